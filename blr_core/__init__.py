@@ -1,0 +1,41 @@
+"""Exact Bayesian linear regression. docs/python.md is the reference.
+
+Names load on first use, so that `blr --help` does not wait for NumPy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from blr_core.notices import InputError, Notice
+
+if TYPE_CHECKING:
+    from blr_core import priors
+    from blr_core.analysis.calibration import calibrate, calibrate_rows
+    from blr_core.api import compare, fit, leave_one_out, replay, search
+    from blr_core.data.options import ReadOptions
+    from blr_core.data.source import read_table
+    from blr_core.data.table import Table
+    from blr_core.model.model import Model
+    from blr_core.model.storage import load
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError", "Model", "Notice", "ReadOptions", "Table", "calibrate", "calibrate_rows", "compare", "fit",
+    "leave_one_out", "load", "priors", "read_table", "replay", "search",
+]  # fmt: skip
+_HOMES = {
+    "Model": "model.model", "ReadOptions": "data.options", "Table": "data.table", "load": "model.storage",
+    "calibrate": "analysis.calibration", "calibrate_rows": "analysis.calibration", "read_table": "data.source",
+}  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name == "priors":
+        return import_module("blr_core.priors")
+    if name in __all__:
+        return getattr(import_module(f"blr_core.{_HOMES.get(name, 'api')}"), name)
+    raise AttributeError(f"module 'blr_core' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

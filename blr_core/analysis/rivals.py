@@ -1,0 +1,114 @@
+"""Rival models of one response, all fitted to the same rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from blr_core.data.table import Table
+from blr_core.design.design import Design
+from blr_core.design.formula import Factor, Formula, tidy_terms
+from blr_core.design.learning import may_centre, rows_for
+from blr_core.design.rows import category_columns, gather
+from blr_core.model.fitting import fit_model, interpret
+from blr_core.model.model import Model
+from blr_core.notices import InputError, Notice, count, quote, quote_all
+from blr_core.priors import Automatic
+
+_MOST_DROPPED = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Rivals:
+    """`table` holds the shared rows, or is None where the rivals come from a model's moments alone."""
+
+    models: tuple[Model, ...]
+    table: Table | None
+    notices: tuple[Notice, ...] = ()
+
+
+def usual_rivals(formula: Formula) -> list[Formula]:
+    """The model itself, the model with each term dropped, and the intercept alone."""
+    dropped = [formula.without(term) for term in formula.terms[:_MOST_DROPPED]]
+    return list(dict.fromkeys([formula, *(each for each in dropped if each.terms), Formula(formula.response, ())]))
+
+
+def polynomial_rivals(formula: Formula, column: str, degree: int) -> list[Formula]:
+    """The model with `column` as a polynomial of each degree from 1 up."""
+    old = next((each for each in formula.factors if each.column == column and each.basis != "fourier"), None)
+    line = Factor(column, old.transform if old else None)
+    straight = formula.swapped(old, line) if old else replace(formula, terms=tidy_terms([*formula.terms, (line,)]))
+    return [straight, *(straight.swapped(line, replace(line, basis="poly", size=k)) for k in range(2, degree + 1))]
+
+
+def submodel(model: Model, formula: Formula) -> Model | None:
+    """A model made of some of this one's columns, from its moments alone; None if it needs others."""
+    whole = model.design
+    same_base = (formula.response, formula.intercept) == (whole.formula.response, whole.formula.intercept)
+    if not same_base or not set(formula.terms) <= set(whole.formula.terms):
+        return None
+    used = formula.predictors
+    levels = {name: each for name, each in whole.levels.items() if name in used}
+    clocks = {name: each for name, each in whole.clocks.items() if name in used}
+    design = Design(formula, whole.precision, levels, clocks, whole.anchors, whole.keep_case)
+    centred = [each for each in formula.factors if each.basis == "poly" and whole.anchors[each.text()][0]]
+    place = {name: j - formula.intercept for j, name in enumerate(whole.names)}
+    if not place.keys() >= set(design.names) or not all(may_centre(design, each) for each in centred):
+        return None
+    columns = [place[name] for name in design.names[formula.intercept :]]
+    basis = model.basis and model.basis.select(columns)
+    return Model(design, model.moments.select(columns), Automatic(), model.profile, model.habits, model.n_rows, basis)
+
+
+def rivals_within(model: Model, formulas: Sequence[Formula], table: Table | None) -> Rivals | None:
+    """If every formula is part of the model, the rivals, without another pass over the rows."""
+    models = [submodel(model, formula) for formula in formulas]
+    if not all(models):
+        return None
+    if table is not None and (kept := rows_for(model.design, table).kept) is not None:
+        shared, table = _same_rows(len(kept), len(table) - len(kept)), table.take(kept)
+        return Rivals(tuple(filter(None, models)), table, shared)
+    return Rivals(tuple(filter(None, models)), table)
+
+
+def rivals_on(table: Table, texts: Sequence[str], row_weights: str | None = None) -> Rivals:
+    """Fit each formula to the rows that all of them can use."""
+    if isinstance(texts, str) or not len(texts):
+        raise InputError("Give the formulas to compare as a list, such as `['y ~ a', 'y ~ a + b']`.")
+    parsed = [interpret(text, row_weights, table.reading) for text in texts]
+    formulas, precision = [formula for formula, _, _ in parsed], parsed[0][1]
+    responses = list(dict.fromkeys(table.find(formula.response.column) for formula in formulas))
+    if len(responses) > 1:
+        raise InputError(
+            f"These models explain different responses, {quote_all(responses)}. A Bayes factor weighs two accounts "
+            "of the same data, so give every formula the same response."
+        )
+    unusable = np.zeros(len(table), bool)
+    parts = [Formula(formula.response, ()) for formula in formulas]
+    parts += [Formula(formulas[0].response, ((factor,),)) for formula in formulas for factor in formula.factors]
+    for part in dict.fromkeys(parts):
+        rows = gather(table, part, None if part.terms else precision, category_columns(part, table), not part.terms)
+        for problem in rows.problems:
+            unusable |= problem.rows
+    shared = table.without(unusable, Notice("Left out because some model cannot use them", "rows"))
+    fitted: dict[Formula, Model] = {}
+    for formula in sorted(set(formulas), key=lambda each: (-len(each.terms), str(each))):
+        known = next(filter(None, (submodel(model, formula) for model in fitted.values())), None)
+        fitted[formula] = known or fit_model(shared, str(formula), None, row_weights)[0]
+    notices = [notice for model in fitted.values() for notice in model.remarks]
+    notices += [notice for _, _, said in parsed for notice in said]
+    return Rivals(
+        tuple(fitted[formula] for formula in formulas),
+        shared,
+        (*_same_rows(len(shared), int(unusable.sum())), *dict.fromkeys(notices)),
+    )
+
+
+def _same_rows(shared: int, left_out: int) -> tuple[Notice, ...]:
+    text = f"All models are scored on the same {count(shared, 'row')}; {left_out:,} left out since a model lacks them."
+    return (Notice(text, "rows"),) if left_out else ()
+
+
+def need_rows(formulas: Sequence[Formula], model: Model) -> InputError:
+    outside = next(formula for formula in formulas if submodel(model, formula) is None)
+    return InputError(f"{quote(outside)} is not part of this model, so it needs the rows. Upload the data to compare it.")

@@ -1,0 +1,97 @@
+"""The functions that a Python user starts from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from blr_core.analysis import loo
+from blr_core.analysis.comparison import Scoring, compare_rivals
+from blr_core.analysis.replay import Batching, Replay
+from blr_core.analysis.rivals import rivals_on
+from blr_core.analysis.search import Search, kept_terms
+from blr_core.analysis.verdicts import PendingChecks
+from blr_core.data.options import ReadOptions
+from blr_core.data.source import Data, as_table, open_source
+from blr_core.inference.jzs import MEDIUM_SCALE
+from blr_core.model.fitting import columns_named, fit_model, interpret
+from blr_core.model.model import Model
+from blr_core.priors import Prior
+
+
+def fit(
+    source: Data,
+    formula: str,
+    prior: Prior | None = None,
+    row_weights: str | None = None,
+    *,
+    options: ReadOptions | None = None,
+) -> Model:
+    """Fit a formula to a path, a Table, or a pandas or Dask DataFrame. The prior defaults to Automatic.
+
+    `row_weights` gives each row's precision: a column's name, or `1/x` or `1/x^2` of one.
+    """
+    model, sample = fit_model(source, formula, prior, row_weights, options)
+    return replace(model, review=PendingChecks(model, sample)).solved()
+
+
+def replay(
+    source: Data,
+    formula: str,
+    batch_size: int = 20,
+    prior: Prior | None = None,
+    row_weights: str | None = None,
+    *,
+    by: str | None = None,
+    period: str | None = None,
+    sort_by: str | None = None,
+    shuffle: bool = False,
+    half_life: float | None = None,
+) -> Replay:
+    """The fit, batch by batch: `replay(...)[k]` is the Model after `k` batches.
+
+    Batches are `batch_size` rows, or the values of the column `by`, or each calendar `period` of it.
+    `half_life`, in batches, makes old rows fade.
+    """
+    batching, table = Batching(batch_size, by, period, sort_by, shuffle, half_life), as_table(source)
+    return Replay(fit(table, formula, prior, row_weights), table, batching)
+
+
+def leave_one_out(model: Model, source: Data) -> loo.LeaveOneOut:
+    """Each of the model's own rows, as predicted from all the others."""
+    needed = [model.design.formula.response.column, *model.design.inputs()]
+    return loo.leave_one_out(model, as_table(source, None, model.habits, needed))
+
+
+def compare(
+    source: Data,
+    formulas: Sequence[str],
+    prior: Prior | None = None,
+    row_weights: str | None = None,
+    *,
+    scale: float = MEDIUM_SCALE,
+    prior_odds: Sequence[float] | None = None,
+) -> pd.DataFrame:
+    """A row a formula, all on the same rows. Bayes factors are against the intercept alone.
+
+    They are JZS with this `scale`, unless `prior` is ZellnerG, NormalInverseGamma or KnownNoise.
+    """
+    scoring = Scoring(prior, scale)
+    table = compare_rivals(rivals_on(as_table(source), formulas, row_weights), scoring, prior_odds)
+    return table.set_axis(pd.Index(formulas, name="formula"))
+
+
+def search(
+    source: Data,
+    formula: str,
+    prior: Prior | None = None,
+    row_weights: str | None = None,
+    *,
+    scale: float = MEDIUM_SCALE,
+    keep: Sequence[str] = (),
+    model_prior: str = "beta-binomial",
+) -> Search:
+    """Weigh every subset of the formula's terms, under JZS or ZellnerG. Those in `keep` are in every model."""
+    scoring, opened = Scoring(prior, scale), open_source(source, only=columns_named([formula], row_weights))
+    kept_terms(interpret(formula, row_weights, opened.reading)[0], keep)
+    return Search(fit_model(opened, formula, None, row_weights)[0], scoring, keep, model_prior)

@@ -1,0 +1,1 @@
+"""Bytes, files and DataFrames to a typed Table."""

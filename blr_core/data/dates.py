@@ -1,0 +1,116 @@
+"""Dates in their usual spellings, as days since 1 January 1970."""
+
+import calendar
+import datetime as dt
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from blr_core.data.cells import flags
+
+ORDERS = ("day", "month", "year")
+CENTURY_PIVOT = 50
+SHORT_YEAR = r"^(?:\d\d?[-/. ]+(?:\d\d?|\pL{3,})|\pL{3,}(?:[-. ]+\d\d?,?)?)[-/. ]+\d\d(?:$|[ ,T])"
+_EPOCH = dt.date(1970, 1, 1).toordinal()
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:size]: month for month, name in enumerate(_NAMES.split(), 1) for size in (3, 4, 9)}
+_LIKELY = r"(?i)^(?:\d{1,4}(?:[-/. 年qm]|st|nd|rd|th|[a-z]{3})|\d{8}|q\d|[a-z]{3,9}[-.,/ ]+(?:\d|[a-z]{3,9}\.? +\d))"
+_PARTS = (
+    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +)?(?P<date>.+?)"
+    r"(?:(?:T|,? +(?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
+    r"[ \x{202f}]?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:(?P<side>[+-])(?P<ahead>\d\d):?(?P<more>\d\d)?)?)?$"
+)
+
+
+def days_of(stamps: np.ndarray) -> np.ndarray:
+    return (stamps - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+
+
+def stamps_of(days: np.ndarray | float) -> np.ndarray:
+    """The inverse of `days_of`, to the millisecond."""
+    return np.round(np.asarray(days, float) * 86_400_000).astype("datetime64[ms]")
+
+
+def date_text(days: float) -> str:
+    return str(stamps_of(days).astype("datetime64[s]")).replace("T", " ").removesuffix(" 00:00:00")
+
+
+def parse_dates(words: pa.Array) -> dict[str, np.ndarray]:
+    """Each word's date under each order of its parts, NaN where it is not a date. Zones go to UTC."""
+    days = np.full((len(words), len(ORDERS)), np.nan)
+    places = np.flatnonzero(flags(pc.match_substring_regex(words, _LIKELY)))
+    if len(places):
+        days[places] = _parse(words.take(places))
+    return dict(zip(ORDERS, days.T, strict=True))
+
+
+def _parse(words: pa.Array) -> np.ndarray:
+    try:
+        pc.cast(words[:8], pa.timestamp("us"))
+        return days_of(pc.cast(words, pa.timestamp("us")).to_numpy(zero_copy_only=False))[:, None]
+    except pa.ArrowInvalid:
+        parts = pc.extract_regex(words, _PARTS)
+
+    def text(name: str) -> pa.Array:
+        return pc.struct_field(parts, name).fill_null("")
+
+    def number(name: str) -> np.ndarray:
+        return pc.cast(pc.utf8_lpad(text(name), 1, "0"), pa.float64()).to_numpy(zero_copy_only=False)
+
+    dates = text("date").dictionary_encode()
+    days = np.array([_calendar_day(word) for word in dates.dictionary.to_pylist()])[dates.indices.to_numpy()]
+    half, hour = pc.utf8_lower(text("half")), number("hour")
+    hour = np.where(flags(pc.equal(half, "")), hour, hour % 12 + 12 * flags(pc.equal(half, "pm")))
+    zone = np.where(flags(pc.equal(text("side"), "-")), -1, 1) * (number("ahead") * 60 + number("more"))
+    seconds = (hour * 60 + number("minute") - zone) * 60 + number("second")
+    return days + np.where((hour <= 24) & (number("minute") < 60), seconds / 86_400, np.nan)[:, None]
+
+
+def _calendar_day(word: str) -> Sequence[float]:
+    """The day that a date means if the day, the month or the year comes first."""
+    parts = re.findall(r"[a-z]+|[0-9]+|[^-/., 年月日]", re.sub(r"(?<=\d)(st|nd|rd|th)\b| of ", " ", word.lower()))
+    shape = "".join(_symbol(part) for part in parts)
+    a, b, c, *_ = [_MONTHS.get(part) or (int(part) if part.isascii() and part.isdigit() else 0) for part in
+                   [part[:9] for part in parts] + ["", "", ""]]  # fmt: skip
+    if shape in ("nnY", "nnn"):
+        if len(parts[2]) == 1:
+            return [np.nan] * 3
+        year_first = _day(_year(a), b, c) if shape == "nnn" and len(parts[0]) == 2 else np.nan
+        return _day(_year(c), b, a), _day(_year(c), a, b), year_first
+    known = {
+        "Ynn": (a, b, c), "YMn": (a, b, c), "Yn": (a, b, 1), "YM": (a, b, 1), "Ymn": (a, c, 1), "nY": (b, a, 1),
+        "nMY": (c, b, a), "nMn": (_year(c), b, a), "MnY": (c, a, b), "Mnn": (_year(c), a, b),
+        "MY": (b, a, 1), "Mn": (_year(b), a, 1), "Yqn": (a, 3 * c - 2, 1), "qnY": (c, 3 * b - 2, 1),
+        "C": (a // 10_000, a // 100 % 100, a % 100),
+    }  # fmt: skip
+    return [_day(*known[shape]) if shape in known else np.nan] * 3
+
+
+def _symbol(part: str) -> str:
+    if part.isascii() and part.isdigit():
+        return {1: "n", 2: "n", 4: "Y", 8: "C"}.get(len(part), "?")
+    return "M" if part in _MONTHS else part if part in ("q", "m") else "?"
+
+
+def _year(year: int) -> int:
+    return year if year >= 100 else year + (2000 if year < CENTURY_PIVOT else 1900)
+
+
+@lru_cache(maxsize=1 << 16)
+def _day(year: int, month: int, day: int) -> float:
+    if 1000 <= year < 3000 and 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1]:
+        return dt.date(year, month, day).toordinal() - _EPOCH
+    return np.nan
+
+
+def are_compact_dates(numbers: np.ndarray) -> bool:
+    """Whether every number is a date written like 20240131."""
+    for part in (numbers[:8], numbers):
+        if ((part < 19_000_101) | (part > 21_001_231) | (part % 1 > 0)).any():
+            return False
+    distinct = np.unique(numbers[~np.isnan(numbers)]).astype(int).tolist()
+    return not np.isnan([_day(each // 10_000, each // 100 % 100, each % 100) for each in distinct]).any()

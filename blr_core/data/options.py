@@ -1,0 +1,70 @@
+"""What the user may say about how a file is read, and what a model remembers of its first file."""
+
+import codecs
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from blr_core.notices import InputError, quote, quote_all
+
+Kind = Literal["number", "date", "category", "text"]
+DateOrder = Literal["day", "month", "year"]
+Mark = Literal[".", ","]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Overrides for reading. `None` means "work it out from the file".
+
+    `header_row` counts from 1, and 0 says that there is none. `date_order` names the part
+    that comes first. `missing` lists extra codes for a gap. `kinds` maps a column to its type.
+    """
+
+    separator: str | None = None
+    decimal: Mark | None = None
+    header_row: int | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    date_order: DateOrder | None = None
+    missing: tuple[str, ...] = ()
+    na_is_gap: bool | None = None
+    keep_case: bool = False
+    keep_totals: bool = False
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        codes = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+        object.__setattr__(self, "missing", tuple(str(code).strip() for code in codes))
+        separator = self.separator
+        if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0'):
+            raise InputError(f"The separator must be one character, such as `,` or `;`, not {quote(separator)}.")
+        if self.header_row is not None and self.header_row < 0:
+            raise InputError("The header row counts from 1. Give 0 for a file with no header.")
+        _check_choice("decimal mark", self.decimal, get_args(Mark))
+        _check_choice("date order", self.date_order, get_args(DateOrder))
+        for kind in self.kinds.values():
+            _check_choice("type of a column", kind, get_args(Kind))
+        if self.encoding is not None:
+            try:
+                codecs.lookup(self.encoding)
+                "a".encode(self.encoding)
+            except (LookupError, ValueError):
+                raise InputError(f"{quote(self.encoding)} is not a text encoding. Try `utf-8` or `cp1252`.") from None
+
+
+def _check_choice(what: str, value: str | None, allowed: tuple[str, ...]) -> None:
+    if value is not None and value not in allowed:
+        raise InputError(f"The {what} cannot be {quote(value)}. Choose from {quote_all(allowed)}.")
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How a file turned out to be written. It settles what a later, smaller file leaves open."""
+
+    separator: str | None = None
+    decimal: Mark | None = None
+    date_order: DateOrder | None = None
+    missing: tuple[str, ...] = ()
+    na_is_gap: bool | None = None
+    keep_case: bool = False
+    kinds: dict[str, Kind] = field(default_factory=dict)

@@ -1,0 +1,54 @@
+"""A Dask DataFrame as a source: each partition is a chunk, and results merge in a tree."""
+
+from collections.abc import Callable
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import dask
+import pandas as pd
+
+from blr_core.data.frames import frame_cells
+from blr_core.data.options import Habits, ReadOptions
+from blr_core.data.reading import Reading, Survey, decide, merge_surveys
+from blr_core.data.source import Chunk
+from blr_core.data.table import Table
+
+T = TypeVar("T")
+
+
+class Partitions:
+    def __init__(self, frame: Any, options: ReadOptions, earlier: Habits) -> None:
+        self._parts, self._settings = frame.to_delayed(), (options, earlier)
+        surveys = [dask.delayed(lambda each: _survey(each, options, earlier))(part) for part in self._parts]
+        lengths, survey = dask.compute([dask.delayed(len)(part) for part in self._parts], _tree(surveys, merge_surveys))
+        self._firsts = list(accumulate(lengths[:-1], initial=1))
+        self.reading = decide(survey, frame_cells(pd.DataFrame(columns=frame.columns)).origin, options, earlier)
+
+    def _apply(self, work: Callable[[Table], T]) -> list[Any]:
+        reading, (options, earlier) = self.reading, self._settings
+
+        def task(part: pd.DataFrame, first: int) -> T:
+            return work(_table(part, first, reading, options, earlier))
+
+        return [dask.delayed(task)(part, first) for part, first in zip(self._parts, self._firsts, strict=True)]
+
+    def head(self) -> Table:
+        return self._apply(lambda table: table.sample(20_000))[0].compute()
+
+    def fold(self, work: Callable[[Table], T], merge: Callable[[T, T], T]) -> T:
+        return _tree(self._apply(work), merge).compute()
+
+
+def _survey(part: pd.DataFrame, options: ReadOptions, earlier: Habits) -> Survey:
+    return Chunk(frame_cells(part), options, earlier).survey()
+
+
+def _table(part: pd.DataFrame, first: int, reading: Reading, options: ReadOptions, earlier: Habits) -> Table:
+    return Chunk(frame_cells(part, first=first), options, earlier).table(reading)
+
+
+def _tree(tasks: list[Any], merge: Callable[[T, T], T]) -> Any:
+    if len(tasks) == 1:
+        return tasks[0]
+    half = len(tasks) // 2
+    return dask.delayed(merge)(_tree(tasks[:half], merge), _tree(tasks[half:], merge))

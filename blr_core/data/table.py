@@ -1,0 +1,139 @@
+"""A typed table, with what the reader wants the user to know about it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from blr_core.data.cells import Values, flags, join, match_name
+from blr_core.data.dates import date_text, stamps_of
+from blr_core.data.labels import number_label
+from blr_core.data.marked import Marked
+from blr_core.data.options import Kind
+from blr_core.data.reading import Reading
+from blr_core.notices import InputError, Notice, quote, unknown
+
+T = TypeVar("T")
+_RUN = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Numbers and dates (days since 1970) are NumPy arrays with NaN for a gap; labels are Arrow arrays.
+
+    `lines` holds each row's line in the file, or its position from 1 in a DataFrame.
+    """
+
+    reading: Reading
+    columns: dict[str, Values]
+    lines: np.ndarray
+    marked: Marked = field(default_factory=Marked)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __repr__(self) -> str:
+        return f"<Table {self.reading.origin.name!r}: {len(self):,} rows, {len(self.columns):,} columns>"
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The table as a pandas DataFrame."""
+        return pd.DataFrame({name: self._series(name) for name in self.columns})
+
+    def _series(self, name: str) -> Values:
+        values = self.columns[name]
+        if isinstance(values, np.ndarray):
+            return stamps_of(values) if self.kind(name) == "date" else values
+        return values.to_pandas()
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return self.reading.notices + self.marked.notices(self.reading.origin.unit)
+
+    def kind(self, name: str) -> Kind:
+        return self.reading.columns[name].kind
+
+    def names(self, *kinds: Kind) -> list[str]:
+        return [name for name in self.columns if self.kind(name) in kinds]
+
+    def find(self, name: str) -> str:
+        """The column that `name` means, once it is certain how that column is read."""
+        found = match_name(name, self.columns)
+        if found is None:
+            raise unknown("column", name, list(self.columns))
+        if question := self.reading.columns[found].question:
+            raise InputError(question)
+        return found
+
+    def is_blank(self, name: str) -> np.ndarray:
+        values = self.columns[name]
+        return np.isnan(values) if isinstance(values, np.ndarray) else flags(values.is_null())
+
+    def labelled(self, name: str) -> tuple[np.ndarray, list[str]]:
+        """Any column as categories: a code for each row (−1 for a gap) and the label of each code."""
+        values = self.columns[name]
+        if isinstance(values, np.ndarray):
+            codes, distinct = pd.factorize(values)
+            label = date_text if self.kind(name) == "date" else number_label
+            return codes, [label(value) for value in distinct.tolist()]
+        encoded = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
+        return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+
+    def take(self, rows: np.ndarray) -> "Table":
+        columns = {name: values.take(rows) for name, values in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+    def without(self, rows: np.ndarray, reason: Notice) -> "Table":
+        """Leave out the rows of a mask, and say so."""
+        if not rows.any():
+            return self
+        return replace(self.take(np.flatnonzero(~rows)), marked=self.marked + Marked.of(reason, self.lines[rows]))
+
+    def without_lines(self, lines: Sequence[int]) -> "Table":
+        """Leave out rows by their line in the file."""
+        return self.without(np.isin(self.lines, lines), Notice("Left out by choice", "rows")) if len(lines) else self
+
+    def where(
+        self, column: str, among: Sequence[str] | None = None, low: float = -np.inf, high: float = np.inf
+    ) -> "Table":
+        """Keep the rows whose label is `among` those given, or whose value is from `low` to `high`."""
+        name = self.find(column)
+        if among is not None or self.kind(name) not in ("number", "date"):
+            codes, labels = self.labelled(name)
+            kept = np.append(np.isin(labels, list(among or labels)), False)[codes]
+        else:
+            kept = (self.columns[name] >= low) & (self.columns[name] <= high)
+        return self.without(~kept, Notice(f"Left out by the filter on {quote(name)}", "rows"))
+
+    def sample(self, size: int) -> "Table":
+        """About `size` rows, in short runs so that neighbours stay together.
+
+        Runs are picked by a hash of their place, so samples of chunks combine into the sample of the whole.
+        """
+        if len(self) <= size:
+            return self
+        runs = np.arange(self.lines[0] // _RUN, self.lines[-1] // _RUN + 1)
+        starts, stops = (np.searchsorted(self.lines, (runs + step) * _RUN) for step in (0, 1))
+        present = np.flatnonzero(stops > starts)
+        order = present[np.argsort(runs[present].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15))]
+        picked = np.sort(order[: np.searchsorted(np.cumsum((stops - starts)[order]), size) + 1])
+        rows = starts[picked, None] + np.arange(_RUN)
+        return self.take(rows[rows < stops[picked, None]])
+
+    def head(self) -> "Table":
+        """With `fold`, what makes a Table a `Source` of one chunk."""
+        return self
+
+    def fold(self, work: Callable[["Table"], T], merge: Callable[[T, T], T]) -> T:
+        return work(self)
+
+
+def concat(tables: Sequence[Table]) -> Table:
+    """Chunks of one source, end to end."""
+    columns = {name: join([table.columns[name] for table in tables]) for name in tables[0].columns}
+    marked = sum((table.marked for table in tables), Marked())
+    return Table(tables[0].reading, columns, join([table.lines for table in tables]), marked)

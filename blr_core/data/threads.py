@@ -1,0 +1,26 @@
+"""Work on a few chunks at once. NumPy and Arrow release the interpreter's lock while they compute."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+A = TypeVar("A")
+B = TypeVar("B")
+WORKERS = min(4, os.cpu_count() or 1)
+
+
+def in_background(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
+    """`map`, in order, with a bounded number of items in hand."""
+    if isinstance(items, list) and len(items) == 1:
+        yield work(items[0])
+        return
+    with ThreadPoolExecutor(WORKERS) as pool:
+        pending: deque[Future[B]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > WORKERS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -1,0 +1,1 @@
+"""Formula text to terms to numeric columns: learned once, and stored with the model."""

@@ -1,0 +1,231 @@
+"""A formula with everything that it learned from its first rows: levels, centres, knots and time units."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+
+import numpy as np
+
+from blr_core import limits
+from blr_core.data.labels import identities, in_order
+from blr_core.design import bases
+from blr_core.design.formula import PERIOD_DAYS, Factor, Formula, Precision, Term
+from blr_core.notices import InputError, count, quote
+
+# For each predictor: numbers, days since 1970, or positions among the design's levels.
+Cases = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A date counts as the number of `unit`s since `origin`, which is in days since 1970."""
+
+    origin: float
+    unit: str
+
+
+@dataclass(frozen=True)
+class Design:
+    """`levels` lists each category's baseline first. `anchors` is keyed by a curve's text.
+
+    A polynomial's anchors are its centre and scale, a spline's its knots, and Gaussian
+    bumps' their width followed by their centres.
+    """
+
+    formula: Formula
+    precision: Precision | None = None
+    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    clocks: dict[str, Clock] = field(default_factory=dict)
+    anchors: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    keep_case: bool = False
+
+    def __post_init__(self) -> None:
+        if (size := self.formula.intercept + sum(self.widths)) > limits.WEIGHTS:
+            raise InputError(f"The model has {size:,} weights; the limit is {limits.WEIGHTS:,}. Use fewer terms.")
+        if not size:
+            raise InputError("The model has no weights. Add a predictor, or remove `- 1`.")
+
+    @cached_property
+    def in_full(self) -> list[tuple[bool, ...]]:
+        """For each factor of each term, whether a category keeps its baseline's column.
+
+        As in R, it does unless the rest of the term is already in the model.
+        """
+        spanned: set[frozenset[Factor]] = {frozenset()} if self.formula.intercept else set()
+        result = []
+        for term in self.formula.terms:
+            whole = frozenset(term)
+            result.append(tuple(each.column in self.levels and whole - {each} not in spanned for each in term))
+            spanned |= {whole} | {whole - {each} for each in term if each.column in self.levels}
+        return result
+
+    def _parts(self, factor: Factor, in_full: bool) -> list[str]:
+        """The names of one factor's columns."""
+        label, size = factor.label, factor.size
+        if factor.column in self.levels:
+            return [f"{label}[{level}]" for level in self.levels[factor.column][not in_full :]]
+        if factor.basis == "poly":
+            return [label, *(f"{label}^{power}" for power in range(2, size + 1))]
+        if factor.basis == "fourier":
+            period = factor.period if isinstance(factor.period, str) else f"{factor.period:g}"
+            shares = ["", *(f"/{harmonic}" for harmonic in range(2, size + 1))]
+            return [f"{wave}({label}, {period}{share})" for share in shares for wave in ("sin", "cos")]
+        return [f"{factor.basis}({label})[{j}]" for j in range(1, size + 1)] if factor.basis else [label]
+
+    @cached_property
+    def _term_parts(self) -> list[list[list[str]]]:
+        pairs = zip(self.formula.terms, self.in_full, strict=True)
+        return [list(map(self._parts, term, in_full)) for term, in_full in pairs]
+
+    @cached_property
+    def widths(self) -> list[int]:
+        return [math.prod(map(len, parts)) for parts in self._term_parts]
+
+    @cached_property
+    def spans(self) -> dict[Term, range]:
+        """Each term's positions among the weights."""
+        edges = list(itertools.accumulate(self.widths, initial=int(self.formula.intercept)))
+        return dict(zip(self.formula.terms, map(range, edges, edges[1:]), strict=True))
+
+    @cached_property
+    def _keys(self) -> list[tuple[str, ...]]:
+        columns = [key for parts in self._term_parts for key in _crossed(parts)]
+        return [()] * self.formula.intercept + columns
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The weights' names, in R's order."""
+        names = tuple(":".join(key) or "Intercept" for key in self._keys)
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise InputError(f"Two terms give a weight named {quote(twice)}. Remove one, or rename the column.")
+        return names
+
+    @cached_property
+    def to_raw(self) -> np.ndarray:
+        """The matrix that turns weights on centred, scaled powers into weights on the raw powers."""
+        matrix = np.eye(len(self._keys))
+        place = {frozenset(key): j for j, key in enumerate(self._keys)}
+        for (term, span), parts in zip(self.spans.items(), self._term_parts, strict=True):
+            if any(factor.basis == "poly" for factor in term):
+                expansions = [self._expansions(factor, names) for factor, names in zip(term, parts, strict=True)]
+                for column, choice in zip(span, _crossed(expansions), strict=True):
+                    matrix[column, column] = 0
+                    for pieces in itertools.product(*choice):
+                        key = frozenset(name for name, _ in pieces if name)
+                        matrix[place[key], column] += math.prod(share for _, share in pieces)
+        return matrix
+
+    def _expansions(self, factor: Factor, names: list[str]) -> list[list[tuple[str, float]]]:
+        """Each of a factor's columns as a sum of raw columns, with "" for the constant."""
+        if factor.basis != "poly":
+            return [[(name, 1.0)] for name in names]
+        centre, scale = np.array(self.anchors[factor.text()])
+        with np.errstate(all="ignore"):
+            return [
+                [
+                    (["", *names][j], math.comb(power, j) * (-centre / scale) ** (power - j) / scale**j)
+                    for j in range(0 if centre else power, power + 1)
+                ]
+                for power in range(1, factor.size + 1)
+            ]
+
+    def measure(self, factor: Factor, values: np.ndarray) -> np.ndarray:
+        """A column in its stated unit and through its transform, before any curve."""
+        if clock := self.clocks.get(factor.column):
+            return (values - clock.origin) / PERIOD_DAYS[clock.unit]
+        if factor.transform is None:
+            return values
+        return (np.log if factor.transform == "log" else np.sqrt)(values, dtype=float)
+
+    def period(self, factor: Factor) -> float:
+        """A seasonal factor's period, in the units of `measure`."""
+        if isinstance(factor.period, str):
+            return PERIOD_DAYS[factor.period] / PERIOD_DAYS[self.clocks[factor.column].unit]
+        return factor.period or 1.0
+
+    def _factor_columns(self, factor: Factor, values: np.ndarray) -> list[np.ndarray]:
+        if factor.column in self.levels:
+            return list(values == np.arange(len(self.levels[factor.column]), dtype=values.dtype)[:, None])
+        x = self.measure(factor, np.asarray(values, float))
+        if factor.basis is None:
+            return [x]
+        if factor.basis == "fourier":
+            return bases.waves(x, self.period(factor), factor.size)
+        anchors = self.anchors[factor.text()]
+        if factor.basis == "poly":
+            return bases.powers(x, factor.size, *anchors)
+        return bases.natural_spline(x, anchors) if factor.basis == "spline" else bases.bumps(x, anchors[1:], anchors[0])
+
+    @cached_property
+    def _plain(self) -> list[str | None]:
+        """For each term, its column if the term is just that column's numbers."""
+        special = self.levels.keys() | self.clocks.keys()
+        return [
+            term[0].column if term == (Factor(term[0].column),) and term[0].column not in special else None
+            for term in self.formula.terms
+        ]
+
+    def columns(self, cases: Cases) -> list[np.ndarray]:
+        """The design's columns without the intercept. Plain numbers are not copied."""
+        made: dict[Factor, list[np.ndarray]] = {}
+        result = []
+        for term, in_full, plain in zip(self.formula.terms, self.in_full, self._plain, strict=True):
+            if plain is not None:
+                result.append(cases[plain])
+                continue
+            made |= {each: self._factor_columns(each, cases[each.column]) for each in term if each not in made}
+            parts = [
+                made[factor][factor.column in self.levels and not full :]
+                for factor, full in zip(term, in_full, strict=True)
+            ]
+            result += [reduce(np.multiply, choice) for choice in _crossed(parts)]
+        return result
+
+    def matrix(self, cases: Cases, rows: int | None = None) -> np.ndarray:
+        """The design matrix, a row a case. Values of length 1 stand for every case."""
+        rows = max(map(len, cases.values()), default=1) if rows is None else rows
+        matrix = np.empty((len(self._keys), rows))
+        for target, column in zip(matrix, [1.0] * self.formula.intercept + self.columns(cases), strict=True):
+            target[:] = column
+        return matrix.T
+
+    def inputs(self, weighted: bool = True) -> list[str]:
+        """The columns that a prediction reads."""
+        return self.formula.predictors + ([self.precision.column] if self.precision and weighted else [])
+
+    def response(self, cases: Cases) -> np.ndarray:
+        return self.measure(self.formula.response, cases[self.formula.response.column])
+
+    @property
+    def is_logged(self) -> bool:
+        return self.formula.response.transform == "log"
+
+    def to_response_units(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.exp(values) if self.is_logged else values
+
+    def level_codes(self, name: str, labels: Iterable[str]) -> list[int]:
+        """Each label's position among a category's levels, however it is spelt; −1 if it is new."""
+        labels, known = list(labels), self.levels[name]
+        keys = identities([*known, *labels], self.keep_case)
+        by_key = {keys[level]: code for code, level in enumerate(known)}
+        exact = {level: code for code, level in enumerate(known)}
+        return [exact.get(label, by_key.get(keys[label], -1)) for label in labels]
+
+    def extended(self, seen: Mapping[str, Iterable[str]]) -> "Design":
+        """With any new levels in their sorted places. Baselines, centres and knots stay."""
+        levels = dict(self.levels)
+        for name, labels in seen.items():
+            if new := [label for label, code in zip(labels, self.level_codes(name, labels), strict=True) if code < 0]:
+                levels[name] = (levels[name][0], *in_order([*levels[name][1:], *new]))
+                if len(levels[name]) > limits.LEVELS:
+                    raise InputError(f"{quote(name)} would have over {count(limits.LEVELS, 'level')}. Group them.")
+        return self if levels == self.levels else replace(self, levels=levels)
+
+
+def _crossed(parts: list[list]) -> list[tuple]:
+    """Every choice of one item from each list, the first varying fastest."""
+    return [choice[::-1] for choice in itertools.product(*parts[::-1])]

@@ -1,0 +1,169 @@
+"""From formula text and a table to a Design, and what the user should know about it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from blr_core.data.cells import match_name
+from blr_core.data.dates import date_text, days_of, stamps_of
+from blr_core.data.labels import in_order
+from blr_core.data.reading import Reading
+from blr_core.data.table import Table
+from blr_core.design.design import Clock, Design
+from blr_core.design.formula import PERIOD_DAYS, Factor, Formula, Precision
+from blr_core.design.parser import parse_formula
+from blr_core.design.profile import Profile, Range
+from blr_core.design.rows import Rows, gather
+from blr_core.notices import InputError, Notice, count, quote, quote_all, unknown
+
+
+def resolve_formula(text: str, reading: Reading, unavailable: str | None = None) -> tuple[Formula, tuple[Notice, ...]]:
+    """Parse against a table's columns. `.` passes over `unavailable`, identifiers, free text and empty columns."""
+    passed_over: dict[str, None] = {}
+
+    def others(response: str) -> list[str]:
+        taken = {match_name(response, reading.columns), unavailable}
+        columns = {name: how for name, how in reading.columns.items() if name not in taken}
+        passed_over.update(
+            (name, None)
+            for name, how in columns.items()
+            if how.identifier or how.empty or (how.kind == "text" and not how.question)
+        )
+        return [name for name in columns if name not in passed_over]
+
+    formula = parse_formula(text, others)
+    response = match_name(formula.response.column, reading.columns)
+    if response and any(match_name(name, reading.columns) == response for name in formula.predictors):
+        raise InputError(f"{quote(response)} is the response, so it cannot also be a predictor. Remove it after `~`.")
+    left = [name for name in passed_over if name not in formula.predictors]
+    remark = f"`.` leaves out identifiers, free text and empty columns: {quote_all(left)}."
+    return formula, (Notice(remark, "design"),) if left else ()
+
+
+def learn_design(formula: Formula, precision: Precision | None, profile: Profile, keep_case: bool = False) -> Design:
+    if profile.ranges[formula.response.column].is_date:
+        raise InputError(f"The response {quote(formula.response.column)} holds dates. Choose a number column.")
+    levels: dict[str, tuple[str, ...]] = {}
+    clocks = {}
+    for factor in formula.factors:
+        name = factor.column
+        if name in profile.levels:
+            if name in levels or factor.transform or factor.basis not in (None, "C"):
+                raise InputError(f"{quote(name)} is used in more than one way. Write it the same way in every term.")
+            levels[name] = _levels(factor, list(profile.levels[name]), keep_case)
+        elif profile.ranges[name].is_date:
+            if factor.transform:
+                raise InputError(f"{quote(name)} holds dates, which have no {factor.transform}. Try `spline`.")
+            clocks[name] = _clock(profile.ranges[name])
+    design = Design(formula, precision, levels, clocks, {}, keep_case)
+    curves = [factor for factor in formula.factors if factor.basis not in (None, "C")]
+    return replace(design, anchors={each.text(): _anchors(design, each, profile) for each in curves}) if curves else design
+
+
+def _levels(factor: Factor, labels: list[str], keep_case: bool) -> tuple[str, ...]:
+    ordered = in_order(labels)
+    if factor.baseline is not None:
+        lone = Design(Formula(factor, ()), levels={factor.column: tuple(ordered)}, keep_case=keep_case)
+        (code,) = lone.level_codes(factor.column, [factor.baseline])
+        if code < 0:
+            raise unknown(f"level of {quote(factor.column)} called", factor.baseline, ordered)
+        ordered.insert(0, ordered.pop(code))
+    return tuple(ordered)
+
+
+def _clock(span: Range) -> Clock:
+    days = span.high - span.low
+    if days >= 2 * PERIOD_DAYS["year"]:
+        return Clock(float(days_of(stamps_of(span.low).astype("datetime64[Y]"))), "year")
+    return Clock(float(np.floor(span.low)), "hour" if 0 < days < 1 else "day")
+
+
+def _anchors(design: Design, factor: Factor, profile: Profile) -> tuple[float, ...]:
+    span, name = profile.ranges[factor.column], quote(factor.column)
+    low, high = design.measure(factor, np.array([span.low, span.high])).tolist()
+    if factor.basis == "fourier":
+        if isinstance(factor.period, str) and not span.is_date:
+            raise InputError(f"{name} does not hold dates, so give the period of `fourier` as a number.")
+        if span.is_date and not isinstance(factor.period, str) and design.period(factor) > high - low:
+            raise InputError(
+                f"{name} counts in {design.clocks[factor.column].unit}s, so a period of {factor.period:g} is longer "
+                f"than the data. Name the period instead: {quote_all(PERIOD_DAYS)}."
+            )
+        return ()
+    if factor.basis == "poly":
+        centre = (low + high) / 2 if may_centre(design, factor) else 0.0
+        return centre, max(abs(high - centre), abs(low - centre)) or 1.0
+    if low == high:
+        raise InputError(f"{name} has one value in every row, so it cannot carry a curve. Remove it.")
+    if factor.basis == "gaussian":
+        centres = np.linspace(low, high, factor.size).tolist() if factor.size > 1 else [(low + high) / 2]
+        return ((high - low) / max(factor.size - 1, 2 if factor.size == 1 else 1), *centres)
+    distinct = design.measure(factor, profile.distinct[factor.column])
+    if len(distinct) <= factor.size:
+        raise InputError(
+            f"{name} has only {count(len(distinct), 'different value')}, too few for {quote(factor.text())}. "
+            f"Use a size of at most {len(distinct) - 1}."
+        )
+    return (low, *np.quantile(distinct, np.arange(1, factor.size) / factor.size).tolist(), high)
+
+
+def may_centre(design: Design, factor: Factor) -> bool:
+    """Centring a polynomial leaves the model the same only if each of its terms is also there without it."""
+    coding = {
+        frozenset(term): dict(zip(term, in_full, strict=True))
+        for term, in_full in zip(design.formula.terms, design.in_full, strict=True)
+    }
+    if design.formula.intercept:
+        coding[frozenset()] = {}
+    return all(
+        term - {factor} in coding and all(coding[term - {factor}][each] >= full[each] for each in term - {factor})
+        for term, full in coding.items()
+        if factor in term
+    )
+
+
+def design_notices(design: Design, profile: Profile) -> tuple[Notice, ...]:
+    notices = []
+    for name, clock in design.clocks.items():
+        notices.append(Notice(f"{quote(name)} counts as {clock.unit}s since {date_text(clock.origin)}.", "design"))
+    for name, levels in design.levels.items():
+        if len(levels) == 1:
+            text = f"{quote(name)} is {quote(levels[0])} in every row, so its effect cannot be estimated."
+            notices.append(Notice(text, "design", warning=True))
+        elif len(levels) > max(20, profile.rows / 4):
+            text = f"{quote(name)} is read as a category with {len(levels):,} levels, each with its own weight."
+            notices.append(Notice(text, "design", warning=True))
+    response = design.formula.response.column
+    if profile.ranges[response].is_binary:
+        notices.append(Notice(
+            f"{quote(response)} has only two values, so this is a linear probability model: a weight is a change in "
+            "the probability of the higher value (or of yes). Predictions can fall outside the two values, and "
+            "intervals for single cases mean little. Logistic regression suits such data better.",
+            "design", warning=True,
+        ))  # fmt: skip
+    return tuple(notices)
+
+
+def rows_for(design: Design, table: Table, response: bool = True, weighted: bool = True) -> Rows:
+    """A table's rows as a learned design takes them. A level that it does not know makes a row unusable."""
+    rows = gather(table, design.formula, design.precision if weighted else None, set(design.levels), response)
+    check_types(design, rows)
+    return coded(design, rows)
+
+
+def check_types(design: Design, rows: Rows) -> None:
+    for name in rows.values.keys() - design.levels.keys():
+        if (name in design.clocks) != (name in rows.dates) and not np.isnan(rows.values[name]).all():
+            was, now = ("dates", "numbers") if name in design.clocks else ("numbers", "dates")
+            raise InputError(f"{quote(name)} holds {was} in the model but {now} here. Correct that column.")
+
+
+def coded(design: Design, rows: Rows) -> Rows:
+    """With categories as positions among the design's levels."""
+    result = replace(rows, values=dict(rows.values), labels=dict(rows.labels), problems=list(rows.problems))
+    for name, levels in design.levels.items():
+        codes = np.array([*design.level_codes(name, rows.labels[name]), 0], np.int16)
+        result.values[name], result.labels[name] = codes[rows.values[name]], list(levels)
+        if (codes < 0).any():
+            result.refuse(name, "is a category that the model has not seen", result.values[name] < 0)
+    return result

@@ -1,0 +1,114 @@
+"""What a model remembers of its columns once the rows are gone. Profiles of chunks add up."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from blr_core import limits
+from blr_core.design.formula import Formula
+from blr_core.design.rows import Rows
+from blr_core.notices import InputError, quote
+
+_DISTINCT_KEPT = 4096
+
+
+@dataclass(frozen=True)
+class Range:
+    """Of a number or a date. `whole` is only worked out, and only true, for a range of at most 1."""
+
+    low: float
+    high: float
+    mean: float
+    whole: bool = False
+    is_date: bool = False
+
+    @property
+    def is_binary(self) -> bool:
+        return self.whole and self.high - self.low == 1
+
+
+@dataclass(frozen=True)
+class Profile:
+    """`periods` spans every date column, used or not. `distinct` samples values for a spline's knots."""
+
+    rows: int
+    ranges: dict[str, Range]
+    levels: dict[str, Counter[str]]
+    periods: dict[str, tuple[float, float]] = field(default_factory=dict)
+    distinct: dict[str, np.ndarray] = field(default_factory=dict, compare=False)
+
+    def __add__(self, other: "Profile") -> "Profile":
+        if not (self.rows and other.rows):
+            return self if self.rows else other
+        rows = self.rows + other.rows
+        ranges = {}
+        for name, a in self.ranges.items():
+            b = other.ranges[name]
+            mean = a.mean + (b.mean - a.mean) * other.rows / rows
+            ranges[name] = Range(min(a.low, b.low), max(a.high, b.high), mean, a.whole and b.whole, a.is_date)
+        periods = dict(self.periods)
+        for name, (low, high) in other.periods.items():
+            first, last = periods.get(name, (low, high))
+            periods[name] = min(first, low), max(last, high)
+        levels = {name: _bounded(name, counts + other.levels[name]) for name, counts in self.levels.items()}
+        distinct = {name: _sample(np.append(values, other.distinct[name])) for name, values in self.distinct.items()}
+        return Profile(rows, ranges, levels, periods, distinct)
+
+    def typical(self, name: str) -> float | str:
+        """A category's commonest level; otherwise the mean, rounded to what the range makes meaningful."""
+        if name in self.levels:
+            return min(self.levels[name], key=lambda level: (-self.levels[name][level], level))
+        span = self.ranges[name]
+        if span.is_binary or (span.is_date and span.high - span.low > 3):
+            return float(round(span.mean))
+        if span.high == span.low or span.is_date:
+            return span.mean
+        rounded = round(span.mean, 2 - int(np.ceil(np.log10(span.high - span.low))))
+        return rounded if span.low < rounded < span.high else span.mean
+
+
+def profile_of(rows: Rows, formula: Formula) -> Profile:
+    if not len(rows):
+        return Profile(0, {}, {})
+    ranges, levels, distinct = {}, {}, {}
+    splined = {factor.column for factor in formula.factors if factor.basis == "spline"}
+    for name, column in rows.values.items():
+        values = column[rows.at()]
+        if name in rows.labels:
+            times = np.bincount(values, minlength=len(rows.labels[name]))
+            present = np.flatnonzero(times).tolist()
+            levels[name] = _bounded(name, Counter({rows.labels[name][code]: int(times[code]) for code in present}))
+            continue
+        low, high = rows.extremes[name] if rows.kept is None else (float(values.min()), float(values.max()))
+        whole = high - low <= 1 and low % 1 == high % 1 == 0 and bool(((values == low) | (values == high)).all())
+        mean = min(max(float(values.sum(dtype=float)) / len(values), low), high)
+        ranges[name] = Range(low, high, mean, whole, name in rows.dates)
+        if name in splined:
+            distinct[name] = _sample(values)
+    periods = {}
+    for name in rows.table.names("date"):
+        days = rows.table.columns[name][rows.at()]
+        if not np.isnan(days).all():
+            periods[name] = float(np.nanmin(days)), float(np.nanmax(days))
+    return Profile(len(rows), ranges, levels, periods, distinct)
+
+
+def _bounded(name: str, counts: Counter[str]) -> Counter[str]:
+    if len(counts) > limits.LEVELS:
+        raise InputError(
+            f"{quote(name)} has more than {limits.LEVELS:,} different values, so it looks like an identifier, "
+            "not a category. Leave it out of the formula, or group its values."
+        )
+    return counts
+
+
+def _sample(values: np.ndarray) -> np.ndarray:
+    """The distinct values with the smallest hashes: the same ones however the rows are split or ordered."""
+    distinct = np.unique(values.astype(float))
+    if len(distinct) <= _DISTINCT_KEPT:
+        return distinct
+    hashes = distinct.view(np.uint64)
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        hashes = (hashes ^ hashes >> np.uint64(31)) * np.uint64(multiplier)
+    return np.sort(distinct[np.argpartition(hashes, _DISTINCT_KEPT)[:_DISTINCT_KEPT]])

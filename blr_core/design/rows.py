@@ -1,0 +1,148 @@
+"""The rows of a table that a formula can use, and why the others cannot be."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from blr_core import limits
+from blr_core.data.labels import truth
+from blr_core.data.marked import Marked
+from blr_core.data.table import Table
+from blr_core.design.formula import Formula, Precision
+from blr_core.notices import InputError, Notice, quote
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why the rows of a mask cannot be used."""
+
+    column: str
+    reason: str
+    rows: np.ndarray
+
+
+@dataclass(eq=False)
+class Rows:
+    """Whole columns under the formula's names: numbers, days, or codes into `labels`. Nothing is copied."""
+
+    table: Table
+    values: dict[str, np.ndarray] = field(default_factory=dict)
+    labels: dict[str, list[str]] = field(default_factory=dict)
+    dates: set[str] = field(default_factory=set)
+    extremes: dict[str, tuple[float, float]] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    precisions: np.ndarray | None = None
+
+    @cached_property
+    def kept(self) -> np.ndarray | None:
+        """The positions of the usable rows, or None for all."""
+        if not self.problems:
+            return None
+        return np.flatnonzero(~np.logical_or.reduce([problem.rows for problem in self.problems]))
+
+    def __len__(self) -> int:
+        return len(self.table) if self.kept is None else len(self.kept)
+
+    def at(self, places: slice | np.ndarray = slice(None)) -> slice | np.ndarray:
+        """Positions in the table, from positions among the usable rows."""
+        return places if self.kept is None else self.kept[places]
+
+    def block(self, places: slice | np.ndarray = slice(None)) -> dict[str, np.ndarray]:
+        at = self.at(places)
+        return {name: values[at] for name, values in self.values.items()}
+
+    def precisions_at(self, places: slice | np.ndarray = slice(None)) -> np.ndarray | None:
+        return None if self.precisions is None else self.precisions[self.at(places)]
+
+    @property
+    def lines(self) -> np.ndarray:
+        return self.table.lines[self.at()]
+
+    def reasons(self) -> tuple[np.ndarray, list[str]]:
+        """For each row of the table, a code into a list of reasons whose first, for usable rows, is empty."""
+        codes = np.zeros(len(self.table), np.int32)
+        for code, problem in reversed(list(enumerate(self.problems, 1))):
+            codes[problem.rows] = code
+        return codes, ["", *(f"{problem.column} {problem.reason}" for problem in self.problems)]
+
+    @property
+    def left_out(self) -> Marked:
+        """Each unusable row, under the first reason that applies to it."""
+        marked = Marked()
+        codes = self.reasons()[0] if self.problems else None
+        for code, problem in enumerate(self.problems, 1):
+            text = f"Left out because {quote(problem.column)} {problem.reason}"
+            remark = Notice(text, "rows", warning=problem.reason != "is blank")
+            marked += Marked.of(remark, self.table.lines[codes == code])
+        return marked
+
+    def refuse(self, column: str, reason: str, rows: np.ndarray) -> None:
+        if rows.any() and not any((each.column, each.reason) == (column, reason) for each in self.problems):
+            self.problems.append(Problem(column, reason, rows))
+
+    def add_category(self, name: str) -> None:
+        codes, self.labels[name] = self.table.labelled(self.table.find(name))
+        self.values[name] = codes
+        self.refuse(name, "is blank", codes < 0)
+
+    def add_measure(self, name: str, transforms: set[str | None]) -> None:
+        found = self.table.find(name)
+        if self.table.kind(found) == "date":
+            self.dates.add(name)
+        values = self.values[name] = self._numbers(name)
+        low, high = self.extremes[name] = (float(values.min()), float(values.max())) if len(values) else (1, 1)
+        if not -limits.LARGEST_NUMBER < low <= high < limits.LARGEST_NUMBER:
+            self.refuse(name, "is blank", np.isnan(values))
+            self.refuse(name, "is infinite", np.abs(values, dtype=float) >= limits.LARGEST_NUMBER)
+        if "log" in transforms and not low > 0:
+            self.refuse(name, "is zero or negative, and so has no log", values <= 0)
+        if "sqrt" in transforms and not low >= 0:
+            self.refuse(name, "is negative, and so has no square root", values < 0)
+
+    def add_precision(self, precision: Precision) -> None:
+        values = self._numbers(precision.column).astype(float, copy=False)
+        with np.errstate(all="ignore"):
+            self.precisions = values**precision.power
+        usable = (self.precisions > 1 / limits.LARGEST_NUMBER) & (self.precisions < limits.LARGEST_NUMBER)
+        self.refuse(precision.column, "is blank", np.isnan(values))
+        self.refuse(precision.column, "gives a row weight that is not a positive number", ~usable & ~np.isnan(values))
+
+    def _numbers(self, name: str) -> np.ndarray:
+        found = self.table.find(name)
+        if self.table.kind(found) in ("number", "date"):
+            return self.table.columns[found]
+        codes, labels = self.table.labelled(found)
+        if (meanings := truth(labels)) is None:
+            raise InputError(
+                f"{quote(name)} must hold numbers here, but holds text such as {quote(labels[0][:40])}. "
+                "Choose another column, correct the file, or change the column's type."
+            )
+        return np.array([*meanings.values(), np.nan], float)[codes]
+
+
+def category_columns(formula: Formula, table: Table) -> set[str]:
+    """The predictors that count as categories: those that hold words, and those inside `C()`."""
+    return {
+        factor.column
+        for factor in formula.factors
+        if factor.basis == "C"
+        or (not (factor.basis or factor.transform) and table.kind(table.find(factor.column)) in ("category", "text"))
+    }
+
+
+def gather(
+    table: Table, formula: Formula, precision: Precision | None, categories: set[str], response: bool = True
+) -> Rows:
+    rows = Rows(table)
+    transforms: dict[str, set[str | None]] = {}
+    for factor in [formula.response] * response + formula.factors:
+        transforms.setdefault(factor.column, set()).add(factor.transform)
+    for name, used in transforms.items():
+        if name in categories:
+            rows.add_category(name)
+        else:
+            rows.add_measure(name, used)
+    if precision:
+        rows.add_precision(precision)
+    return rows

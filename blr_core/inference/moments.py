@@ -1,0 +1,145 @@
+"""The one statistic that rows are reduced to, and how two of them merge."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from blr_core.notices import InputError
+
+# The columns of rows start to stop, and those rows' precisions (None for all 1).
+BlockReader = Callable[[int, int], tuple[Sequence[np.ndarray], np.ndarray | None]]
+EPSILON = float(np.finfo(float).eps)
+_LARGEST_LOSS = 1e-10
+_BLOCK_CELLS = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """The columns `[X y]`, without an intercept, of `count` rows whose precisions sum to `weight`.
+
+    `factor` is upper triangular, and `factorᵀ·factor` is their centred, weighted cross-product
+    matrix. `log_weights` is `Σ log ω`. Forgetting makes `count` fractional.
+    """
+
+    count: float
+    weight: float
+    log_weights: float
+    means: np.ndarray
+    factor: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.means.flags.writeable = self.factor.flags.writeable = False
+
+    @staticmethod
+    def empty(size: int) -> "Moments":
+        return Moments(0, 0, 0, np.zeros(size), np.zeros((size, size)))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not (self.weight and other.weight):
+            return self if self.weight else other
+        weight, shift = self.weight + other.weight, other.means - self.means
+        between = np.sqrt(self.weight / weight * other.weight) * shift
+        return Moments(
+            self.count + other.count,
+            weight,
+            self.log_weights + other.log_weights,
+            self.means + shift * (other.weight / weight),
+            triangle(self.factor, other.factor, between[None]),
+        )
+
+    def faded(self, keep: float) -> "Moments":
+        """As if each row counted for `keep` of a row."""
+        factor = self.factor * np.sqrt(keep)
+        return Moments(self.count * keep, self.weight * keep, self.log_weights * keep, self.means, factor)
+
+    def select(self, predictors: Sequence[int]) -> "Moments":
+        """The moments of some predictors and the response."""
+        columns = [*predictors, -1]
+        return replace(self, means=self.means[columns], factor=triangle(self.factor[:, columns]))
+
+    def widened(self, places: Sequence[int], predictors: int) -> "Moments":
+        """Move the predictors to `places` among `predictors`. The new ones were zero in every row."""
+        columns = [*places, predictors]
+        means, factor = np.zeros(predictors + 1), np.zeros((len(columns), predictors + 1))
+        means[columns], factor[:, columns] = self.means, self.factor
+        return replace(self, means=means, factor=triangle(factor))
+
+    @property
+    def spreads(self) -> np.ndarray:
+        """Each column's standard deviation, with divisor `weight`."""
+        return np.linalg.norm(self.factor, axis=0) / np.sqrt(self.weight)
+
+    @property
+    def rounding(self) -> float:
+        """The residual sum of squares that rounding the response alone would leave."""
+        return max(EPSILON**2 * (self.weight * self.means[-1] ** 2 + self.factor[:, -1] @ self.factor[:, -1]), 1e-290)
+
+
+def triangle(*stack: np.ndarray) -> np.ndarray:
+    """The square R of a QR of the stacked rows, with a diagonal that is not negative."""
+    size = stack[0].shape[1]
+    padding = np.zeros((max(size - sum(map(len, stack)), 0), size))
+    factor = np.linalg.qr(np.concatenate([*stack, padding]), mode="r")
+    return factor * np.where(factor.diagonal() < 0, -1.0, 1.0)[:, None]
+
+
+def spans(rows: int, columns: int) -> Iterator[tuple[int, int]]:
+    """Runs of rows that fit in the processor's cache, yet are long enough to keep BLAS busy."""
+    step = max(_BLOCK_CELLS // columns, 2048)
+    return ((start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def moments_of(rows: int, size: int, read: BlockReader) -> Moments:
+    """The moments of `size` columns: by cross-products where those lose under 1e-10, else by QR.
+
+    Both factor `[1, X − c, y − c]` for a rough centre `c`. The first row of that factor gives the
+    means, and the rest is the centred factor.
+    """
+    if not rows:
+        return Moments.empty(size)
+    first, weights = read(0, min(rows, 512))
+    start = np.array(first, float)
+    centre = np.clip(np.average(start, axis=1, weights=weights), start.min(axis=1), start.max(axis=1))
+    gram, log_weights = np.zeros((size + 1, size + 1)), 0.0
+    with np.errstate(over="ignore", invalid="ignore"):
+        for block, weights in _blocks(rows, centre, read):
+            gram += block @ block.T
+            log_weights += 0 if weights is None else float(np.log(weights).sum())
+    if not np.isfinite(gram).all():
+        raise InputError("Products of the predictors are too large to compute. Use larger units for them.")
+    factor = _cholesky(gram)
+    if factor is None:
+        factor = np.zeros((0, size + 1))
+        for block, _ in _blocks(rows, centre, read):
+            factor = triangle(factor, block.T)
+    return Moments(rows, float(gram[0, 0]), log_weights, centre + gram[0, 1:] / gram[0, 0], factor[1:, 1:].copy())
+
+
+def _blocks(rows: int, centre: np.ndarray, read: BlockReader) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    """Weighted, shifted blocks with a row for each column. The buffer is reused."""
+    block = np.empty((0, 0))
+    for start, stop in spans(rows, len(centre) + 1):
+        if block.shape[1] != stop - start:
+            block = np.ones((len(centre) + 1, stop - start))
+            targets = list(block[1:])
+        columns, weights = read(start, stop)
+        for column, shift, target in zip(columns, centre, targets, strict=True):
+            np.subtract(column, shift, target)
+        if weights is not None:
+            block[0] = np.sqrt(weights)
+            block[1:] *= block[0]
+        yield block, weights
+
+
+def _cholesky(gram: np.ndarray) -> np.ndarray | None:
+    """The upper factor, or None if the loss `κ²·ε` is too large. Constant columns stay exactly zero."""
+    varying = np.flatnonzero(gram.diagonal())
+    block, scale = np.ix_(varying, varying), np.sqrt(gram.diagonal()[varying])
+    scaled = gram[block] / scale / scale[:, None]
+    eigenvalues = np.linalg.eigvalsh(scaled)
+    if eigenvalues[0] * _LARGEST_LOSS <= eigenvalues[-1] * EPSILON:
+        return None
+    factor = np.zeros_like(gram)
+    factor[block] = np.linalg.cholesky(scaled).T * scale
+    return factor

@@ -1,0 +1,1 @@
+"""The Model: fitting, updating, predicting, and its file format."""

@@ -1,0 +1,79 @@
+"""The first fit: it learns the design as well as the moments."""
+
+from dataclasses import replace
+
+from blr_core.data.cells import match_name
+from blr_core.data.options import ReadOptions
+from blr_core.data.reading import Reading
+from blr_core.data.source import Data, open_source
+from blr_core.data.table import Table
+from blr_core.design.design import Design
+from blr_core.design.formula import Formula, Precision
+from blr_core.design.learning import learn_design, resolve_formula
+from blr_core.design.parser import parse_formula
+from blr_core.design.profile import Profile
+from blr_core.design.rows import Rows, category_columns, gather
+from blr_core.model.absorbing import absorb
+from blr_core.model.model import Model
+from blr_core.notices import Notice
+from blr_core.priors import Automatic, Prior
+from blr_core.priors.prior import bind
+
+
+def interpret(text: str, row_weights: str | None, reading: Reading) -> tuple[Formula, Precision | None, tuple[Notice, ...]]:
+    precision = None if row_weights is None else Precision.parse(row_weights, reading.columns)
+    only_weights = match_name(precision.column, reading.columns) if precision and precision.power == 1 else None
+    formula, notices = resolve_formula(text, reading, only_weights)
+    return formula, precision, notices
+
+
+def fit_model(
+    source: Data,
+    text: str,
+    prior: Prior | None = None,
+    row_weights: str | None = None,
+    options: ReadOptions | None = None,
+) -> tuple[Model, Table]:
+    """The model, and a bounded sample of its rows. Its posterior is not computed yet."""
+    opened = open_source(source, options, only=columns_named([text], row_weights, options))
+    reading = opened.reading
+    first = interpret(text, row_weights, reading) if isinstance(opened, Table) else None
+
+    def select(table: Table) -> tuple[Formula, Rows]:
+        formula, precision, _ = first or interpret(text, row_weights, table.reading)
+        return formula, gather(table, formula, precision, category_columns(formula, table))
+
+    def learn(formula: Formula, profile: Profile) -> Design:
+        precision = None if row_weights is None else Precision.parse(row_weights, reading.columns)
+        return learn_design(formula, precision, profile, reading.habits.keep_case)
+
+    found = absorb(opened, select, learn)
+    design, habits = found.design, opened.reading.habits
+    used = [design.formula.response.column, *design.inputs()]
+    kinds = {name: habits.kinds[match_name(name, habits.kinds) or name] for name in used}
+    model = Model(
+        design,
+        found.moments,
+        bind(Automatic() if prior is None else prior, design.names),
+        found.profile,
+        replace(habits, kinds=kinds),
+        found.profile.rows,
+        fingerprints=(found.fingerprint,) if found.fingerprint else (),
+        remarks=found.notices + (first or interpret(text, row_weights, opened.reading))[2],
+    )
+    return model, found.sample
+
+
+def columns_named(texts: list[str], row_weights: str | None, options: ReadOptions | None = None) -> list[str] | None:
+    """The columns that formulas mention, or None if they may need any."""
+    dots: list[str] = []
+
+    def note_dot(response: str) -> list[str]:
+        dots.append(response)
+        return ["."]
+
+    formulas = [parse_formula(text, note_dot) for text in texts]
+    if dots or options:
+        return None
+    names = [name for formula in formulas for name in (formula.response.column, *formula.predictors)]
+    return names + ([] if row_weights is None else [Precision.parse(row_weights, ()).column])

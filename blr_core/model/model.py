@@ -1,0 +1,165 @@
+"""A fitted model: a frozen value that needs no rows."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from operator import add
+
+import numpy as np
+import pandas as pd
+
+from blr_core.data.options import Habits, ReadOptions
+from blr_core.data.source import Data, Stream, open_source
+from blr_core.design.design import Design
+from blr_core.design.learning import design_notices
+from blr_core.design.profile import Profile
+from blr_core.inference.moments import Moments
+from blr_core.inference.posterior import Posterior, PriorRows, posterior_of
+from blr_core.inference.student import StudentT
+from blr_core.model.influence import prior_notices
+from blr_core.model.prediction import Predictor
+from blr_core.notices import Notice, quote_all
+from blr_core.priors.prior import Prior, Setting, bind
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """`moments` is what the posterior learns from. `basis`, where it differs, is what the prior is scaled to.
+
+    They differ after forgetting, when the basis still counts every row in full, and at a step of
+    a replay, when it holds the whole table. `remarks` are the notices that only the rows could
+    give. `review` finds more of those, on first use.
+    """
+
+    design: Design
+    moments: Moments
+    prior: Prior
+    profile: Profile
+    habits: Habits
+    n_rows: int
+    basis: Moments | None = None
+    fingerprints: tuple[str, ...] = ()
+    remarks: tuple[Notice, ...] = ()
+    review: Callable[[], tuple[Notice, ...]] = field(default=tuple)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.formula}: {self.n_rows:,} rows, {self.prior.title} prior>"
+
+    @property
+    def formula(self) -> str:
+        return str(self.design.formula)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.design.names
+
+    @cached_property
+    def setting(self) -> Setting:
+        formula = self.design.formula
+        basis = self.basis or self.moments
+        return Setting(self.names, self.design.to_raw, basis, formula.intercept, formula.response.column)
+
+    @cached_property
+    def prior_rows(self) -> PriorRows:
+        rows = self.prior.resolve(self.setting)
+        return rows.after(self.moments.count) if self.n_rows < self.setting.moments.count else rows
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        return posterior_of(self.prior_rows, self.moments, self.setting.coordinates)
+
+    @cached_property
+    def prior_picture(self) -> Posterior | None:
+        """The prior in the posterior's form, for drawing; None if it is flat."""
+        rows = self.prior.drawable(self.setting)
+        return rows and posterior_of(rows, Moments.empty(len(self.moments.means)), self.setting.coordinates)
+
+    @cached_property
+    def weights(self) -> StudentT:
+        """The raw weights' marginal posteriors."""
+        return self.posterior.combine(self.design.to_raw)
+
+    @property
+    def log_evidence(self) -> float | None:
+        """The log marginal likelihood of the (transformed) response. Only a fixed, proper prior has one."""
+        return self.posterior.log_evidence
+
+    @property
+    def r_squared(self) -> float:
+        """The share of the response's variance about its mean that the posterior mean explains."""
+        residual = self.posterior.coordinates.factor(self.moments) @ np.append(self.posterior.mean, -1)
+        total = self.moments.factor[:, -1] @ self.moments.factor[:, -1]
+        return float(1 - residual @ residual / total) if total else 0.0
+
+    @cached_property
+    def kept_notices(self) -> tuple[Notice, ...]:
+        """The notices that must be stored, since the moments cannot give them again."""
+        return self.remarks + self.review()
+
+    @cached_property
+    def notices(self) -> tuple[Notice, ...]:
+        aliased: tuple[Notice, ...] = ()
+        if self.setting.aliased and self.setting.spectrum.dof >= 1:
+            text = (
+                f"The data cannot determine {quote_all(self.setting.aliased)}: constant, never seen, or a combination "
+                "of other columns. The intervals for those come from the prior. Remove the repeated column."
+            )
+            aliased = (Notice(text, "design", warning=True),)
+        about_prior = prior_notices(self.prior, self.prior_rows, self.setting, self.posterior)
+        return (*self.kept_notices, *design_notices(self.design, self.profile), *aliased, *about_prior)
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """A row a weight: posterior mean and sd, credible interval, and the probability of being positive."""
+        weights = self.weights
+        lower, upper = weights.interval(level)
+        columns = {"mean": weights.centre, "sd": weights.sd, "lower": lower, "upper": upper}
+        return pd.DataFrame(columns | {"p_positive": weights.above(0)}, pd.Index(self.names, name="weight"))
+
+    def noise(self, level: float = 0.95) -> tuple[float, float, float]:
+        """The median of the noise's standard deviation (at a row weight of 1), and its credible interval."""
+        median, lower, upper = map(self.posterior.noise_quantile, (0.5, (1 - level) / 2, (1 + level) / 2))
+        return median, lower, upper
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.design, self.profile, self.setting.moments, self.posterior)
+
+    def predict(
+        self, source: Data, level: float = 0.95, *, row_weight: float | None = None, options: ReadOptions | None = None
+    ) -> pd.DataFrame:
+        """A row for each row of `source`. One that cannot be predicted is empty, with a `reason`.
+
+        A weighted model needs each new row's weight: from its own column, or `row_weight` for all.
+        """
+        opened = open_source(source, options, self.habits, self.design.inputs(row_weight is None))
+        tables = (table for _, table in opened.chunks()) if isinstance(opened, Stream) else opened.fold(lambda t: [t], add)
+        parts = [self.predictor.table(table, level, row_weight) for table in tables]
+        result = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
+        return result.set_axis(source.index) if isinstance(source, pd.DataFrame) else result
+
+    def update(
+        self, source: Data, forget: float = 1.0, *, force: bool = False, options: ReadOptions | None = None
+    ) -> "Model":
+        """A new Model that has also learned these rows, after scaling the old ones' count by `forget`.
+
+        Rows that the model has already absorbed are refused, unless `force` is set.
+        """
+        from blr_core.model.updating import update_model
+
+        return update_model(self, source, forget, force, options)
+
+    def with_prior(self, prior: Prior) -> "Model":
+        """The same rows under another prior. No row is read."""
+        return replace(self, prior=bind(prior, self.names)).solved()
+
+    def solved(self) -> "Model":
+        """With the posterior computed, so that a model that cannot work fails now and not at first use."""
+        _ = self.posterior
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file. The path holds the old file or the new one, whole, at every moment."""
+        from blr_core.model.storage import save
+
+        save(self, path)

@@ -1,0 +1,78 @@
+"""What the product tells the user: notices about a result, and errors about an input.
+
+Both are plain sentences. Anything that came from the user is wrapped by `quote`, so a
+sentence is safe to show as Markdown and still reads well on a terminal.
+"""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Topic = Literal["reading", "rows", "design", "prior", "check", "update"]
+
+
+class InputError(ValueError):
+    """The root of every error that a user can cause. Its message names the cause and the remedy."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something the user should know. A `warning` bears on whether the result can be trusted."""
+
+    text: str
+    topic: Topic = "reading"
+    warning: bool = False
+    column: str | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def quote(text: object) -> str:
+    """The user's text as a one-line Markdown code span, whatever characters it holds."""
+    flat = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", str(text)) or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", flat)), default=0))
+    pad = " " if len(fence) > 1 else ""
+    return f"{fence}{pad}{flat}{pad}{fence}"
+
+
+def listing(items: Sequence[str], most: int = 6) -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def quote_all(names: Iterable[object], most: int = 6) -> str:
+    return listing([quote(name) for name in names], most)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def unknown(what: str, name: str, known: Sequence[str]) -> InputError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    lowered = {option.lower(): option for option in known}
+    nearest = difflib.get_close_matches(name.lower(), lowered, n=1)
+    remedy = f"Did you mean {quote(lowered[nearest[0]])}?" if nearest else f"Choose from {quote_all(known, 12)}."
+    return InputError(f"There is no {what} {quote(name)}. {remedy}")
+
+
+def pieces(sentence: str) -> list[tuple[str, bool]]:
+    """A sentence cut into plain stretches and the contents of code spans, each flagged True if it is a span."""
+    parts = re.split(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", sentence)
+    result = [(parts[0], False)]
+    for fence, content, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        result += [(content[1:-1] if len(fence) > 1 else content, True), (after, False)]
+    return result
+
+
+def requote(sentence: str) -> str:
+    """A sentence from a file that anyone may have written, made as safe to show as one of ours."""
+
+    def plain(text: str) -> str:
+        return re.sub(r"[^\s(]*(?:[\[\]<>*$\\@&~`]|:\S|www\.)\S*", lambda word: quote(word[0]), text, flags=re.I)
+
+    return "".join(quote(text) if is_span else plain(text) for text, is_span in pieces(" ".join(sentence[:2000].split("\n"))))
