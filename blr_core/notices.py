@@ -75,4 +75,6 @@ def requote(sentence: str) -> str:
     def plain(text: str) -> str:
         return re.sub(r"[^\s(]*(?:[\[\]<>*$\\@&~`]|:\S|www\.)\S*", lambda word: quote(word[0]), text, flags=re.I)
 
-    return "".join(quote(text) if is_span else plain(text) for text, is_span in pieces(" ".join(sentence[:2000].split("\n"))))
+    return "".join(
+        quote(text) if is_span else plain(text) for text, is_span in pieces(" ".join(sentence[:2000].split("\n")))
+    )

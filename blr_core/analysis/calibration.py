@@ -52,7 +52,9 @@ def calibrate_rows(model: Model, table: Table, along: str, level: float = 0.95, 
     unknowns = table.take(np.flatnonzero(table.is_blank(column)))
     if len(unknowns) > limits.CALIBRATION_ROWS:
         raise InputError(f"Over {limits.CALIBRATION_ROWS:,} rows have a blank {quote(along)}. Filter the table first.")
-    filled = replace(unknowns, columns=unknowns.columns | {column: np.full(len(unknowns), model.profile.ranges[along].high)})
+    filled = replace(
+        unknowns, columns=unknowns.columns | {column: np.full(len(unknowns), model.profile.ranges[along].high)}
+    )
     rows = rows_for(design, filled)
     cases = rows.block()
     samples = np.arange(len(rows))
@@ -100,7 +102,13 @@ def _search_grid(model: Model, along: str) -> np.ndarray:
 
 
 def _solve(
-    model: Model, along: str, targets: np.ndarray, counts: np.ndarray, others: Cases, weights: np.ndarray | None, level: float
+    model: Model,
+    along: str,
+    targets: np.ndarray,
+    counts: np.ndarray,
+    others: Cases,
+    weights: np.ndarray | None,
+    level: float,
 ) -> pd.DataFrame:
     posterior, places = model.posterior, _search_grid(model, along)
     half = reach(posterior.dof, level)

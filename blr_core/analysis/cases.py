@@ -28,14 +28,18 @@ def encode(model: Model, cases: Sequence[Case]) -> dict[str, np.ndarray]:
         if name in design.levels:
             encoded[name] = np.array(design.level_codes(name, map(str, values)))
             if encoded[name].min() < 0:
-                raise unknown(f"level of {quote(name)} called", str(values[encoded[name].argmin()]), design.levels[name])
+                raise unknown(
+                    f"level of {quote(name)} called", str(values[encoded[name].argmin()]), design.levels[name]
+                )
         else:
             encoded[name] = np.array(values, float)
             if not (np.abs(encoded[name]) < limits.LARGEST_NUMBER).all():
                 raise InputError(f"{quote(name)} must be a finite number.")
     for factor in design.formula.factors:
         if factor.transform and not (encoded[factor.column] >= (1e-300 if factor.transform == "log" else 0)).all():
-            raise InputError(f"{quote(factor.column)} must be above zero, since the model takes its {factor.transform}.")
+            raise InputError(
+                f"{quote(factor.column)} must be above zero, since the model takes its {factor.transform}."
+            )
     return encoded
 
 
@@ -46,7 +50,9 @@ def is_positive_only(model: Model, name: str) -> bool:
 def needs_row_weight(model: Model) -> bool:
     """Whether a new row's weight must be stated, since the predictors do not give it."""
     precision = model.design.precision
-    return precision is not None and precision.column not in set(model.design.formula.predictors) - {*model.design.levels}
+    return precision is not None and precision.column not in set(model.design.formula.predictors) - {
+        *model.design.levels
+    }
 
 
 def average_row_weight(model: Model) -> float:

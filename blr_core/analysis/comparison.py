@@ -94,7 +94,9 @@ def compare_rivals(rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float]
         ))  # fmt: skip
     factors = np.array([scoring.log_factor(m) if ok else np.nan for m, ok in zip(models, same_scale, strict=True)])
     if crowded := [m.formula for m, failed in zip(models, np.isnan(factors) & same_scale, strict=True) if failed]:
-        notices.append(Notice(f"Too few rows to weigh {quote_all(crowded)}: no row is left for the noise.", "rows", True))
+        notices.append(
+            Notice(f"Too few rows to weigh {quote_all(crowded)}: no row is left for the noise.", "rows", True)
+        )
     if aliased := list(dict.fromkeys(name for model in models for name in model.setting.aliased if not crowded)):
         notices.append(Notice(f"{quote_all(aliased)} repeat one another or are constant, and count once.", "design"))
     table = pd.DataFrame(

@@ -70,7 +70,10 @@ def _conditions(model: Model, name: str) -> list[Case]:
         list(model.design.levels[other]) if other in model.design.levels else list(_landmarks(model, other)[::2])
         for other in partners
     ]
-    return [dict(zip(partners, each, strict=True)) for each in itertools.islice(itertools.product(*values), _MOST_CONDITIONS)]
+    return [
+        dict(zip(partners, each, strict=True))
+        for each in itertools.islice(itertools.product(*values), _MOST_CONDITIONS)
+    ]
 
 
 def _landmarks(model: Model, name: str) -> list[float]:

@@ -63,7 +63,12 @@ def _response(sample: Table, varied: list[str], distinct: dict[str, int]) -> str
     def merit(name: str) -> tuple[bool, int, bool, bool]:
         words = set(re.findall(r"[a-z]+", name.lower()))
         hint = next((-rank for rank, hints in enumerate(_RESPONSE_WORDS) if words & set(hints.split("|"))), -9)
-        return sample.is_blank(name).mean() < 0.6, hint, not _CALENDAR.fullmatch(name), distinct[name] > min(8, len(sample) / 3)
+        return (
+            sample.is_blank(name).mean() < 0.6,
+            hint,
+            not _CALENDAR.fullmatch(name),
+            distinct[name] > min(8, len(sample) / 3),
+        )
 
     return max(reversed(numbers), key=merit)
 

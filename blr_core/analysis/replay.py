@@ -167,7 +167,9 @@ class Replay:
         log_score = StudentT(0, 1, finite).log_density(0) - means(np.log(scales / np.sqrt(weights))) - tails
         misfit = (steps.squares[1:] - self.batching.keep * steps.squares[:-1]) / sizes / noise**2
         surprised = misfit > 1.5
-        surprised[surprised] = special.fdtrc(sizes[surprised], np.minimum(finite, 1e9)[surprised], misfit[surprised]) < 0.002
+        surprised[surprised] = (
+            special.fdtrc(sizes[surprised], np.minimum(finite, 1e9)[surprised], misfit[surprised]) < 0.002
+        )
         columns = {
             "rows": sizes,
             "coverage": means(misses <= np.repeat(reach(dof, level) ** 2, sizes)),
@@ -200,7 +202,9 @@ def _keys(rows: Rows, column: str, period: str | None) -> tuple[np.ndarray, list
     if period is not None:
         if table.kind(name) != "date":
             raise InputError(f"{quote(name)} does not hold dates, so it has no {period}s. Choose a date column.")
-        codes, periods = pd.factorize(pd.DatetimeIndex(stamps_of(table.columns[name])).to_period(PERIODS[period]), sort=True)
+        codes, periods = pd.factorize(
+            pd.DatetimeIndex(stamps_of(table.columns[name])).to_period(PERIODS[period]), sort=True
+        )
         labels = [str(each).split("/")[0] for each in periods]
     else:
         codes, unsorted = table.labelled(name)

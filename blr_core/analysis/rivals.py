@@ -111,4 +111,6 @@ def _same_rows(shared: int, left_out: int) -> tuple[Notice, ...]:
 
 def need_rows(formulas: Sequence[Formula], model: Model) -> InputError:
     outside = next(formula for formula in formulas if submodel(model, formula) is None)
-    return InputError(f"{quote(outside)} is not part of this model, so it needs the rows. Upload the data to compare it.")
+    return InputError(
+        f"{quote(outside)} is not part of this model, so it needs the rows. Upload the data to compare it."
+    )

@@ -178,7 +178,9 @@ def _order(loo: LeaveOneOut) -> Verdict:
     residuals = residuals - residuals.mean()
     orders = {"the file's order": residuals}
     for name in table.names("date")[:2]:
-        orders[f"the order of {quote(name)}"] = residuals[np.argsort(table.columns[name][loo.rows.at()][loo.scored], kind="stable")]
+        orders[f"the order of {quote(name)}"] = residuals[
+            np.argsort(table.columns[name][loo.rows.at()][loo.scored], kind="stable")
+        ]
     links = {order: each[1:] @ each[:-1] / max(each @ each, 1e-300) for order, each in reversed(orders.items())}
     order = max(links, key=lambda order: links[order])
     if links[order] < max(0.2, -special.ndtri(_ALPHA) / np.sqrt(len(residuals))):

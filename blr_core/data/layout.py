@@ -88,7 +88,9 @@ def find_layout(raw: list[list[str]], header_row: int | None, unit: str, first: 
     else:
         header = header_row - first if header_row else None
         if header is not None and not (0 <= header < len(rows) and any(rows[header])):
-            raise InputError(f"There is no header on {unit} {header_row}. Check the header row option (`--header-row`).")
+            raise InputError(
+                f"There is no header on {unit} {header_row}. Check the header row option (`--header-row`)."
+            )
 
     notices = []
     if header is None:

@@ -8,7 +8,14 @@ from blr_core.notices import InputError, quote
 
 TRANSFORMS = ("log", "sqrt")
 CURVES = ("poly", "spline", "gaussian", "fourier")
-PERIOD_DAYS = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.2425 / 12, "quarter": 365.2425 / 4, "year": 365.2425}
+PERIOD_DAYS = {
+    "hour": 1 / 24,
+    "day": 1.0,
+    "week": 7.0,
+    "month": 365.2425 / 12,
+    "quarter": 365.2425 / 4,
+    "year": 365.2425,
+}
 BARE_NAME = r"[^\W\d][\w.]*"
 
 

@@ -57,7 +57,9 @@ def learn_design(formula: Formula, precision: Precision | None, profile: Profile
             clocks[name] = _clock(profile.ranges[name])
     design = Design(formula, precision, levels, clocks, {}, keep_case)
     curves = [factor for factor in formula.factors if factor.basis not in (None, "C")]
-    return replace(design, anchors={each.text(): _anchors(design, each, profile) for each in curves}) if curves else design
+    return (
+        replace(design, anchors={each.text(): _anchors(design, each, profile) for each in curves}) if curves else design
+    )
 
 
 def _levels(factor: Factor, labels: list[str], keep_case: bool) -> tuple[str, ...]:

@@ -50,7 +50,9 @@ class _Tally:
         return _Tally(self.formula, self.profile + other.profile, self.marked + other.marked, sample, moments)
 
 
-def row_moments(design: Design, rows: Rows, places: np.ndarray | None = None, shares: np.ndarray | None = None) -> Moments:
+def row_moments(
+    design: Design, rows: Rows, places: np.ndarray | None = None, shares: np.ndarray | None = None
+) -> Moments:
     """Of rows already coded for the design: all the usable ones, or those at `places`.
 
     `shares` lets each of those count for part of a row, as forgetting does.

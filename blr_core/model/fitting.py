@@ -20,7 +20,9 @@ from blr_core.priors import Automatic, Prior
 from blr_core.priors.prior import bind
 
 
-def interpret(text: str, row_weights: str | None, reading: Reading) -> tuple[Formula, Precision | None, tuple[Notice, ...]]:
+def interpret(
+    text: str, row_weights: str | None, reading: Reading
+) -> tuple[Formula, Precision | None, tuple[Notice, ...]]:
     precision = None if row_weights is None else Precision.parse(row_weights, reading.columns)
     only_weights = match_name(precision.column, reading.columns) if precision and precision.power == 1 else None
     formula, notices = resolve_formula(text, reading, only_weights)

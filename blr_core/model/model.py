@@ -133,7 +133,9 @@ class Model:
         A weighted model needs each new row's weight: from its own column, or `row_weight` for all.
         """
         opened = open_source(source, options, self.habits, self.design.inputs(row_weight is None))
-        tables = (table for _, table in opened.chunks()) if isinstance(opened, Stream) else opened.fold(lambda t: [t], add)
+        tables = (
+            (table for _, table in opened.chunks()) if isinstance(opened, Stream) else opened.fold(lambda t: [t], add)
+        )
         parts = [self.predictor.table(table, level, row_weight) for table in tables]
         result = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
         return result.set_axis(source.index) if isinstance(source, pd.DataFrame) else result

@@ -67,7 +67,10 @@ class Predictor:
         for place, cases, block, centre, leverage in self.blocks(rows):
             weights, at = rows.precisions_at(place), rows.at(place)
             with np.errstate(invalid="ignore"):
-                mean, new = half * np.sqrt(leverage), half * np.sqrt(leverage + 1 / (fixed if weights is None else weights))
+                mean, new = (
+                    half * np.sqrt(leverage),
+                    half * np.sqrt(leverage + 1 / (fixed if weights is None else weights)),
+                )
                 for target, values in zip(
                     result, (centre, centre - mean, centre + mean, centre - new, centre + new), strict=True
                 ):
@@ -127,7 +130,9 @@ class Predictor:
         unit = self.moments.factor[:, chosen] / scales / np.sqrt(self.moments.weight)
         # Columns that are exact combinations get a sliver of spread, so that only breaking the tie counts as far.
         whiten = np.zeros((len(numbers), len(self.posterior.mean)))
-        whiten[:, groups + numbers] = np.linalg.inv(triangle(unit, 1e-6 * np.eye(len(chosen)))).T[len(groups) :] / scales
+        whiten[:, groups + numbers] = (
+            np.linalg.inv(triangle(unit, 1e-6 * np.eye(len(chosen)))).T[len(groups) :] / scales
+        )
         tail = min(1e-3, 0.1 / self.moments.count)
         limit = special.chdtri(len(numbers), tail) * self.moments.count / spare
         return numbers, whiten, scales[len(groups) :, None], float(limit)

@@ -107,7 +107,9 @@ def _batch_notices(model: Model, design: Design, batch: Profile) -> list[Notice]
         if new := [level for level in levels if level not in model.design.levels[name]]:
             by_position = any(np.ndim(getattr(model.prior, field, 0)) for field in ("mean", "precision", "covariance"))
             prior = " Its prior is as vague as the vaguest one stated for a slope." if by_position else ""
-            notices.append(Notice(f"New in {quote(name)}: {quote_all(new)}, with a weight of its own.{prior}", "update"))
+            notices.append(
+                Notice(f"New in {quote(name)}: {quote_all(new)}, with a weight of its own.{prior}", "update")
+            )
     for name, (low, high) in batch.periods.items():
         first, last = model.profile.periods.get(name, (np.inf, -np.inf))
         if low <= last and high >= first:

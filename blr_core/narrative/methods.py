@@ -21,7 +21,9 @@ _AUTOMATIC = (
 
 def prior_phrase(prior: Prior) -> str:
     if isinstance(prior, Beliefs) and prior.stated:
-        beliefs = [f"{quote(name)} (mean {rounded(mean)}, SD {rounded(sd)})" for name, (mean, sd) in prior.stated.items()]
+        beliefs = [
+            f"{quote(name)} (mean {rounded(mean)}, SD {rounded(sd)})" for name, (mean, sd) in prior.stated.items()
+        ]
         return f"informative conjugate priors on {listing(beliefs, 20)}, added to {_AUTOMATIC}"
     if isinstance(prior, Flat):
         return "the reference prior p(w, σ²) ∝ 1/σ², under which credible intervals equal confidence intervals"
@@ -50,7 +52,9 @@ def methods_paragraph(
     model: Model, level: float, verdicts: Sequence[Verdict], scoring: Scoring | None, search: Search | None
 ) -> str:
     design = model.design
-    parts = [f"We fitted the Bayesian linear regression {quote(model.formula)} to {count(model.n_rows, 'observation')}."]
+    parts = [
+        f"We fitted the Bayesian linear regression {quote(model.formula)} to {count(model.n_rows, 'observation')}."
+    ]
     if model.habits.missing:
         parts.append(f"Values coded {quote_all(model.habits.missing)} were treated as missing.")
     if any(notice.topic == "rows" for notice in model.remarks):
@@ -60,7 +64,9 @@ def methods_paragraph(
         parts.append(f"Categories were dummy-coded, with the baseline {listing(baselines, 20)}.")
     parts += [f"{quote(name)} was measured in {clock.unit}s." for name, clock in design.clocks.items()]
     variance = f"variance inversely proportional to {quote(design.precision)}" if design.precision else "equal variance"
-    parts.append(f"Errors were modelled as independent and normal with {variance}. We used {prior_phrase(model.prior)}.")
+    parts.append(
+        f"Errors were modelled as independent and normal with {variance}. We used {prior_phrase(model.prior)}."
+    )
     if model.moments.count < model.n_rows:
         parts.append(f"Older observations were discounted, leaving the worth of {rounded(model.moments.count)}.")
     family = "normal" if np.isinf(model.posterior.dof) else "Student-t"

@@ -118,7 +118,9 @@ def calibration_sentence(along: str, found: pd.Series, level: float) -> str:
         return str(found["note"])
     if np.isnan(found["estimate"]):
         return f"{quote(along)} lies between {rounded(found['lower'])} and {rounded(found['upper'])}. {found['note']}"
-    return f"{quote(along)} is {estimate_text(found['estimate'], found['lower'], found['upper'], level)}. {found['note']}"
+    return (
+        f"{quote(along)} is {estimate_text(found['estimate'], found['lower'], found['upper'], level)}. {found['note']}"
+    )
 
 
 def evidence_sentence(first: str, second: str, log_factor: float) -> str:

@@ -66,7 +66,9 @@ class Beliefs(Prior):
         for name, (mean, _) in pairs.items():
             if not abs(mean) < limits.LARGEST_NUMBER:
                 raise InputError(f"The mean of the belief about {quote(name)} must be a finite number.")
-        checked = {name: (mean, positive(sd, f"The spread (sd) of {quote(name)}")) for name, (mean, sd) in pairs.items()}
+        checked = {
+            name: (mean, positive(sd, f"The spread (sd) of {quote(name)}")) for name, (mean, sd) in pairs.items()
+        }
         object.__setattr__(self, "stated", checked)
 
     @staticmethod

@@ -93,7 +93,9 @@ class KnownNoise(Prior):
             raise InputError("`covariance` must be positive definite. Give every weight a variance above zero.")
 
     def for_weights(self, names: Sequence[str]) -> "KnownNoise":
-        return KnownNoise(self.noise_sd, *_carried(self.mean, self.covariance, "covariance", self.names, names), (*names,))
+        return KnownNoise(
+            self.noise_sd, *_carried(self.mean, self.covariance, "covariance", self.names, names), (*names,)
+        )
 
     def resolve(self, setting: Setting) -> PriorRows:
         """`PᵀP = σ²S₀⁻¹`."""
