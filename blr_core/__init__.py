@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from blr_core.analysis.calibration import calibrate, calibrate_rows
     from blr_core.api import compare, fit, leave_one_out, replay, search
     from blr_core.data.options import ReadOptions
+    from blr_core.data.samples import SAMPLES
     from blr_core.data.source import read_table
     from blr_core.data.table import Table
     from blr_core.model.model import Model
@@ -20,12 +21,13 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "InputError", "Model", "Notice", "ReadOptions", "Table", "calibrate", "calibrate_rows", "compare", "fit",
-    "leave_one_out", "load", "priors", "read_table", "replay", "search",
+    "SAMPLES", "InputError", "Model", "Notice", "ReadOptions", "Table", "calibrate", "calibrate_rows", "compare",
+    "fit", "leave_one_out", "load", "priors", "read_table", "replay", "search",
 ]  # fmt: skip
 _HOMES = {
     "Model": "model.model", "ReadOptions": "data.options", "Table": "data.table", "load": "model.storage",
     "calibrate": "analysis.calibration", "calibrate_rows": "analysis.calibration", "read_table": "data.source",
+    "SAMPLES": "data.samples",
 }  # fmt: skip
 
 

@@ -1,7 +1,6 @@
 """The functions that a Python user starts from."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -10,7 +9,7 @@ from blr_core.analysis.comparison import Scoring, compare_rivals
 from blr_core.analysis.replay import Batching, Replay
 from blr_core.analysis.rivals import rivals_on
 from blr_core.analysis.search import Search, kept_terms
-from blr_core.analysis.verdicts import PendingChecks
+from blr_core.analysis.study import fit_checked
 from blr_core.data.options import ReadOptions
 from blr_core.data.source import Data, as_table, open_source
 from blr_core.inference.jzs import MEDIUM_SCALE
@@ -31,8 +30,7 @@ def fit(
 
     `row_weights` gives each row's precision: a column's name, or `1/x` or `1/x^2` of one.
     """
-    model, sample = fit_model(source, formula, prior, row_weights, options)
-    return replace(model, review=PendingChecks(model, sample)).solved()
+    return fit_checked(source, formula, prior, row_weights, options).model.solved()
 
 
 def replay(
@@ -59,8 +57,7 @@ def replay(
 
 def leave_one_out(model: Model, source: Data) -> loo.LeaveOneOut:
     """Each of the model's own rows, as predicted from all the others."""
-    needed = [model.design.formula.response.column, *model.design.inputs()]
-    return loo.leave_one_out(model, as_table(source, None, model.habits, needed))
+    return loo.leave_one_out(model, as_table(source, None, model.habits, model.design.variables))
 
 
 def compare(

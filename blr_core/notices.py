@@ -78,3 +78,8 @@ def requote(sentence: str) -> str:
     return "".join(
         quote(text) if is_span else plain(text) for text, is_span in pieces(" ".join(sentence[:2000].split("\n")))
     )
+
+
+def as_plain_text(sentence: str) -> str:
+    """Without the backticks, for pasting into a document."""
+    return "".join(text for text, _ in pieces(sentence))

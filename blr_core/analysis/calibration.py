@@ -49,7 +49,7 @@ def calibrate_rows(model: Model, table: Table, along: str, level: float = 0.95, 
     """For each row whose predictor is blank. Rows that share a label in `by` are replicates of one sample."""
     _check(model, along)
     column, design = table.find(along), model.design
-    unknowns = table.take(np.flatnonzero(table.is_blank(column)))
+    unknowns = table.blank_in(column)
     if len(unknowns) > limits.CALIBRATION_ROWS:
         raise InputError(f"Over {limits.CALIBRATION_ROWS:,} rows have a blank {quote(along)}. Filter the table first.")
     filled = replace(

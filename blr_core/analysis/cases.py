@@ -95,3 +95,10 @@ def probability_above(model: Model, outcome: StudentT, threshold: float) -> floa
 def difference(model: Model, first: Case, second: Case) -> StudentT:
     """The mean response at `second` less that at `first`, on the model's scale."""
     return model.posterior.combine(np.diff(model.design.matrix(encode(model, [first, second]), 2), axis=0))[0]
+
+
+def suggested_threshold(model: Model) -> tuple[float, float]:
+    """A round value of the response to start a question from, and the size of its range."""
+    name = model.design.formula.response.column
+    span = model.profile.ranges[name]
+    return float(model.profile.typical(name)), span.high - span.low

@@ -48,8 +48,8 @@ class Scoring:
 
     def __str__(self) -> str:
         if isinstance(self.prior, ZellnerG):
-            return f"Zellner's g-prior, g = {'n' if self.prior.g is None else format(self.prior.g, 'g')}"
-        return f"JZS prior, scale r = {self.scale:.3g}" if self.prior is None else f"your {self.prior.title} prior"
+            return f"g-prior, g = {'n' if self.prior.g is None else format(self.prior.g, 'g')}"
+        return f"JZS prior, scale r = {self.scale:.3g}" if self.prior is None else f"stated {self.prior.title} prior"
 
     def for_rivals(self, models: Sequence[Model]) -> "Scoring":
         """With entries that were given by position tied to the weights of the largest rival."""
@@ -120,6 +120,12 @@ def with_odds(table: pd.DataFrame, prior_odds: Sequence[float] | None) -> pd.Dat
     prior, weights = odds + 0 * scores, np.exp(scores - scores.max())
     result = table.assign(probability=weights / weights.sum(), prior_probability=prior / prior.sum())
     return result[["log_bayes_factor", "probability", "prior_probability", "r_squared", "loo_score"]]
+
+
+def closest_rival(table: pd.DataFrame) -> int:
+    """The row of the best model after the first, or of the last if none has a Bayes factor."""
+    others = table["log_bayes_factor"].to_numpy()[1:]
+    return len(others) if np.isnan(others).all() else 1 + int(np.nanargmax(others))
 
 
 def _least_squares_r2(model: Model) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from blr_core import limits
 from blr_core.data.dates import stamps_of
 from blr_core.data.labels import in_order
 from blr_core.data.table import Table
@@ -105,6 +106,8 @@ class Replay:
     @cached_property
     def _steps(self) -> Steps:
         model, posterior = self.model, self.model.posterior
+        if len(model.names) > limits.REPLAY_WEIGHTS:
+            raise InputError(f"A replay follows at most {limits.REPLAY_WEIGHTS} weights. Use fewer terms.")
         whiten = np.eye(len(posterior.mean) + 1)
         whiten[:-1, :-1], whiten[:-1, -1] = posterior.inverse, -posterior.mean
 

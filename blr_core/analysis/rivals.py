@@ -7,7 +7,8 @@ import numpy as np
 
 from blr_core.data.table import Table
 from blr_core.design.design import Design
-from blr_core.design.formula import Factor, Formula, tidy_terms
+from blr_core.design.editing import trend_of, with_trend
+from blr_core.design.formula import Factor, Formula
 from blr_core.design.learning import may_centre, rows_for
 from blr_core.design.rows import category_columns, gather
 from blr_core.model.fitting import fit_model, interpret
@@ -35,9 +36,9 @@ def usual_rivals(formula: Formula) -> list[Formula]:
 
 def polynomial_rivals(formula: Formula, column: str, degree: int) -> list[Formula]:
     """The model with `column` as a polynomial of each degree from 1 up."""
-    old = next((each for each in formula.factors if each.column == column and each.basis != "fourier"), None)
+    old = trend_of(formula, column)
     line = Factor(column, old.transform if old else None)
-    straight = formula.swapped(old, line) if old else replace(formula, terms=tidy_terms([*formula.terms, (line,)]))
+    straight = with_trend(formula, line)
     return [straight, *(straight.swapped(line, replace(line, basis="poly", size=k)) for k in range(2, degree + 1))]
 
 
@@ -66,8 +67,8 @@ def rivals_within(model: Model, formulas: Sequence[Formula], table: Table | None
     if not all(models):
         return None
     if table is not None and (kept := rows_for(model.design, table).kept) is not None:
-        shared, table = _same_rows(len(kept), len(table) - len(kept)), table.take(kept)
-        return Rivals(tuple(filter(None, models)), table, shared)
+        shared = _same_rows(len(kept), len(table) - len(kept)) if len(kept) == model.n_rows else ()
+        return Rivals(tuple(filter(None, models)), table.take(kept), shared)
     return Rivals(tuple(filter(None, models)), table)
 
 
@@ -114,3 +115,9 @@ def need_rows(formulas: Sequence[Formula], model: Model) -> InputError:
     return InputError(
         f"{quote(outside)} is not part of this model, so it needs the rows. Upload the data to compare it."
     )
+
+
+def can_overlay(first: Model, second: Model) -> bool:
+    """Whether they agree on which of their shared columns are categories, and on the order of the levels."""
+    shared = set(first.design.formula.predictors) & set(second.design.formula.predictors)
+    return all(first.design.levels.get(name) == second.design.levels.get(name) for name in shared)

@@ -12,6 +12,7 @@ from blr_core.data.table import Table
 from blr_core.design.formula import Factor, Formula, Precision
 from blr_core.model.model import Model
 from blr_core.notices import InputError, Notice, quote, quote_all
+from blr_core.priors import Automatic
 
 _ALPHA = 0.005
 _FEWEST_ROWS = 10
@@ -46,10 +47,13 @@ def verdicts_of(model: Model, sample: Table) -> list[Verdict]:
 
 
 class PendingChecks:
-    """A model's `review`. Checking costs more than fitting, so it waits to be asked, and then lets the rows go."""
+    """A model's `review`. Checking costs more than fitting, so it waits to be asked, and then lets the rows go.
+
+    Residuals are taken under the Automatic prior, so that a poor prior is not blamed on the formula.
+    """
 
     def __init__(self, model: Model, sample: Table) -> None:
-        self._waiting: tuple[Model, Table] | None = model, sample
+        self._waiting: tuple[Model, Table] | None = replace(model, prior=Automatic()), sample
         self._verdicts: list[Verdict] = []
 
     @property
@@ -122,7 +126,10 @@ def _spread(loo: LeaveOneOut) -> Verdict:
         if name in design.levels:
             counts = np.bincount(x)
             groups = np.flatnonzero(counts >= 5)
-            explained, freedom = np.sum(np.bincount(x, tame) ** 2 / np.maximum(counts, 1)), np.count_nonzero(counts) - 1
+            explained, freedom = (
+                np.sum(np.bincount(x, tame) ** 2 / np.maximum(counts, 1)),
+                int(np.count_nonzero(counts)) - 1,
+            )
             spreads = np.sort(np.bincount(x, sizes)[groups] / counts[groups])
             ratio = spreads[-1] / max(spreads[0], 1e-300) if len(groups) > 1 else 1
         else:
@@ -196,7 +203,7 @@ def _order(loo: LeaveOneOut) -> Verdict:
 def _collinearity(model: Model) -> Verdict:
     """Variance inflation of each number's main effect. A curve's own columns do not count against it."""
     design, moments, first = model.design, model.setting.moments, int(model.design.formula.intercept)
-    columns, terms = list[int](), {}
+    columns, terms = list[int](), dict[int, str]()
     for term, span in design.spans.items():
         if len(term) == 1 and term[0].column in design.levels:
             columns += span[len(span) == len(design.levels[term[0].column]) :]

@@ -113,7 +113,7 @@ class ColumnChunk:
             gap = pc.is_in(lowered, pa.array(["", *GAP_WORDS, *self._codes]))
             if not (bulk := numbers.bulk_numbers(pc.if_else(gap, None, trimmed))):
                 return None
-        return bulk, frozenset(lowered.filter(gap).unique().to_pylist()) & GAP_WORDS
+        return (bulk, frozenset(lowered.filter(gap).unique().to_pylist()) & GAP_WORDS) if bulk else None
 
     def _bulk_evidence(self, bulk: numbers.Bulk, gap_words: frozenset[str]) -> Evidence:
         filled = len(bulk.values) - int(np.isnan(self._uncoded(bulk.values)).sum())

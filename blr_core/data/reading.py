@@ -26,6 +26,12 @@ class Reading:
     notices: tuple[Notice, ...]
 
 
+def about_columns(notices: tuple[Notice, ...], reading: Reading, names: list[str]) -> tuple[Notice, ...]:
+    """Less those about other columns."""
+    used = {None, *(match_name(name, reading.columns) for name in names)}
+    return tuple(notice for notice in notices if notice.column in used)
+
+
 def merge_surveys(first: Survey, second: Survey) -> Survey:
     return {name: evidence + second[name] for name, evidence in first.items()}
 

@@ -73,6 +73,10 @@ class Table:
         values = self.columns[name]
         return np.isnan(values) if isinstance(values, np.ndarray) else flags(values.is_null())
 
+    def blank_in(self, name: str) -> "Table":
+        """The rows that have a gap in one column."""
+        return self.take(np.flatnonzero(self.is_blank(self.find(name))))
+
     def labelled(self, name: str) -> tuple[np.ndarray, list[str]]:
         """Any column as categories: a code for each row (−1 for a gap) and the label of each code."""
         values = self.columns[name]

@@ -196,6 +196,11 @@ class Design:
         """The columns that a prediction reads."""
         return self.formula.predictors + ([self.precision.column] if self.precision and weighted else [])
 
+    @property
+    def variables(self) -> list[str]:
+        """The columns that learning reads."""
+        return [self.formula.response.column, *self.inputs()]
+
     def response(self, cases: Cases) -> np.ndarray:
         return self.measure(self.formula.response, cases[self.formula.response.column])
 

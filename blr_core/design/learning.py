@@ -16,6 +16,8 @@ from blr_core.design.profile import Profile, Range
 from blr_core.design.rows import Rows, gather
 from blr_core.notices import InputError, Notice, count, quote, quote_all, unknown
 
+_GAP_CODES = (-999, -9999, -99999, -99.99, -999.9, -999.99)
+
 
 def resolve_formula(text: str, reading: Reading, unavailable: str | None = None) -> tuple[Formula, tuple[Notice, ...]]:
     """Parse against a table's columns. `.` passes over `unavailable`, identifiers, free text and empty columns."""
@@ -134,6 +136,13 @@ def design_notices(design: Design, profile: Profile) -> tuple[Notice, ...]:
             notices.append(Notice(text, "design", warning=True))
         elif len(levels) > max(20, profile.rows / 4):
             text = f"{quote(name)} is read as a category with {len(levels):,} levels, each with its own weight."
+            notices.append(Notice(text, "design", warning=True))
+    for name, span in profile.ranges.items():
+        if span.low in _GAP_CODES and span.high > span.low / 2 and not span.is_date:
+            text = (
+                f"{quote(name)} holds {span.low:g}, which is fitted as a number. If it stands for a gap, "
+                "add it to the missing codes in the reading options (`--missing`)."
+            )
             notices.append(Notice(text, "design", warning=True))
     response = design.formula.response.column
     if profile.ranges[response].is_binary:

@@ -85,7 +85,7 @@ def average(
         for models in np.array_split(alike, min(len(alike), 1 + len(alike) * (size * width + 400) // _CELLS)):
             columns = np.nonzero(members[models])[1].reshape(len(models), width)
             chosen = unit.T[np.column_stack([columns, np.full(len(models), size)])].transpose(0, 2, 1)
-            factor = np.linalg.qr(chosen, mode="r")
+            factor = np.asarray(np.linalg.qr(chosen, mode="r"))
             square = factor[:, :width, :width]
             inverse = np.linalg.inv(square) if rank == width else np.linalg.pinv(square, ALIASED)
             root = to_shown.T[columns].transpose(0, 2, 1) @ inverse

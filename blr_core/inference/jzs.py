@@ -4,6 +4,7 @@ Everything takes `unexplained = 1 − R²` itself, since R² loses its digits ne
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -78,7 +79,7 @@ class FactorTable:
         return chebyshev.chebval(place, self._fits[rank]) - (self._rows - 1 - rank) / 2 * log_unexplained
 
     def _fit(self, rank: int) -> np.ndarray:
-        def remainder(place: np.ndarray) -> np.ndarray:
+        def remainder(place: np.ndarray) -> Any:
             log_unexplained = -self._bend * np.expm1((place + 1) / 2 * self._span)
             exact = self._mixture.log_factor(self._rows, rank, np.exp(log_unexplained))
             return exact + (self._rows - 1 - rank) / 2 * log_unexplained

@@ -80,7 +80,7 @@ def triangle(*stack: np.ndarray) -> np.ndarray:
     """The square R of a QR of the stacked rows, with a diagonal that is not negative."""
     size = stack[0].shape[1]
     padding = np.zeros((max(size - sum(map(len, stack)), 0), size))
-    factor = np.linalg.qr(np.concatenate([*stack, padding]), mode="r")
+    factor = np.asarray(np.linalg.qr(np.concatenate([*stack, padding]), mode="r"))
     return factor * np.where(factor.diagonal() < 0, -1.0, 1.0)[:, None]
 
 

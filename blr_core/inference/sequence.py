@@ -102,7 +102,7 @@ def _factors(prior: np.ndarray, carried: np.ndarray, rows: np.ndarray, bounds: n
         sound &= column[0] > _WEAKEST_PIVOT * grams[j, j]
         lower[j:, j] = np.where(sound, column, 0) / np.sqrt(np.where(sound, column[0], 1))
     done = 0
-    for step in np.flatnonzero(~sound):
+    for step in np.flatnonzero(~sound).tolist():
         ages = np.repeat(np.arange(step - done)[::-1], np.diff(bounds[done : step + 1]))
         fresh = rows[bounds[done] : bounds[step]] * keep ** (ages[:, None] / 2)
         carried, done = triangle(carried * keep ** ((step - done) / 2), fresh), step

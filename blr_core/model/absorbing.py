@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from blr_core.data.cells import match_name
 from blr_core.data.marked import Marked
-from blr_core.data.reading import Reading
+from blr_core.data.reading import about_columns
 from blr_core.data.source import Source
 from blr_core.data.table import Table, concat
 from blr_core.design.design import Design
@@ -115,7 +114,7 @@ def absorb(
         design,
         moments,
         replace(total.profile, distinct={}),
-        _relevant(source.reading, design, left_out),
+        about_columns(source.reading.notices + left_out, source.reading, design.variables),
         total.sample,
         _fingerprint(design, moments) if is_recognisable else None,
     )
@@ -126,12 +125,6 @@ def _for_checks(table: Table, rows: Rows) -> Table:
     used = {*table.names("date", "number"), *map(table.find, rows.values)}
     columns = {name: values for name, values in table.columns.items() if name in used}
     return Table(table.reading, columns, table.lines).sample(SAMPLE_ROWS)
-
-
-def _relevant(reading: Reading, design: Design, marked: tuple[Notice, ...]) -> tuple[Notice, ...]:
-    """The reader's notices, less those about columns that the model does not use."""
-    used = {None, *(match_name(name, reading.columns) for name in [design.formula.response.column, *design.inputs()])}
-    return tuple(notice for notice in reading.notices + marked if notice.column in used)
 
 
 def _fingerprint(design: Design, moments: Moments) -> str:

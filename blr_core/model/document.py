@@ -167,11 +167,11 @@ def _model(document: _Document) -> Model:
     model = Model(
         design,
         _moments_in(document.moments, size),
-        _PRIORS[settings.pop("kind")](**settings),
+        _PRIORS[str(settings.pop("kind"))](**settings),
         Profile(seen.rows, seen.ranges, {name: Counter(each) for name, each in seen.levels.items()}, seen.periods),
         document.reading,
         document.n_rows,
-        document.basis and _moments_in(document.basis, size),
+        _moments_in(document.basis, size) if document.basis else None,
         document.fingerprints,
         tuple(Notice(requote(each.text), each.topic, each.warning, each.column) for each in document.notices),
     )

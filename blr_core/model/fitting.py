@@ -51,8 +51,7 @@ def fit_model(
 
     found = absorb(opened, select, learn)
     design, habits = found.design, opened.reading.habits
-    used = [design.formula.response.column, *design.inputs()]
-    kinds = {name: habits.kinds[match_name(name, habits.kinds) or name] for name in used}
+    kinds = {name: habits.kinds[match_name(name, habits.kinds) or name] for name in design.variables}
     model = Model(
         design,
         found.moments,

@@ -73,7 +73,7 @@ class Model:
     def prior_picture(self) -> Posterior | None:
         """The prior in the posterior's form, for drawing; None if it is flat."""
         rows = self.prior.drawable(self.setting)
-        return rows and posterior_of(rows, Moments.empty(len(self.moments.means)), self.setting.coordinates)
+        return posterior_of(rows, Moments.empty(len(self.moments.means)), self.setting.coordinates) if rows else None
 
     @cached_property
     def weights(self) -> StudentT:
@@ -108,6 +108,9 @@ class Model:
             aliased = (Notice(text, "design", warning=True),)
         about_prior = prior_notices(self.prior, self.prior_rows, self.setting, self.posterior)
         return (*self.kept_notices, *design_notices(self.design, self.profile), *aliased, *about_prior)
+
+    def news_since(self, earlier: "Model") -> tuple[Notice, ...]:
+        return tuple(notice for notice in self.notices if notice.topic == "update" or notice not in earlier.notices)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row a weight: posterior mean and sd, credible interval, and the probability of being positive."""

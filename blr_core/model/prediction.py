@@ -64,7 +64,7 @@ class Predictor:
         half = reach(self.posterior.dof, level) * self.posterior.noise
         result = np.full((len(COLUMNS), len(table)), np.nan) if rows.problems else np.empty((len(COLUMNS), len(table)))
         extrapolated = np.zeros(len(table), bool)
-        for place, cases, block, centre, leverage in self.blocks(rows):
+        for place, _, block, centre, leverage in self.blocks(rows):
             weights, at = rows.precisions_at(place), rows.at(place)
             with np.errstate(invalid="ignore"):
                 mean, new = (
@@ -109,7 +109,7 @@ class Predictor:
             white = whiten @ block
             distance = np.einsum("ij,ij->j", white, white)
             far = np.flatnonzero(distance > limit)
-            unusual[far] |= distance[far] - ((block[np.ix_(numbers, far)] / spreads) ** 2).max(axis=0) > limit
+            unusual[far] |= distance[far] - ((block[:, far][numbers] / spreads) ** 2).max(axis=0) > limit
         return unusual
 
     @cached_property

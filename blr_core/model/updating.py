@@ -28,7 +28,7 @@ def update_model(model: Model, source: Data, forget: float, force: bool, options
     if not 0 < forget <= 1:
         raise InputError(f"`forget` is the share of the past to keep: above 0 and at most 1, not {forget:g}.")
     old = model.design
-    needed = None if options or model.profile.periods else [old.formula.response.column, *old.inputs()]
+    needed = None if options or model.profile.periods else old.variables
     opened = open_source(source, options, model.habits, needed)
 
     def select(table: Table) -> tuple[Formula, Rows]:

@@ -76,7 +76,7 @@ def methods_paragraph(
     )
     if scoring is not None:
         source = "" if scoring.own else " (Liang, Paulo, Molina, Clyde and Berger, 2008)"
-        parts.append(f"Bayes factors were computed under the {str(scoring).replace('your', 'stated')}{source}.")
+        parts.append(f"Bayes factors were computed under the {scoring}{source}.")
     if search is not None:
         kept = list(search.terms.index[search.terms["prior_probability"] == 1])
         always = f", with {quote_all(kept, 25)} in every model" if kept else ""

@@ -41,6 +41,10 @@ def with_interval(centre: float, low: float, high: float, signed: bool = False) 
     return a, b, c
 
 
+def bracketed(centre: float, low: float, high: float) -> str:
+    return rounded(centre) if low == high else "{} ({} to {})".format(*with_interval(centre, low, high))
+
+
 def percent(level: float) -> str:
     return f"{100 * level:.4g}%"
 

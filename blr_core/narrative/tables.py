@@ -1,9 +1,20 @@
 """Result tables as text, rounded for reading. Downloads use the unrounded ones."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from blr_core.narrative.numbers import chance, factor, percent, rounded, with_interval
+from blr_core.analysis.loo import LeaveOneOut
+from blr_core.analysis.weights import PointEstimates, shares_from_prior
+from blr_core.data.cells import column_names, match_name
+from blr_core.data.dates import date_text
+from blr_core.data.table import Table
+from blr_core.design.formula import Formula, term_name
+from blr_core.inference.student import StudentT
+from blr_core.model.model import Model
+from blr_core.narrative.numbers import bracketed, chance, factor, percent, rounded, stated, with_interval
+from blr_core.notices import listing
 
 
 def weights_table(summary: pd.DataFrame, level: float) -> pd.DataFrame:
@@ -18,6 +29,120 @@ def weights_table(summary: pd.DataFrame, level: float) -> pd.DataFrame:
     if "p_positive" in summary:
         columns["Chance above 0"] = [chance(each) for each in summary["p_positive"]]
     return pd.DataFrame(columns)
+
+
+def _estimates(weights: StudentT, level: float) -> list[str]:
+    rows = zip(weights.centre, *weights.interval(level), strict=True)
+    return [bracketed(*row) for row in rows]
+
+
+def influence_table(model: Model, level: float) -> pd.DataFrame:
+    prior = model.prior_picture
+    return pd.DataFrame({
+        "Weight": model.names,
+        f"Prior ({percent(level)})": _estimates(prior.combine(model.design.to_raw), level) if prior else "flat",
+        f"Posterior ({percent(level)})": _estimates(model.weights, level),
+        "From the prior": [chance(share) if share else "0%" for share in shares_from_prior(model)],
+    })  # fmt: skip
+
+
+def movement_table(before: Model, after: Model, level: float) -> pd.DataFrame:
+    """How far each weight moved, in its earlier standard errors."""
+    old = dict(zip(before.names, _estimates(before.weights, level), strict=True))
+    known = pd.DataFrame({"centre": before.weights.centre, "scale": before.weights.scale}, before.names)
+    known = known.reindex(after.names)
+    moves = (after.weights.centre - known["centre"]) / known["scale"]
+    return pd.DataFrame({
+        "Weight": after.names,
+        "Before": [old.get(name, "new") for name in after.names],
+        "After": _estimates(after.weights, level),
+        "Moved, in SDs": ["" if np.isnan(move) else rounded(move, 1, signed=True) for move in moves],
+    })  # fmt: skip
+
+
+def estimates_table(model: Model, estimates: PointEstimates, level: float) -> pd.DataFrame:
+    columns = {
+        name[0].upper() + name[1:]: [
+            *map(rounded, values, model.weights.scale / 10),
+            rounded(estimates.noise.get(name, np.nan)),
+        ]
+        for name, values in estimates.table.items()
+    }
+    columns["Ridge"][-1] = ""
+    posterior = [*_estimates(model.weights, level), bracketed(*model.noise(level))]
+    return pd.DataFrame({"Weight": [*model.names, "(noise SD)"], **columns, f"Posterior ({percent(level)})": posterior})
+
+
+def unusual_rows(loo: LeaveOneOut, by_influence: bool, most: int = 8) -> pd.DataFrame:
+    """The most surprising rows, or those that move the fit most."""
+    sizes = loo.influence if by_influence else np.where(loo.scored, np.abs(loo.residuals), 0)
+    rows = np.argpartition(-sizes, min(most, len(sizes) - 1))[:most]
+    rows, units = rows[np.argsort(-sizes[rows])], loo.model.design.to_response_units
+    return pd.DataFrame({
+        "Line": loo.rows.lines[rows],
+        "Observed": [rounded(each) for each in units(loo.observed[rows])],
+        "Predicted": [rounded(each) for each in units(loo.predicted.centre[rows])],
+        "Moves its fit by" if by_influence else "Misses by": [f"{rounded(each, 1)} SDs" for each in sizes[rows]],
+    })  # fmt: skip
+
+
+def readable(answers: pd.DataFrame) -> pd.DataFrame:
+    """Predictions or calibrations, with each row's estimates rounded to what its interval supports."""
+    margins = ((answers["upper"] - answers["lower"]) / 4).tolist()
+    return answers.assign(**{
+        name: ["" if np.isnan(value) else rounded(value, margin) for value, margin in zip(answers[name], margins, strict=True)]
+        for name in ("estimate", "mean_lower", "mean_upper", "lower", "upper")
+        if name in answers
+    })  # fmt: skip
+
+
+def predictions_table(answers: pd.DataFrame, rows: pd.DataFrame, predictors: list[str], level: float) -> pd.DataFrame:
+    """The predictions first, then the values that they were made from. `rows` is indexed by line."""
+    texts = readable(answers)
+
+    def interval(low: str, high: str) -> list[str]:
+        return [a and f"{a} to {b}" for a, b in zip(texts[low], texts[high], strict=True)]
+
+    notes = np.where(answers["extrapolated"], "extrapolated", answers["reason"].astype(str))
+    used = [match_name(name, list(rows.columns)) for name in predictors[:20]]
+    columns = [rows.index, texts["estimate"], interval("lower", "upper"), interval("mean_lower", "mean_upper"), notes]
+    headings = ["Line", "Estimate", f"New row ({percent(level)})", f"Mean ({percent(level)})", "Note", *used]
+    values = map(list, [*columns, *(rows[name] for name in used)])
+    return pd.DataFrame(dict(zip(column_names(headings)[0], values, strict=True)))
+
+
+def columns_table(table: Table) -> pd.DataFrame:
+    """How each column was read, and what it turned out to hold."""
+
+    def content(name: str) -> str:
+        how, values = table.reading.columns[name], table.columns[name]
+        if how.question or table.is_blank(name).all():
+            return "Ambiguous: see the reading options" if how.question else "Empty"
+        if how.kind in ("number", "date"):
+            text = date_text if how.kind == "date" else stated
+            return f"{text(np.nanmin(values))} to {text(np.nanmax(values))}{' (an identifier)' * how.identifier}"
+        return listing([label[:40] for label in table.labelled(name)[1]], 5)
+
+    rows = [(name, table.kind(name), int(table.is_blank(name).sum()), content(name)) for name in table.columns]
+    return pd.DataFrame(rows, columns=["Column", "Read as", "Gaps", "Holds"])
+
+
+def rival_names(models: Sequence[Model]) -> list[str]:
+    """Each rival by how it differs from the first, where that is shorter than its formula."""
+    current = models[0].design.formula
+
+    def name(formula: Formula) -> str:
+        if (formula.response, formula.intercept) != (current.response, current.intercept):
+            return str(formula)
+        added = [term_name(term) for term in formula.terms if term not in current.terms]
+        dropped = [term_name(term) for term in current.terms if term not in formula.terms]
+        if not formula.terms or not (added or dropped):
+            return "Intercept only" if dropped else str(formula)
+        change = f"With {', '.join(added)}{' instead of ' * bool(dropped)}" if added else "Without "
+        return min(change + ", ".join(dropped), str(formula), key=len)
+
+    names = ["Current model", *(name(model.design.formula) for model in models[1:])]
+    return [each if names.count(each) == 1 else model.formula for each, model in zip(names, models, strict=True)]
 
 
 def comparison_table(comparison: pd.DataFrame, reference: int | None = None) -> pd.DataFrame:

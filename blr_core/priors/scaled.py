@@ -81,6 +81,12 @@ class Beliefs(Prior):
             stated[name] = (low + high) / 2, (high - low) / 2 / float(special.ndtri(0.5 + check_level(confidence) / 2))
         return Beliefs(stated)
 
+    def range_of(self, name: str) -> tuple[float, float]:
+        """The 90% range, as `between` takes it."""
+        mean, sd = self.stated[name]
+        low, high = (float(f"{mean + side * sd * special.ndtri(0.95):.12g}") for side in (-1, 1))
+        return low, high
+
     def for_weights(self, names: Sequence[str]) -> "Beliefs":
         return Beliefs({name: belief for name, belief in self.stated.items() if name in names})
 

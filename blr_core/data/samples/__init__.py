@@ -42,3 +42,7 @@ SAMPLES = {
         ),
     )
 }
+
+
+def sample_of(source: object) -> Sample | None:
+    return next((sample for sample in SAMPLES.values() if sample.file == source), None)

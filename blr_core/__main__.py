@@ -1,0 +1,3 @@
+from blr_core.cli import main
+
+main()

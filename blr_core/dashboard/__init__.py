@@ -1,0 +1,1 @@
+"""The session, and the widgets that pages share."""

@@ -1,0 +1,1 @@
+"""What leaves the product: tables, the report, the share link and the script."""

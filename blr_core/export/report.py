@@ -1,0 +1,144 @@
+"""One HTML file that opens offline, with the pages' own sentences, tables and figures."""
+
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup, escape
+from plotly.offline import get_plotlyjs
+
+from blr_core.analysis.bands import default_view, points_of
+from blr_core.analysis.choices import Choices
+from blr_core.analysis.comparison import by_width, closest_rival
+from blr_core.analysis.effects import effects_of
+from blr_core.analysis.loo import leave_one_out
+from blr_core.analysis.study import Fit, Run, comparison_of, scoring_of, search_of
+from blr_core.figures import bands, checks, evidence, weights
+from blr_core.figures.theme import CONFIG, Figure
+from blr_core.narrative import sentences, tables
+from blr_core.narrative.methods import methods_paragraph, prior_phrase
+from blr_core.notices import InputError, Notice, pieces, quote
+
+Part = str | Notice | pd.DataFrame | Figure
+_MOST_SENTENCES = 40
+
+
+@dataclass(frozen=True)
+class Report:
+    """`run` lets the dashboard reuse what its pages have computed."""
+
+    name: str
+    fit: Fit
+    level: float = 0.95
+    choices: Choices = field(default_factory=Choices)
+    run: Run = operator.call
+
+    def html(self) -> str:
+        sections = {
+            "Data and model": self._data(),
+            "Weights": self._weights(),
+            "Fitted curve": self._bands(),
+            "Prior": self._prior(),
+            "Checks": self._checks(),
+            "Bayes factors": self._rivals(),
+            "All subsets": self._subsets(),
+            "Methods": iter([self.methods()]),
+        }
+        environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        environment.filters["prose"] = _prose
+        template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
+        filled = {
+            title: [(type(part).__name__, part) for part in _explained(parts)] for title, parts in sections.items()
+        }
+        return template.render(name=self.name, sections=filled, config=CONFIG, plotly=Markup(get_plotlyjs()))
+
+    def methods(self) -> str:
+        """It mentions only the analyses that can be carried out."""
+        model, comparing, scoring, search = self.fit.model, self.choices.comparing, None, None
+        try:
+            comparison_of(self.fit, comparing, self.run)
+            scoring = scoring_of(model, comparing)
+            search = search_of(model, comparing, self.run) if comparing.search else None
+        except InputError:
+            pass
+        return methods_paragraph(model, self.level, self.fit.verdicts, scoring, search)
+
+    def _data(self) -> Iterator[Part]:
+        model, choices = self.fit.model, self.choices
+        yield f"{quote(model.formula)}. {sentences.fit_sentence(model)}"
+        yield from model.notices
+        yield from (sentences.filter_sentence(self.fit.table, each) for each in choices.filters if self.fit.table)
+        if choices.left_out:
+            yield f"The lines left out by choice are {', '.join(map(str, choices.left_out))}."
+        yield from (f"The rows of {quote(batch.file.name)} were added." for batch in choices.batches)
+
+    def _weights(self) -> Iterator[Part]:
+        model, level = self.fit.model, self.level
+        yield from (sentences.effect_sentence(model, each, level) for each in effects_of(model)[:_MOST_SENTENCES])
+        yield sentences.noise_sentence(model, level)
+        yield weights.forest_figure(model, level, common_scale=False)
+        yield tables.weights_table(model.summary(level), level)
+
+    def _bands(self) -> Iterator[Part]:
+        model, table = self.fit.model, self.fit.table
+        if view := default_view(model):
+            points = None if table is None else points_of(model, table, view)
+            yield bands.fit_figure(model, view, points, self.level)
+            yield sentences.view_caption(model, view, points)
+
+    def _prior(self) -> Iterator[Part]:
+        model = self.fit.model
+        yield f"**{model.prior.title}**: {prior_phrase(model.prior)}."
+        yield tables.influence_table(model, self.level)
+
+    def _checks(self) -> Iterator[Part]:
+        for verdict in self.fit.verdicts:
+            yield Notice(f"**{verdict.check}.** {verdict.text}", "check", verdict.failed)
+        if self.fit.table is None:
+            raise InputError("Checks need the rows, which a model file does not hold.")
+        loo = self.run(leave_one_out, self.fit.model, self.fit.table)
+        yield sentences.check_sentence(loo, self.level)
+        yield checks.residual_figure(loo, self.level)
+        yield checks.quantile_figure(loo)
+
+    def _rivals(self) -> Iterator[Part]:
+        rivals, table = comparison_of(self.fit, self.choices.comparing, self.run)
+        yield f"Under the {table.attrs['prior']}, against the intercept alone."
+        yield from table.attrs["notices"]
+        yield tables.comparison_table(table).assign(Model=tables.rival_names(rivals.models))
+        if len(table) > 1:
+            other, factors = closest_rival(table), table["log_bayes_factor"]
+            yield f"A is the fitted model, and B its strongest rival, {quote(table.index[other])}."
+            yield sentences.evidence_sentence("A", "B", factors.iloc[0] - factors.iloc[other])
+            if factors.iloc[[0, other]].notna().all():
+                scoring = scoring_of(self.fit.model, self.choices.comparing)
+                yield evidence.width_figure(by_width(rivals.models[0], rivals.models[other], scoring))
+
+    def _subsets(self) -> Iterator[Part]:
+        if self.choices.comparing.search:
+            search = search_of(self.fit.model, self.choices.comparing, self.run)
+            yield sentences.search_sentence(search)
+            yield evidence.inclusion_figure(search)
+            yield tables.inclusion_table(search.terms)
+
+
+def _explained(parts: Iterator[Part]) -> Iterator[Part]:
+    """A section that cannot be finished says why, and the rest of the report stands."""
+    try:
+        yield from parts
+    except InputError as error:
+        yield str(error)
+
+
+def _prose(sentence: object) -> Markup:
+    """A sentence's code spans and bold stretches as HTML, with all else escaped."""
+    parts, is_bold = [], False
+    for text, is_span in pieces(str(sentence)):
+        for place, stretch in enumerate([text] if is_span else text.split("**")):
+            is_bold ^= place > 0
+            piece = Markup("<code>{}</code>").format(stretch) if is_span else escape(stretch)
+            parts.append(Markup("<b>{}</b>").format(piece) if is_bold else piece)
+    return Markup().join(parts)

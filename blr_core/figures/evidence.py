@@ -1,0 +1,71 @@
+"""Pictures of Bayes factors and of the search over subsets."""
+
+from typing import Any
+
+import numpy as np
+
+from blr_core.analysis.comparison import WIDTHS
+from blr_core.analysis.search import Search
+from blr_core.figures import theme
+from blr_core.figures.theme import DATA, POSTERIOR, PRIOR, Figure, axis
+from blr_core.narrative.numbers import chance, factor
+
+_BEST = 15
+
+
+def _factor_figure(x: np.ndarray, log_factors: np.ndarray, x_axis: dict[str, Any], marked: int) -> Figure:
+    """The axis is linear in the log, and labelled by hand, since the factors themselves can pass 1e308."""
+    digits = log_factors / np.log(10)
+    low, high = theme.padded(digits, [-0.6, 0.6] if np.nanmin(np.abs(digits), initial=9) < 4 else [], share=0.08)
+    size = 10 ** np.floor(np.log10(max((high - low) / 4, 1)))
+    step = size * np.ceil((high - low) / 7 / size)
+    ticks = np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step
+    if high - low < 3:
+        ticks = np.union1d(ticks, np.where(ticks < 0, ticks + 1 - np.log10(3), ticks + np.log10(3)))
+    names = [factor(abs(tick) * np.log(10)).removeprefix("1.0 × ") for tick in ticks]
+    names = [f"1/{name}" if tick < 0 else name for tick, name in zip(ticks, names, strict=True)]
+    texts = [factor(each) for each in log_factors]
+    traces = [
+        theme.line(x, digits, POSTERIOR, hovertext=texts, hoverinfo="x+text"),
+        theme.dots(x[[marked]], digits[[marked]], POSTERIOR, size=10, hovertext=[texts[marked]], hoverinfo="text"),
+    ]
+    y_axis = axis("Bayes factor for A over B", range=[low, high], tickvals=ticks.tolist(), ticktext=names)
+    return theme.figure(traces, 330, xaxis=x_axis, yaxis=y_axis, shapes=[theme.rule(y=0)])
+
+
+def width_figure(log_factors: np.ndarray) -> Figure:
+    ticks = {"tickvals": [0.1, 1 / 3, 1, 3, 10], "ticktext": ["÷10", "÷3", "as set", "×3", "×10"]}
+    return _factor_figure(WIDTHS, log_factors, axis("The prior's width", type="log", **ticks), len(WIDTHS) // 2)
+
+
+def rows_figure(counts: np.ndarray, log_factors: np.ndarray) -> Figure:
+    return _factor_figure(counts, log_factors, axis("Rows seen, in file order"), -1)
+
+
+def inclusion_figure(search: Search) -> Figure:
+    terms = search.terms[search.terms["prior_probability"] < 1]
+    rows, after = np.arange(len(terms)), terms["inclusion_probability"].to_numpy()
+    bars = {"type": "bar", "orientation": "h", "x": after, "y": rows, "width": 0.55, "marker": {"color": POSTERIOR}}
+    traces = [
+        bars | {"name": "Given the data", "showlegend": True, "hoverinfo": "x"},
+        theme.dots(terms["prior_probability"].to_numpy(), rows, PRIOR, "Prior", 9),
+    ]
+    x_axis = axis("Probability of inclusion", range=[0, 1.02], tickformat=".0%")
+    return theme.figure(traces, 110 + 30 * len(terms), xaxis=x_axis, yaxis=theme.rows_axis(list(terms.index)))
+
+
+def best_models_figure(search: Search) -> Figure:
+    """A column a model, best first, with a square for each term in it."""
+    free = (search.terms["prior_probability"] < 1).to_numpy()
+    members, shares = search.members[:_BEST, free], search.models["probability"].to_numpy()[:_BEST]
+    models, terms = np.indices(members.shape).reshape(2, -1)
+    held = members.ravel()
+    squares = theme.dots(models[held] + 1, terms[held], POSTERIOR, "In the model", 12, hoverinfo="text")
+    squares["marker"] |= {"symbol": "square"}
+    squares["hovertext"] = [f"Model {rank + 1}: {chance(shares[rank])}" for rank in models[held]]
+    traces = [squares, theme.dots(models[~held] + 1, terms[~held], DATA, size=3, hoverinfo="skip")]
+    x_axis = axis(
+        "Models, most probable first", range=[0.4, len(members) + 0.6], tickvals=[1, 2, 3, 5, 10, 15], showgrid=False
+    )
+    names = list(search.terms.index[free])
+    return theme.figure(traces, 110 + 30 * len(names), xaxis=x_axis, yaxis=theme.rows_axis(names))

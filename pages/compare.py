@@ -1,0 +1,106 @@
+from functools import partial
+
+import streamlit as st
+
+from blr_core.analysis.comparison import by_rows, by_width, closest_rival
+from blr_core.analysis.rivals import Rivals, can_overlay
+from blr_core.analysis.search import MODEL_PRIORS, Search
+from blr_core.analysis.study import comparison_of, kept_in, scoring_of
+from blr_core.dashboard import display
+from blr_core.dashboard.controls import along_input, bound, kept
+from blr_core.dashboard.navigation import start_page
+from blr_core.dashboard.rival_controls import adopt, odds_editor, rival_controls, run_search, scoring_controls
+from blr_core.design.formula import term_name
+from blr_core.figures import evidence
+from blr_core.figures.bands import rivals_figure
+from blr_core.model.model import Model
+from blr_core.narrative import sentences, tables
+
+session = start_page("Compare")
+scoring_controls(session)
+model, level, comparing = session.model, session.level, session.comparing
+scoring = scoring_of(model, comparing)
+display.failure(session)
+
+
+def show_rivals() -> None:
+    rivals, table = comparison_of(session.fit, comparing, session.run)
+    names = tables.rival_names(rivals.models)
+    places, scope = range(len(names)), tuple(names)
+    left, right = st.columns(2)
+    a = kept(left.selectbox, "Model A", places, 0, names.__getitem__, scope=scope)
+    b = kept(right.selectbox, "Model B, the reference", places, closest_rival(table), names.__getitem__, scope=scope)
+    factors = table["log_bayes_factor"]
+    if a != b:
+        st.markdown(
+            f"{sentences.evidence_sentence('A', 'B', factors.iloc[a] - factors.iloc[b])} This is under the {scoring}."
+        )
+    odds_editor(session, table, tables.comparison_table(table, b).assign(Model=names))
+    display.notices(table.attrs["notices"])
+    with st.container(horizontal=True):
+        rival_controls(session)
+        for label, place in (("A", a), ("B", b)):
+            if place and session.fit.table is not None:
+                st.button(f"Make {label} the current model", on_click=partial(adopt, session, table.index[place]))
+        display.download_table("models.csv", table)
+    if a != b and factors.iloc[[a, b]].notna().all():
+        show_robustness(rivals, rivals.models[a], rivals.models[b])
+    show_both(rivals.models[a], rivals.models[b])
+
+
+def show_robustness(rivals: Rivals, first: Model, second: Model) -> None:
+    st.subheader("How robust is it?", anchor=False)
+    left, right = st.columns(2)
+    with left:
+        display.chart(
+            evidence.width_figure(session.run(by_width, first, second, scoring)), "Bayes factor by prior width"
+        )
+    with right:
+        if rivals.table is None:
+            st.caption("Following the Bayes factor row by row needs all the rows in one table.")
+        else:
+            path = session.run(by_rows, rivals, first, second, scoring)
+            display.chart(evidence.rows_figure(*path), "Bayes factor by rows seen")
+
+
+def show_both(first: Model, second: Model) -> None:
+    lead = max(first, second, key=lambda each: len(each.names))
+    if lead.design.formula.terms and can_overlay(first, second):
+        st.subheader("Both fits", anchor=False)
+        if view := along_input(session, lead):
+            points = display.points_for(session, view, lead)
+            figure = session.run(rivals_figure, lead, {"A": first, "B": second}, view, points, level)
+            display.chart(figure, "Both models' bands")
+            st.caption(sentences.view_caption(lead, view, points))
+
+
+def show_subsets() -> None:
+    terms = [term_name(term) for term in model.design.formula.terms]
+    left, right = st.columns([2, 1])
+    bound(left.multiselect, "Keep in every model", list(kept_in(model, comparing)), lambda names: session.compare(keep=tuple(names)),
+          options=terms, placeholder="Control variables, say", wrap=True)  # fmt: skip
+    bound(right.selectbox, "Equally likely at first", comparing.model_prior, lambda name: session.compare(model_prior=name),
+          options=MODEL_PRIORS, format_func={"beta-binomial": "Each size (beta-binomial)", "uniform": "Each model (uniform)"}.get)  # fmt: skip
+    if (search := run_search(session)) is None:
+        return
+    st.markdown(sentences.search_sentence(search))
+    display.notices(notice for notice in search.notices if notice not in model.remarks)
+    if search.n_models > 1:
+        left, right = st.columns(2)
+        with left:
+            display.chart(evidence.inclusion_figure(search), "Each term's probability of inclusion")
+        with right:
+            display.chart(evidence.best_models_figure(search), "The terms in the best models")
+    display.table(tables.inclusion_table(search.terms))
+    st.subheader("Weights averaged over the models", anchor=False)
+    averaged = session.run(Search.weights, search, level)
+    display.table(tables.weights_table(averaged, level))
+    st.caption(sentences.averaging_caption(averaged))
+    with st.container(horizontal=True):
+        display.download_table("inclusion.csv", search.terms, "Inclusion table")
+        display.download_table("best-models.csv", search.models, "Best models")
+        display.download_table("averaged-weights.csv", averaged, "Averaged weights")
+
+
+display.show_tabs(session, {"Rival models": show_rivals, "All subsets": show_subsets})
+display.cautions(model)

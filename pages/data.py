@@ -1,0 +1,80 @@
+import streamlit as st
+
+from blr_core.analysis.bands import default_view
+from blr_core.analysis.effects import effects_of
+from blr_core.dashboard import display
+from blr_core.dashboard.controls import bound, upload
+from blr_core.dashboard.model_controls import model_controls
+from blr_core.dashboard.navigation import start_page
+from blr_core.dashboard.reading_controls import column_controls, filter_controls, preview, reading_controls
+from blr_core.data.file import File
+from blr_core.data.samples import SAMPLES, sample_of
+from blr_core.data.source import as_table
+from blr_core.data.table import Table
+from blr_core.narrative.sentences import fit_sentence, headline
+from blr_core.notices import InputError, count, quote
+
+session = start_page("Data")
+draft, model = session.draft, session.model
+sample = sample_of(draft.source)
+
+left, right = st.columns([2, 1])
+with left:
+    upload("Upload a CSV, workbook, Parquet file or saved model", session.open_file)
+with right:
+    bound(st.selectbox, "Or try a sample", sample and sample.title, lambda title: title and session.open_sample(SAMPLES[title]),
+          options=list(SAMPLES), index=None, placeholder="Choose a sample", required=True, help=sample and sample.credit)  # fmt: skip
+
+try:
+    table = session.run(as_table, draft.source, draft.choices.options) if isinstance(draft.source, File) else None
+except InputError:
+    table = None
+is_fitted = draft.source is session.study.source
+questions = [how.question for how in table.reading.columns.values() if how.question] if table else []
+
+if session.error and not is_fitted:
+    st.error(f"{quote(draft.name)} is not fitted. {session.error}")
+    st.button(f"Go back to {quote(session.study.name)}", on_click=session.revert)
+else:
+    display.failure(session)
+if is_fitted:
+    st.markdown(f"{headline(model, session.run(effects_of, model), session.level)} {fit_sentence(model)}")
+    controls, picture = st.columns([1, 2], gap="medium") if table else (st.container(), st.container())
+    with controls:
+        if table:
+            model_controls(session, table, session.fit.first.design.formula)
+        elif not isinstance(draft.source, File):
+            st.caption("This is a saved model. It holds a summary of its rows, so its formula is fixed.")
+    with picture:
+        if view := session.run(default_view, model):
+            display.fitted_curve(session, view)
+if table:
+    bound(st.text_input, "Formula", draft.choices.formula or (model.formula if is_fitted else ""),
+          lambda text: session.choose(formula=text.strip()), placeholder="y ~ x + group",
+          help="As in R: `+ - : * .`, with `log`, `sqrt`, `poly(x, 2)`, `spline(x, 4)`, `fourier(date, year, 2)` "
+          "and `C(x)`. Put backticks around a name with spaces.")  # fmt: skip
+warnings = [notice for notice in table.notices if notice.warning and notice.text != session.error] if table else []
+display.notices([*warnings, *(model.notices if is_fitted else ())])
+
+
+def show_rows(table: Table) -> None:
+    st.caption(
+        f"{count(len(table), 'row')} and {count(len(table.columns), 'column')}. The first rows, by line, as read:"
+    )
+    st.dataframe(session.run(preview, table), height=280, placeholder="")
+
+
+if isinstance(draft.source, File):
+    tabs = {
+        "Reading options": lambda: reading_controls(
+            session.choices.options, table, lambda each: session.choose(options=each)
+        )
+    }
+    if read := table:
+        tabs = {
+            "Rows": lambda: show_rows(read),
+            "Columns": lambda: column_controls(session, read),
+            **tabs,
+            "Filter": lambda: filter_controls(session, read),
+        }
+    display.show_tabs(session, tabs, "Reading options" if questions or not is_fitted else None)

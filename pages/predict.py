@@ -1,0 +1,154 @@
+from functools import partial
+
+import streamlit as st
+
+from blr_core.analysis.bands import View, default_view
+from blr_core.analysis.calibration import calibrate, calibrate_rows, invertible
+from blr_core.analysis.cases import difference, forecast, needs_row_weight, probability_above, suggested_threshold
+from blr_core.dashboard import display
+from blr_core.dashboard.controls import (
+    along_input,
+    case_inputs,
+    changed_case,
+    kept,
+    number,
+    row_weight_input,
+    split_input,
+)
+from blr_core.dashboard.navigation import start_page
+from blr_core.dashboard.reading_controls import preview, side_file
+from blr_core.data.cells import match_name
+from blr_core.data.file import File
+from blr_core.export.spreadsheet import for_excel, predictions_csv
+from blr_core.figures.bands import calibration_figure
+from blr_core.figures.weights import outcome_figure
+from blr_core.narrative import sentences, tables
+from blr_core.narrative.numbers import percent
+from blr_core.notices import count, quote
+
+session = start_page("Predict")
+model, level, rows = session.model, session.level, session.fit.table
+predictors, response = model.design.formula.predictors, model.design.formula.response.column
+BEYOND = (
+    "This lies outside what the rows cover, alone or in combination. The interval assumes that the model still holds."
+)
+
+
+def show_curve() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        along = getattr(along_input(session, model), "along", "")
+        by, beyond, held = split_input(session, model, along), 0.0, {}
+        if along not in model.design.levels:
+            beyond = kept(st.selectbox, "Extend beyond the data", [0.0, 0.1, 0.25, 0.5, 1.0], 0,
+                          lambda share: f"By {percent(share)}" if share else "No", width=170)  # fmt: skip
+        row_weight = row_weight_input(model)
+        if others := [name for name in predictors if name not in (along, by)]:
+            with st.popover("Hold the rest at"):
+                held = dict(case_inputs(model, others, "held", across=2))
+        draws = 12 * kept(st.toggle, "Sampled curves")
+    st.markdown(sentences.bands_sentence(model, level))
+    display.fitted_curve(session, View(along, by, held, beyond, row_weight), draws)
+
+
+def show_case() -> None:
+    answer = forecast(model, case_inputs(model, predictors, "case"), row_weight_input(model))
+    st.markdown(sentences.forecast_sentence(model, answer, level))
+    if answer.extrapolated:
+        st.warning(BEYOND)
+    picture, question = st.columns([2, 1], gap="medium")
+    with question:
+        threshold = number("Threshold", *suggested_threshold(model), scope=response)
+        above = probability_above(model, answer.new, threshold)
+        st.markdown(sentences.threshold_sentence(f"this case's {quote(response)}", above, threshold))
+    with picture:
+        outcomes = {
+            "One new case": answer.new,
+            "Median of many" if model.design.is_logged else "Mean of many": answer.mean,
+        }
+        display.chart(outcome_figure(model, outcomes, threshold), "The predictive distribution")
+
+
+def show_difference() -> None:
+    st.markdown("**Case A**")
+    first = case_inputs(model, predictors, "first")
+    second = changed_case(model, first, getattr(session.run(default_view, model), "along", predictors[0]))
+    answers, change = [forecast(model, case) for case in (first, second)], difference(model, first, second)
+    if not change.scale:
+        st.info("The two cases are the same to the model. Change something in case B.")
+        return
+    st.markdown(sentences.difference_sentence(model, change, *answers, level))
+    if any(answer.extrapolated for answer in answers):
+        st.warning(BEYOND)
+    display.chart(outcome_figure(model, {"B against A": change}, 0, change=True), "The distribution of the difference")
+
+
+def show_rows() -> None:
+    source, lines = session.study.source, None
+    if found := side_file(session, "Upload rows to predict", "predict"):
+        file, options, table = found[0].file, found[0].options, found[1]
+    elif rows is not None and isinstance(source, File) and len(blank := session.run(rows.blank_in, response)):
+        file, options, table, lines = source, session.study.choices.options, blank, blank.lines
+        st.caption(f"Until then: the {count(len(table), 'row')} of your table with a blank {quote(response)}.")
+    else:
+        st.caption(
+            f"The file needs the model's predictors. Rows of your table with a blank {quote(response)} also show here."
+        )
+        return
+    precision = model.design.precision
+    row_weight = (
+        row_weight_input(model)
+        if precision and (not match_name(precision.column, table.columns) or precision.column == response)
+        else None
+    )
+    answers = session.run(model.predictor.table, table, level, row_weight)
+    st.markdown(sentences.predictions_sentence(answers))
+    display.notices(notice for notice in table.notices if notice.warning and lines is None)
+    shown = preview(table)
+    display.table(tables.predictions_table(answers[: len(shown)], shown, predictors, level))
+    content = partial(predictions_csv, model, file, options, level, row_weight, lines)
+    display.download("Download the rows with predictions", "predictions.csv", lambda: for_excel(content()))
+
+
+def show_inverse() -> None:
+    numbers, precision = invertible(model), model.design.precision
+    with st.container(horizontal=True):
+        along = kept(st.selectbox, "Solve for", numbers, scope=tuple(numbers), width=240)
+        measured = number(f"Measured {quote(response)}", *suggested_threshold(model), width=220)
+        replicates = kept(
+            st.number_input, "Replicates", 1, width=140, help="How many readings the measurement averages."
+        )
+        row_weight = (
+            row_weight_input(model) if needs_row_weight(model) and precision and precision.column != response else None
+        )
+    held = case_inputs(model, [name for name in predictors if name != along], "inverse")
+    found = session.run(calibrate, model, along, measured, replicates, level, held, row_weight)
+    st.markdown(sentences.calibration_sentence(along, found, level))
+    view = View(along, held=held, row_weight=row_weight)
+    figure = calibration_figure(model, view, display.points_for(session, view), level, measured, found)
+    display.chart(figure, "The measurement read back through the fitted curve")
+    if rows is not None and len(session.run(rows.blank_in, along)):
+        st.subheader(f"Rows with a blank {quote(along)}", anchor=False)
+        labels = [None, *(name for name in rows.columns if name not in model.design.variables)]
+        by = kept(
+            st.selectbox,
+            "Replicates share the same",
+            labels,
+            0,
+            lambda each: each or "(each row stands alone)",
+            width=280,
+        )
+        unknowns = session.run(calibrate_rows, model, rows, along, level, by)
+        display.table(tables.readable(unknowns[:500]))
+        display.download_table("unknowns.csv", unknowns)
+
+
+tabs = {
+    "Curve": show_curve,
+    "One case": show_case,
+    "Two cases": show_difference,
+    "Many rows": show_rows,
+    "Inverse": show_inverse,
+}
+lacking = [] if invertible(model) else ["Inverse"] if predictors else ["Inverse", "Curve", "Two cases"]
+display.show_tabs(session, {title: view for title, view in tabs.items() if title not in lacking})
+display.cautions(model)

@@ -1,0 +1,117 @@
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from blr_core.analysis.arrival import arrival_of
+from blr_core.analysis.choices import Batch
+from blr_core.analysis.replay import Batching, Replay, forgetting_gain
+from blr_core.analysis.study import Fit, carry_out
+from blr_core.dashboard import display
+from blr_core.dashboard.batch_controls import half_life_input, replay_controls
+from blr_core.dashboard.controls import along_input, kept, weight_pair
+from blr_core.dashboard.navigation import start_page
+from blr_core.dashboard.reading_controls import side_file
+from blr_core.figures.checks import MOST_ARRIVALS, arrival_figure
+from blr_core.figures.replay import MOST_POINTS, replay_figure, scores_figure
+from blr_core.narrative import sentences, tables
+from blr_core.notices import InputError, count, quote
+
+session = start_page("Replay")
+fit, level = session.fit, session.level
+
+
+def show_replay() -> None:
+    if fit.table is None:
+        return display.needs_rows("A replay")
+    model = fit.first.solved()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        replay = replay_controls(session, model, fit.table)
+        with st.popover("What to draw"):
+            view, pair = along_input(session, model), weight_pair(model)
+    scores, faithful = session.run(Replay.scores, replay, level), None
+    st.markdown(sentences.score_sentence(scores, level))
+    if replay.batching.half_life:
+        remembering = session.run(Replay, model, fit.table, replace(replay.batching, half_life=None))
+        faithful = session.run(Replay.scores, remembering, level)
+        st.markdown(sentences.forgetting_sentence(*forgetting_gain(scores, faithful)))
+    if view:
+        display.chart(session.run(replay_figure, replay, view, pair, level), "The fit after each batch, with a slider")
+        st.caption(sentences.replay_caption(replay, view, MOST_POINTS))
+    display.notices(replay.notices)
+    display.cautions(model)
+    if len(scores.dropna()) > 1:
+        display.chart(scores_figure(scores, level, faithful), "Coverage and error along the way")
+    detail = st.expander("Read or save one step", key="step", on_change="rerun")
+    if detail.open:
+        with detail:
+            last = len(replay) - 1
+            step = kept(
+                st.number_input, "Step", replay.first_step, last, last, scope=(replay.first_step, last), width=160
+            )
+            then = session.run(Replay.__getitem__, replay, step)
+            st.caption(f"After {count(then.n_rows, 'row')}.")
+            display.table(tables.weights_table(then.summary(level), level))
+            display.download_model(then, "Download this step's model")
+
+
+def add(batch: Batch) -> None:
+    session.choose(batches=(*session.choices.batches, batch))
+    session.files.pop("batch", None)
+
+
+def show_pending() -> bool:
+    """The uploaded rows against the forecast, and what they would move."""
+    if not (found := side_file(session, "Upload more rows", "batch")):
+        return False
+    (batch, table), batches = found, session.choices.batches
+    arrival = session.run(arrival_of, fit.model, table)
+    st.markdown(sentences.arrival_sentence(fit.model, arrival, level))
+    if len(arrival.lines):
+        display.chart(arrival_figure(fit.model, arrival, level), "The new rows against their forecasts")
+    if len(arrival.lines) > MOST_ARRIVALS:
+        st.caption(f"A sample of {MOST_ARRIVALS} rows is drawn.")
+    display.notices(arrival.notices)
+    actions = st.container(horizontal=True, vertical_alignment="bottom")
+    with actions:
+        batch = replace(batch, forget=Batching(half_life=half_life_input("Half-life, in files")).keep)
+
+    def trial(batch: Batch) -> Fit:
+        return carry_out(
+            replace(session.study, choices=replace(session.choices, batches=(*batches, batch))), session.run
+        )
+
+    try:
+        after = trial(batch).model
+    except InputError as error:
+        after, batch = trial(replace(batch, force=True)).model, replace(batch, force=True)
+        st.warning(str(error).partition(";")[0] + ".")
+    label = (
+        "Add them again anyway" if batch.force else f"Add {count(after.n_rows - fit.model.n_rows, 'row')} to the model"
+    )
+    actions.button(label, type="secondary" if batch.force else "primary", on_click=partial(add, batch))
+    actions.button("Discard", on_click=partial(session.files.pop, "batch", None))
+    display.notices(after.news_since(fit.model))
+    display.table(tables.movement_table(fit.model, after, level))
+    return True
+
+
+def show_batch() -> None:
+    display.failure(session)
+    batches = session.study.choices.batches
+    if show_pending():
+        return
+    if not fit.history:
+        st.caption("You will see the new rows against the forecast, and what they move, before you add them.")
+        return
+    st.success(f"Added {quote(batches[-1].file.name)}. The model now has {count(fit.model.n_rows, 'row')}.")
+    display.table(tables.movement_table(fit.history[-1], fit.model, level))
+    display.cautions(fit.model)
+    with st.container(horizontal=True):
+        display.download_model(fit.model)
+        st.button("Undo", icon=":material/undo:", on_click=partial(session.choose, batches=batches[:-1]))
+
+
+display.show_tabs(
+    session, {"Watch it learn": show_replay, "Add a batch": show_batch}, None if fit.table else "Add a batch"
+)

@@ -1,0 +1,75 @@
+import math
+
+import streamlit as st
+
+from blr_core.analysis.effects import effects_of
+from blr_core.analysis.weights import contrast, point_estimates
+from blr_core.dashboard import display
+from blr_core.dashboard.controls import kept, number, weight_pair
+from blr_core.dashboard.navigation import start_page
+from blr_core.figures.weights import MOST_ROWS, clearest_weights, forest_figure, pair_figure, weight_figure
+from blr_core.narrative import sentences, tables
+from blr_core.notices import quote
+
+session = start_page("Weights")
+model, level = session.model, session.level
+names = model.names
+
+effects = session.run(effects_of, model)
+said = [sentences.effect_sentence(model, effect, level) for effect in effects[:20]]
+st.markdown(display.bullets(said + [""] * len(effects[20:]), 20) if said else sentences.headline(model, effects, level))
+st.markdown(f"{sentences.fit_sentence(model)} {sentences.noise_sentence(model, level)}")
+display.cautions(model)
+
+
+def show_all() -> None:
+    scale = kept(st.segmented_control, "Scale", ["Your units", "Standardised"], default="Your units", required=True,
+                 label_visibility="collapsed")  # fmt: skip
+    display.chart(session.run(forest_figure, model, level, scale == "Standardised"), "Each weight with its interval")
+    if len(names) > MOST_ROWS + 1:
+        st.caption(f"The {MOST_ROWS} clearest weights are drawn. The table has them all.")
+    summary = model.summary(level)
+    display.table(tables.weights_table(summary, level))
+    display.download_table("weights.csv", summary)
+
+
+def show_question() -> None:
+    with st.container(horizontal=True):
+        name = kept(st.selectbox, "Weight", names, clearest_weights(model, 1)[0], scope=names, width=280)
+        others = [None, *(other for other in names if other != name)]
+        minus = kept(st.selectbox, "Minus", others, 0, lambda each: each or "(nothing)", scope=names, width=280,
+                     help="To compare two levels of a category, say.")  # fmt: skip
+    outcome, subject = contrast(model, name, minus), quote(name) + (f" minus {quote(minus)}" if minus else "")
+    size = float(f"{outcome.scale:.1g}")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        question = kept(st.segmented_control, "Is it", ["Above a threshold", "Too small to matter"],
+                        default="Above a threshold", required=True)  # fmt: skip
+        if question == "Above a threshold":
+            low, high = number("Threshold", 0, 10 * size, scope=name, width=160), math.inf
+        else:
+            low, high = (
+                number(end, value, 10 * size, scope=name, width=160) for end, value in (("From", -size), ("To", size))
+            )
+    st.markdown(sentences.question_sentence(subject, outcome, low, high, level))
+    display.chart(weight_figure(model, name, minus, low, high), "The weight's prior and posterior density")
+
+
+def show_pair() -> None:
+    first, second = weight_pair(model)
+    display.chart(pair_figure(model, first, second, level), "The joint credible region of two weights")
+    st.caption("A tilted region means that the data can trade one weight for the other.")
+
+
+def show_estimates() -> None:
+    penalty = number("Ridge penalty λ", 1, 10, min_value=0.0, width=200, help="On the raw slopes, not the intercept.")
+    display.table(tables.estimates_table(model, session.run(point_estimates, model, penalty), level))
+    st.caption("MAP is the most probable value under your prior. Least squares estimates the noise as √(RSS/n).")
+
+
+tabs = {
+    "All weights": show_all,
+    "Ask about one": show_question,
+    "Two together": show_pair,
+    "Least squares and ridge": show_estimates,
+}
+display.show_tabs(session, {title: view for title, view in tabs.items() if len(names) > 1 or view is not show_pair})
