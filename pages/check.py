@@ -69,7 +69,7 @@ def show_unusual(loo: LeaveOneOut) -> None:
         with column:
             st.markdown(f"**{title}**")
             display.table(rows := session.run(unusual_rows, loo, by_influence))
-            listed += map(str, rows["Line"])
+            listed += list(rows["Line"])
     bound(st.multiselect, "Leave out these lines", left_out, leave_out, options=list(dict.fromkeys(left_out + listed)),
           accept_new_options=True, select_all=False, placeholder="Choose or type a line",
           help="Only for rows that you know to be wrong. Remove one here to bring it back. The report lists them.")  # fmt: skip

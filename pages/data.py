@@ -23,7 +23,7 @@ with left:
     upload("Upload a CSV, workbook, Parquet file or saved model", session.open_file)
 with right:
     bound(st.selectbox, "Or try a sample", sample and sample.title, lambda title: title and session.open_sample(SAMPLES[title]),
-          options=list(SAMPLES), index=None, placeholder="Choose a sample", required=True, help=sample and sample.credit)  # fmt: skip
+          options=list(SAMPLES), index=None, placeholder="Choose a sample", help=sample and sample.credit)  # fmt: skip
 
 try:
     table = session.run(as_table, draft.source, draft.choices.options) if isinstance(draft.source, File) else None

@@ -14,7 +14,7 @@ def choose(label: str, options: list[float], start: float) -> float:
 
 def ridge() -> None:
     st.markdown(
-        "**Least squares** bends to meet every point, noise included. **Ridge** adds a penalty on large weights. "
+        "**Least squares** bends toward every point, noise included. **Ridge** adds a penalty on large weights. "
         "That is the same as believing that weights are small and taking the most probable ones (**MAP**). "
         "The **posterior** keeps all the other plausible curves too, and so says how sure you can be."
     )

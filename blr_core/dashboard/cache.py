@@ -29,6 +29,7 @@ class Cache:
     def __init__(self, budget: int) -> None:
         self.budget, self.size = budget, 0
         self._entries: dict[Hashable, tuple[Any, Blocks]] = {}
+        self._pinned: dict[Hashable, Any] = {}
         self._holders = Counter[int]()
         # A superseded rerun, or a download, may still be running on another thread.
         self._lock = threading.Lock()
@@ -36,6 +37,8 @@ class Cache:
     def __call__(self, function: Callable[..., T], *arguments: Any, **unkeyed: Any) -> T:
         """`unkeyed` arguments, such as a progress callback, must not affect the result."""
         key = (function, _frozen(arguments))
+        if key in (pinned := self._pinned):
+            return pinned[key]
         with self._lock:
             if entry := self._entries.pop(key, None):
                 self._entries[key] = entry
@@ -48,6 +51,16 @@ class Cache:
             self._keep(key, entry)
         if isinstance(result := entry[0], InputError):
             raise InputError(str(result))
+        return result
+
+    def pin(self, work: Callable[[Callable[..., Any]], T]) -> T:
+        """Do `work` through the cache. What it used is never evicted, until other work is pinned in its place."""
+        used: dict[Hashable, Any] = {}
+
+        def run(function: Callable[..., Any], *arguments: Any) -> Any:
+            return used.setdefault((function, _frozen(arguments)), self(function, *arguments))
+
+        result, self._pinned = work(run), used
         return result
 
     def has(self, function: Callable[..., Any], *arguments: Any) -> bool:

@@ -21,6 +21,11 @@ PAGES = {
 }
 _LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
 _LONGEST_FORMULA = 240
+_LOGO = """<svg xmlns="http://www.w3.org/2000/svg" width="220" height="32" viewBox="0 0 220 32" fill="#2288cc">
+<path d="M2 20Q16 14 28 2V14Q16 18 2 30Z" opacity=".3"/><path d="M2 25L28 8" stroke="#2288cc" stroke-width="2.5"/>
+<text x="36" y="22" font-family="sans-serif" font-size="17" textLength="165">Bayesian Regression</text></svg>"""
+# Users' names are always code spans, so those must sit well in a sentence, and wrap on a phone.
+_STYLE = "<style>:is(p, li) > code { font-size: .9em; padding: 0 .1em; white-space: pre-wrap; overflow-wrap: anywhere; }</style>"
 _is_navigating = ContextVar("is_navigating", default=False)
 
 
@@ -34,6 +39,8 @@ def navigate() -> None:
     # The default page is served only at the root, so its own name needs a page that leads there.
     alias = st.Page(lambda: st.switch_page(home), title="Data", url_path="data", visibility="hidden")
     page = st.navigation([home, *others, alias], expanded=True)
+    st.logo(_LOGO, size="large")
+    st.html(_STYLE)
     session = current_session()
     if page.title != session.page:
         session.page = page.title

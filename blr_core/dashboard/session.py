@@ -1,6 +1,7 @@
 """What one visitor has opened and chosen. A choice that fails leaves the last fit that worked in place."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -55,7 +56,7 @@ class Session:
         try:
             if sum(batch.file.size for batch in study.choices.batches) > self.most_bytes:
                 raise InputError("No more files can be held. Download the model, open that, and add this file to it.")
-            fit = carry_out(study, self.run)
+            fit = self.run.pin(partial(carry_out, study))
         except InputError as error:
             self.error = str(error)
             return

@@ -17,6 +17,7 @@ from blr_core.notices import InputError, Notice, quote
 
 CHUNK_BYTES = 1 << 21
 _HEAD_BYTES = 1 << 19
+_ENCODINGS = ["utf_8", "cp1252", "utf_16"]
 _SHORT = Notice("Fewer cells than the header, so the last columns are read as gaps")
 _LONG = Notice("Left out for having more cells than the header; put quotes around text that holds the separator",
                topic="rows", warning=True)  # fmt: skip
@@ -61,10 +62,10 @@ def _encoding(file: File) -> str:
         if not block.isascii():
             is_cut = len(block) == file.BLOCK and not block.startswith((b"\xff\xfe", b"\xfe\xff"))
             whole_lines = block.strip(bytes(range(128, 256))) if is_cut else block
-            best = from_bytes(whole_lines, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-            if best is None:
+            if not (matches := from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=1)):
                 raise _not_text(file)
-            return best.encoding
+            # Its own ranking takes a table full of symbols for garbled text.
+            return min((match.encoding for match in matches), key=_ENCODINGS.index)
     return "utf_8"
 
 
@@ -94,13 +95,19 @@ def _chunks(file: File, encoding: str, separator: str, layout: Layout, origin: O
             while ragged and ragged[0][0] <= done + size + len(odd) + 1:
                 odd.append(ragged.popleft())
             cells = Cells(origin, dict(zip(names, columns, strict=True)), np.arange(done + 1, done + size + 1))
+            short, long = list[int](), dict[int, int]()
             if odd:
-                cells = _splice(cells, odd, done, separator, layout.skipped)
+                cells, short, long = _splice(cells, odd, done, separator, layout.skipped)
             start, done = done, done + size + len(odd)
             if start < layout.skipped:
                 cells = cells.take(np.flatnonzero(cells.lines > layout.skipped))
-            extra = _line_breaks(cells, separator, breaks)
-            yield Cells(origin, cells.columns, cells.lines + breaks + np.cumsum(extra) - extra, cells.marked)
+            extra = np.zeros(done - start + 1, int)
+            extra[cells.lines - start] = _line_breaks(cells, separator, breaks)
+            extra[[number - start for number in long]] = list(long.values())
+            lines = np.arange(start, done + 1) + breaks + np.cumsum(extra) - extra
+            marked = Marked.of(_SHORT, [lines[number - start] for number in short])
+            marked += Marked.of(_LONG, [lines[number - start] for number in long])
+            yield Cells(origin, cells.columns, lines[cells.lines - start], marked)
             breaks += int(extra.sum())
 
 
@@ -111,20 +118,22 @@ def _then_none(reader: pa.csv.CSVStreamingReader, width: int) -> Iterator[list[p
     yield [pa.array([], pa.string())] * width
 
 
-def _splice(cells: Cells, odd: list[tuple[int, str]], done: int, separator: str, skipped: int) -> Cells:
+def _splice(
+    cells: Cells, odd: list[tuple[int, str]], done: int, separator: str, skipped: int
+) -> tuple[Cells, list[int], dict[int, int]]:
+    """The cells, the numbers of the short rows, and those of the long rows with the extra lines that each takes."""
     width = len(cells.columns)
     regular = np.setdiff1d(np.arange(done + 1, done + len(cells) + len(odd) + 1), [number for number, _ in odd])
     rows = {number: (split_rows(text, separator) or [[]])[0] for number, text in odd if number > skipped}
-    long = {number for number, row in rows.items() if "".join(row[width:]).strip()}
+    long = {number: "".join(row).count("\n") for number, row in rows.items() if "".join(row[width:]).strip()}
     short = [number for number, row in rows.items() if 1 < len(row) < width and "".join(row).strip()]
     rows = {number: row for number, row in rows.items() if number not in long}
     columns = {
         name: pa.array([(row[j] or None) if j < len(row) else None for row in rows.values()], pa.string())
         for j, name in enumerate(cells.columns)
     }
-    marked = Marked.of(_SHORT, short) + Marked.of(_LONG, sorted(long))
-    both = Cells(cells.origin, cells.columns, regular) + Cells(cells.origin, columns, np.array(list(rows), int), marked)
-    return both.take(np.argsort(both.lines))
+    both = Cells(cells.origin, cells.columns, regular) + Cells(cells.origin, columns, np.array(list(rows), int))
+    return both.take(np.argsort(both.lines)), short, long
 
 
 def _line_breaks(cells: Cells, separator: str, before: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from pandas.api import types
 
 from blr_core.data.cells import Cells, Origin, Values, column_names, match_name
 from blr_core.data.file import File
+from blr_core.data.layout import is_value
 from blr_core.notices import InputError, quote
 
 _CHUNK_CELLS = 1 << 20
@@ -22,9 +23,14 @@ def frame_cells(frame: pd.DataFrame, only: Collection[str] | None = None, first:
     columns = {
         name: _values(series)
         for name, (_, series) in zip(names, frame.items(), strict=True)
-        if name in wanted or None in wanted
+        if name in wanted or None in wanted or _may_hold_dates(series)
     }
     return Cells(Origin("the table", is_file=False, notices=notices), columns, np.arange(first, first + len(frame)))
+
+
+def _may_hold_dates(series: pd.Series) -> bool:
+    """A model notes the span of every date column, to notice a later batch that overlaps it."""
+    return series.dtype.kind == "M" or (series.dtype.kind == "O" and len(series) > 0 and is_value(str(series.iloc[0])))
 
 
 def _values(series: pd.Series) -> Values:

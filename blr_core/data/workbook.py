@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +29,8 @@ def read_workbook(file: File, options: ReadOptions) -> Iterator[Cells]:
         if options.sheet is not None and options.sheet not in sheets:
             raise unknown("sheet", options.sheet, sheets)
         name = options.sheet or _data_sheet(book)
-        sheet = book.get_sheet_by_name(name)
+        is_open_document = b"opendocument" in file.raw().read(100)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
         check_width(sheet.width)
         rows = [[_text(cell) for cell in row] for row in sheet.to_python()]
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, RuntimeError):
@@ -36,8 +38,14 @@ def read_workbook(file: File, options: ReadOptions) -> Iterator[Cells]:
             f"{quote(file.name)} is not a workbook that can be opened: it may be damaged, protected by a password, "
             "or a zip archive. Save the table as .xlsx or CSV."
         ) from None
-    first = (sheet.start or (0, 0))[0] + 1
+    top, left = sheet.start or (0, 0)
+    first = top + 1
     layout = find_layout(rows[:HEAD_ROWS], options.header_row, "row", first)
+    for (start, column), (stop, _) in sheet.merged_cell_ranges or ():
+        # A label merged down a column belongs to every row beside it.
+        if start - top >= layout.skipped and 0 <= column - left < sheet.width:
+            for row in rows[start - top + 1 : stop - top + 1]:
+                row[column - left] = rows[start - top][column - left]
     notices = layout.notices
     if options.sheet is None and (others := [other for other in sheets if other != name]):
         text = f"Sheet {quote(name)} was read. The workbook also has {quote_all(others)} (`--sheet`)."
@@ -62,11 +70,13 @@ def _check_size(file: File) -> None:
 def _data_sheet(book: CalamineWorkbook) -> str:
     """The first visible sheet that holds rows of numbers, passing over covers and notes."""
     visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     for name in visible[:-1]:
-        rows = book.get_sheet_by_name(name).to_python(nrows=HEAD_ROWS)
+        rows = load(name).to_python(nrows=HEAD_ROWS)
         if sum(any(is_value(_text(cell)) for cell in row) for row in rows) >= 4:
             return name
-    return max(visible or book.sheet_names, key=lambda name: book.get_sheet_by_name(name).height, default="")
+    names = visible or book.sheet_names
+    return names[0] if len(names) == 1 else max(names, key=lambda name: load(name).height, default="")
 
 
 def _text(cell: object) -> str:

@@ -49,7 +49,7 @@ def band_traces(
     x = along(model, name, drawn.x)
     return [
         theme.ribbon(x, drawn.new, colour, 0.13, names[0]),
-        theme.ribbon(x, drawn.mean, colour, 0.35, names[1]),
+        theme.ribbon(x, drawn.mean, colour, 0.15 if colour == PRIOR else 0.35, names[1]),
         theme.line(x, drawn.centre, colour, label, 2 if len(x) < 300 else 1),
         theme.strands(x, drawn.curves, colour),
     ]
@@ -66,20 +66,19 @@ def _figure(model: Model, view: View, drawn: list[Band], points: Points | None, 
     colours = [colour] if len(drawn) == 1 else GROUPS
     shifts = (np.arange(len(drawn)) - (len(drawn) - 1) / 2) * 0.7 / len(drawn)
     traces = []
+    for place, each in enumerate(drawn):
+        names = band_names(level) if place == 0 else (None, None)
+        traces += band_traces(model, view.along, each, colours[place], names, shifts[place])
+    rows = []
     if points is not None:
         sets = [(np.ones(len(points.y), bool), DATA, 0.0)]
         if points.groups is not None:
             sets = [(points.groups == code, colours[code], shifts[code]) for code in range(len(drawn))]
         for chosen, tint, shift in sets:
             x = jittered(model, view.along, points.x[chosen], shift, 0.2 / len(sets))
-            hover = {
-                "customdata": points.lines[chosen],
-                "hovertemplate": "%{x}, %{y}<extra>line %{customdata:d}</extra>",
-            }
-            traces.append(theme.dots(x, points.y[chosen], tint, **hover))  # type: ignore[arg-type]
-    for place, each in enumerate(drawn):
-        names = band_names(level) if place == 0 else (None, None)
-        traces += band_traces(model, view.along, each, colours[place], names, shifts[place])
+            rows.append(theme.row_dots(x, points.y[chosen], points.lines[chosen], tint))
+    # Rows go over the fills, which would tint them, and under the lines.
+    traces = sorted(rows + traces, key=lambda trace: "fill" not in trace)
     layout = _beyond(model, view, drawn[0].x) if view.beyond and view.along not in model.design.levels else {}
     return theme.figure(traces, 420, xaxis=along_axis(model, view.along), yaxis=response_axis(model), **layout)
 

@@ -25,10 +25,6 @@ def _shown(loo: LeaveOneOut) -> np.ndarray:
     return scored[spread_evenly(len(scored), MOST_POINTS)]
 
 
-def _rows(x: Any, y: np.ndarray, lines: np.ndarray) -> Trace:
-    return theme.dots(x, y, DATA, customdata=lines, hovertemplate="%{x}, %{y}<extra>line %{customdata:d}</extra>")
-
-
 def _diagonal(values: Any, name: str | None = None) -> Trace:
     ends = theme.padded(values, share=0.02)
     return theme.line(ends, ends, POSTERIOR, name, 1.5, "dash", hoverinfo="skip")
@@ -47,7 +43,7 @@ def coverage_figure(loo: LeaveOneOut) -> Figure:
 def predicted_figure(loo: LeaveOneOut) -> Figure:
     shown, units = _shown(loo), loo.model.design.to_response_units
     predicted, observed = units(loo.predicted.centre[shown]), units(loo.observed[shown])
-    traces = [_rows(predicted, observed, loo.rows.lines[shown]), _diagonal(observed, "Perfect prediction")]
+    traces = [theme.row_dots(predicted, observed, loo.rows.lines[shown]), _diagonal(observed, "Perfect prediction")]
     return theme.figure(traces, _HEIGHT, xaxis=axis("Predicted from the other rows"), yaxis=response_axis(loo.model))
 
 
@@ -76,7 +72,7 @@ def residual_figure(loo: LeaveOneOut, level: float, column: str | None = None, b
     zone = {"type": "rect", "xref": "x domain", "x0": 0, "x1": 1, "y0": -edge, "y1": edge, "layer": "below"}
     look = {"fillcolor": theme.faint(POSTERIOR, 0.12), "line": {"width": 0}, "showlegend": True}
     shapes = [zone | look | {"name": f"{percent(level)} should fall here"}, theme.rule(y=0)]
-    traces = [_rows(x, loo.residuals[shown], lines)]
+    traces = [theme.row_dots(x, loo.residuals[shown], lines)]
     return theme.figure(traces, _HEIGHT, xaxis=x_axis, yaxis=axis("Scaled residual"), shapes=shapes, showlegend=True)
 
 

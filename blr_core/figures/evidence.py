@@ -16,7 +16,7 @@ _BEST = 15
 def _factor_figure(x: np.ndarray, log_factors: np.ndarray, x_axis: dict[str, Any], marked: int) -> Figure:
     """The axis is linear in the log, and labelled by hand, since the factors themselves can pass 1e308."""
     digits = log_factors / np.log(10)
-    low, high = theme.padded(digits, [-0.6, 0.6] if np.nanmin(np.abs(digits), initial=9) < 4 else [], share=0.08)
+    low, high = theme.padded(digits, [-0.6, 0.6], share=0.08)
     size = 10 ** np.floor(np.log10(max((high - low) / 4, 1)))
     step = size * np.ceil((high - low) / 7 / size)
     ticks = np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step
@@ -60,8 +60,8 @@ def best_models_figure(search: Search) -> Figure:
     members, shares = search.members[:_BEST, free], search.models["probability"].to_numpy()[:_BEST]
     models, terms = np.indices(members.shape).reshape(2, -1)
     held = members.ravel()
-    squares = theme.dots(models[held] + 1, terms[held], POSTERIOR, "In the model", 12, hoverinfo="text")
-    squares["marker"] |= {"symbol": "square"}
+    squares = theme.dots(models[held] + 1, terms[held], POSTERIOR, "Darker is more probable", 12, hoverinfo="text")
+    squares["marker"] |= {"symbol": "square", "opacity": 0.25 + 0.75 * shares[models[held]] / shares[0]}
     squares["hovertext"] = [f"Model {rank + 1}: {chance(shares[rank])}" for rank in models[held]]
     traces = [squares, theme.dots(models[~held] + 1, terms[~held], DATA, size=3, hoverinfo="skip")]
     x_axis = axis(

@@ -5,7 +5,7 @@ from typing import Any
 from blr_core.figures.theme import Figure, Trace, axis, figure
 
 _SPANS = {"left": (0.0, 0.43), "right": (0.57, 1.0), "both": (0.0, 1.0)}
-_HEADING, _TICKS, _AXIS_TITLE = 26, 26, 22
+_HEADING, _TICKS, _AXIS_TITLE = 28, 28, 30
 
 
 class Panels:

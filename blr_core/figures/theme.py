@@ -45,8 +45,8 @@ def dates(days: Any) -> list[str]:
 
 
 def axis(title: str = "", **settings: Any) -> dict[str, Any]:
-    named = {"title": {"text": title, "standoff": 8}} if title else {}
-    return {"automargin": True, "zeroline": False, "exponentformat": "power", **named, **settings}
+    named = {"title": {"text": title, "standoff": 14}} if title else {}
+    return {"automargin": True, "zeroline": False, "exponentformat": "power", "minexponent": 6, **named, **settings}
 
 
 def named_axis(labels: Sequence[str], title: str = "", most: int = 30, **settings: Any) -> dict[str, Any]:
@@ -103,6 +103,11 @@ def dots(x: Any, y: Any, colour: str, name: str | None = None, size: float = 0, 
     crowd = 0 if size else int(np.searchsorted([60, 600], len(y)))
     marker = {"color": faint(colour, 1 if size else (0.85, 0.6, 0.4)[crowd]), "size": size or (7, 5, 3.5)[crowd]}
     return _trace(x, y, name, {"mode": "markers", "marker": marker, "hoverinfo": "x+y", **more})
+
+
+def row_dots(x: Any, y: Any, lines: np.ndarray, colour: str = DATA) -> Trace:
+    """Rows of the file, each showing its line when pointed at."""
+    return dots(x, y, colour, customdata=lines, hovertemplate="%{x}, %{y}<extra>line %{customdata:d}</extra>")
 
 
 def area(x: Any, y: Any, colour: str, opacity: float, name: str | None = None, **more: Any) -> Trace:

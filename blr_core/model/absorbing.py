@@ -124,7 +124,9 @@ def _for_checks(table: Table, rows: Rows) -> Table:
     """A sample of the rows, without the columns that no check reads."""
     used = {*table.names("date", "number"), *map(table.find, rows.values)}
     columns = {name: values for name, values in table.columns.items() if name in used}
-    return Table(table.reading, columns, table.lines).sample(SAMPLE_ROWS)
+    sample = Table(table.reading, columns, table.lines).sample(SAMPLE_ROWS)
+    # A copy, since the columns may be views of a DataFrame that its owner goes on to edit.
+    return sample if len(sample) < len(table) else sample.take(np.arange(len(sample)))
 
 
 def _fingerprint(design: Design, moments: Moments) -> str:
@@ -135,5 +137,5 @@ def _fingerprint(design: Design, moments: Moments) -> str:
     with_response = moments.factor[:, -1] @ moments.factor[:, present] / moments.weight / (sizes[-1] or 1)
     figures = np.round(np.array([moments.means[present] / units, with_response / units, np.log2(units)]), 9) + 0.0
     names = [*design.names[design.formula.intercept :], ""]
-    content = repr((moments.count, [names[j] for j in present])).encode() + figures.tobytes()
+    content = repr((int(moments.count), [names[j] for j in present])).encode() + figures.tobytes()
     return hashlib.sha256(content).hexdigest()[:16]

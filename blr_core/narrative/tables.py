@@ -79,7 +79,7 @@ def unusual_rows(loo: LeaveOneOut, by_influence: bool, most: int = 8) -> pd.Data
     rows = np.argpartition(-sizes, min(most, len(sizes) - 1))[:most]
     rows, units = rows[np.argsort(-sizes[rows])], loo.model.design.to_response_units
     return pd.DataFrame({
-        "Line": loo.rows.lines[rows],
+        "Line": loo.rows.lines[rows].astype(str),
         "Observed": [rounded(each) for each in units(loo.observed[rows])],
         "Predicted": [rounded(each) for each in units(loo.predicted.centre[rows])],
         "Moves its fit by" if by_influence else "Misses by": [f"{rounded(each, 1)} SDs" for each in sizes[rows]],

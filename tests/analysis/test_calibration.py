@@ -1,0 +1,47 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy import stats
+
+import blr_core as blr
+from blr_core.priors import Flat
+from tests.examples import rows
+
+
+@pytest.mark.parametrize("replicates", [1, 3])
+def test_a_line_gives_the_interval_of_fieller(replicates):
+    frame, measured = rows(20), 25.0
+    fit = smf.ols("y ~ x", frame).fit()
+    (a, b), v, t2 = fit.params, fit.cov_params().to_numpy(), stats.t.ppf(0.975, 18) ** 2
+    gap = measured - a
+    ends = np.roots([b**2 - t2 * v[1, 1], -2 * (b * gap + t2 * v[0, 1]), gap**2 - t2 * (v[0, 0] + fit.scale / replicates)])
+    found = blr.calibrate(blr.fit(frame, "y ~ x", Flat()), "x", measured, replicates)
+    np.testing.assert_allclose(found[["estimate", "lower", "upper"]].astype(float), [gap / b, *sorted(ends)], rtol=1e-9)
+
+
+@pytest.mark.parametrize(("formula", "weights"), [("y ~ poly(x, 2)", "1/x^2"), ("log(y) ~ log(x)", None), ("y ~ spline(x, 3)", "1/x")])
+def test_the_ends_are_where_the_predictive_band_meets_the_measurement(formula, weights):
+    x = np.repeat([1.0, 2, 5, 10, 20, 50], 3)
+    model = blr.fit(pd.DataFrame({"x": x, "y": x**0.9 * np.random.default_rng(0).normal(1, 0.03, 18)}), formula, row_weights=weights)
+    found = blr.calibrate(model, "x", 12.0)
+    back = model.predict(pd.DataFrame({"x": [found.estimate, found.lower, found.upper]}))
+    np.testing.assert_allclose([back.estimate[0], back.upper[1], back.lower[2]], 12)
+
+
+def test_sets_that_are_not_one_interval_are_explained():
+    assert "Unbounded" in blr.calibrate(blr.fit(rows(8), "y ~ w"), "w", 24).note
+    x = np.linspace(-3, 3, 30)
+    bowl = blr.fit(pd.DataFrame({"x": x, "y": x**2 + 0.1 * np.sin(40 * x)}), "y ~ poly(x, 2)")
+    assert "two pieces" in blr.calibrate(bowl, "x", 4).note
+    assert "No value fits" in blr.calibrate(bowl, "x", -5).note
+
+
+def test_blank_rows_are_solved_with_their_replicates():
+    unknowns = pd.DataFrame({"y": [22, 24, 28, np.nan], "sample": ["u", "u", "v", "w"]})
+    table = blr.read_table(pd.concat([rows(30), unknowns]))
+    model = blr.fit(table, "y ~ x")
+    found = blr.calibrate_rows(model, table, "x", by="sample")
+    assert list(found.line) == ["31, 32", "33", "34"]
+    assert found.upper[0] == pytest.approx(blr.calibrate(model, "x", 23, 2).upper)
+    assert found.note[2] == "y is blank"

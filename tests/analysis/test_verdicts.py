@@ -1,0 +1,58 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from blr_core.analysis.study import fit_checked
+from tests.examples import said
+
+RUNS = 100
+
+
+def data(seed, n, fault=None, size=1.0):
+    random = np.random.default_rng(seed)
+    x, z, noise = random.uniform(1, 10, n), random.normal(size=n), random.normal(size=n)
+    if fault == "Curvature":
+        noise += 0.15 * size * (x - 5.5) ** 2
+    elif fault == "Even spread":
+        noise *= (x / 5) ** size
+    elif fault == "Tails":
+        noise = random.standard_t(2.5 / size, n)
+    elif fault == "Independence":
+        noise = np.convolve(noise, (0.6 * size) ** np.arange(30))[:n]
+    elif fault == "Collinearity":
+        z = x + 0.3 / size * z
+    return pd.DataFrame({"x": x, "z": z, "g": random.choice(list("abc"), n), "y": 30 + 2 * x + z + noise})
+
+
+def failed(frame, formula="y ~ x + z + g", weights=None):
+    return {each.check: each for each in fit_checked(frame, formula, None, weights).verdicts if each.failed}
+
+
+CHECKS = ["Curvature", "Even spread", "Tails", "Independence", "Collinearity"]
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_a_clear_fault_is_found(check):
+    assert sum(check in failed(data(seed, 200, check)) for seed in range(RUNS)) >= 0.9 * RUNS
+
+
+@pytest.mark.parametrize("n", [15, 40, 200, 2000])
+def test_clean_data_pass(n):
+    alarms = [check for seed in range(2 * RUNS) for check in failed(data(seed, n))]
+    assert max(map(alarms.count, CHECKS)) <= 0.05 * 2 * RUNS
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_many_rows_do_not_fail_on_a_trifle(check):
+    assert not failed(data(0, 300_000, check, 0.08))
+
+
+@pytest.mark.parametrize("check", ["Curvature", "Even spread", "Collinearity"])
+def test_a_remedy_on_offer_cures_the_fault(check):
+    frame = data(0, 300, check)
+    remedy = failed(frame)[check].remedies[-1]
+    assert check not in failed(frame, str(remedy.formula or "y ~ x + z + g"), remedy.row_weights and str(remedy.row_weights))
+
+
+def test_a_failed_check_is_among_the_notices():
+    assert "bends" in said(fit_checked(data(0, 200, "Curvature"), "y ~ x").model)

@@ -1,0 +1,27 @@
+import os
+
+# Test processes run side by side, so BLAS threads would only fight over the cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    folder = Path(__file__).parents[2] / "shared" / "reference"
+    if not folder.is_dir():
+        pytest.skip("the reference answers are not in ../shared/reference")
+    return folder
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    """Make every file stream, in many chunks."""
+    monkeypatch.setattr("blr_core.data.source.STREAM_ABOVE_BYTES", 0)
+    monkeypatch.setattr("blr_core.data.delimited.CHUNK_BYTES", 1 << 15)

@@ -1,0 +1,165 @@
+"""A file as people save it gives the clean file's table."""
+
+import csv
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import blr_core as blr
+from tests.examples import assert_same_fit, file, read, rows, said
+
+NUMBERS = {
+    "plain": "{:.2f}".format,
+    "grouped": "{:,.2f}".format,
+    "comma": lambda value: f"{value:.2f}".replace(".", ","),
+    "german": lambda value: f"{value:,.2f} €".translate(str.maketrans(".,", ",.")),
+    "spaced": lambda value: f"{value:,.2f}".replace(",", "\xa0").replace(".", ","),
+    "accounts": lambda value: f"(${-value:,.2f})" if value < 0 else f"${value:,.2f}",
+}
+DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y/%m/%d", "%d-%b-%y", "%Y-%m-%dT00:00:00"]
+
+
+@settings(max_examples=200)
+@given(
+    seed=st.integers(0, 9999), separator=st.sampled_from(",;\t|"), ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]), number=st.sampled_from(list(NUMBERS)),
+    date=st.sampled_from(DATES), gap=st.sampled_from(["", "NA", "n/a", "-", "#DIV/0!"]),
+    untidy=st.sets(st.sampled_from(["title", "blank rows", "trailing", "padded", "quoted", "gzip", "empty column"])),
+)  # fmt: skip
+def test_random_tables_in_random_dialects_read_back_equal(seed, separator, ending, encoding, number, date, gap, untidy):
+    random = np.random.default_rng(seed)
+    n = int(random.integers(4, 30))
+    expected = pd.DataFrame({
+        "größe": random.normal(0, 10.0 ** random.integers(0, 7), n).round(2),
+        "place": random.choice(["Zürich", "Lyon; sud", "Porto, norte"], n),
+        "day": pd.Timestamp("2021-03-25") + pd.to_timedelta([0, *random.integers(0, 900, n - 1)], "D"),
+        "amount": np.where(np.arange(n) == 2, np.nan, random.uniform(0, 2000, n).round(2)),
+    })  # fmt: skip
+    text = NUMBERS[number]
+    lines = [list(expected.columns)]
+    lines += [[text(a), b, c.strftime(date), gap if np.isnan(d) else text(d)] for a, b, c, d in expected.to_numpy()]
+    if "empty column" in untidy:
+        lines = [[*line[:2], "", *line[2:]] for line in lines]
+    lines = [[f" {cell} " if "padded" in untidy else cell for cell in line] + [""] * ("trailing" in untidy) for line in lines]
+    if "blank rows" in untidy:
+        lines = [*lines[:3], [], *lines[3:], [""] * len(lines[0]), []]
+    if "title" in untidy:
+        lines = [["Quarterly figures, final"], [], *lines]
+    out = io.StringIO()
+    quoting = csv.QUOTE_ALL if "quoted" in untidy else csv.QUOTE_MINIMAL
+    csv.writer(out, delimiter=separator, lineterminator=ending, quoting=quoting).writerows(lines)
+    content = out.getvalue().encode(encoding)
+    found = read(gzip.compress(content) if "gzip" in untidy else content).frame
+    pd.testing.assert_frame_equal(found.astype({"place": str}), expected, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["0,512", "1,304"], [0.512, 1.304]),
+        (["1,304", "12,000.5"], [1304, 12000.5]),
+        (["1.304", "1.234.567"], [1304, 1234567]),
+        (["−3", "(12)", "4-", "+5"], [-3, -12, -4, 5]),
+        (["12%", "7.5 %"], [12, 7.5]),
+        (["1'234.5", "1e3"], [1234.5, 1000]),
+    ],
+)
+def test_numbers_as_typed(cells, expected):
+    assert list(read("k;v\n" + "".join(f"a;{cell}\n" for cell in cells)).frame.v) == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "message", "options", "first"),
+    [
+        (["1,234", "5,678", "2,500"], "decimal mark or a thousands", {"decimal": ","}, 1.234),
+        (["1,234", "5,678", "2,500"], "decimal mark or a thousands", {"decimal": "."}, 1234),
+        (["3/1/2024", "4/1/2024", "5/1/2024"], "day-first or month-first", {"date_order": "month"}, pd.Timestamp("2024-03-01")),
+    ],
+)
+def test_an_ambiguous_column_is_asked_about_only_if_used(cells, message, options, first):
+    content = "y\tx\tv\n" + "".join(f"{i * i}\t{i}\t{cell}\n" for i, cell in enumerate(cells))
+    with pytest.raises(blr.InputError, match=message):
+        blr.fit(file(content), "y ~ v")
+    assert blr.fit(file(content), "y ~ x").n_rows == 3
+    assert read(content, **options).frame.v[0] == first
+
+
+def test_none_stays_a_category_and_na_follows_the_number_columns():
+    content = "treatment,region,y\nNone,NA,1\nDrug,EU,{}\nNone,NA,3\nDrug,EU,4\n"
+    assert read(content.format(2)).frame.notna().all(axis=None)
+    assert list(read(content.format("NA")).frame.isna().sum()) == [0, 2, 1]
+    assert list(read(content.format("NA"), na_is_gap=False).frame.isna().sum()) == [0, 0, 1]
+
+
+def test_spellings_of_one_category_are_merged():
+    table = read("sex,ok,y\nMale,yes,1\nmale ,TRUE,2\nMale,No,3\nFemale,yes,4\n")
+    assert (list(table.frame.sex), table.frame.ok.nunique()) == (["Male"] * 3 + ["Female"], 2)
+    assert "`male` as `Male`" in said(table)
+
+
+def test_a_few_odd_entries_leave_a_number_column_and_are_named():
+    table = read("x,y\n1,0.7\n2,<0.5\n3,0.9\n4,1.4\n5,2\n")
+    assert table.kind("y") == "number"
+    assert "line 3 `<0.5`" in said(table)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "notice"),
+    [
+        (",kg,m\n", "", "units"),
+        ("", "Total,15,26\n", "totals"),
+        ("", ",15,26\n", "totals"),
+        ("", "\nSource: our own survey\n", "notes"),
+        ("", "g,x,y\n", "repeat of the header"),
+    ],
+)
+def test_rows_that_are_not_data_are_left_out_and_said(before, after, notice):
+    body = "a,1,2\nb,2,5\na,3,4\nb,4,8\na,5,7\n"
+    table = read(f"g,x,y\n{before}{body}{after}")
+    pd.testing.assert_frame_equal(table.frame, read(f"g,x,y\n{body}").frame)
+    assert notice in said(table)
+
+
+def test_an_unnamed_index_and_repeated_names():
+    table = read(",x,x,y\n0,1,5,2\n1,2,3,5\n2,3,9,4\n3,5,1,1\n")
+    assert blr.fit(table, "y ~ .").names == ("Intercept", "x", "x_2")
+    assert "More than one column is named `x`" in said(table)
+
+
+def test_lines_are_those_of_the_file():
+    table = read('Title\n\nnote,x\n"two\nlines",1\n\nb,2\nc,3,4,5\nd,5\n')
+    assert list(table.lines) == [4, 7, 9]
+    assert "more cells than the header" in said(table)
+    assert "line 8" in said(table)
+
+
+def test_every_override():
+    content = "Łódź:b\n7:8\nx:y\n1,5:-999\n2,5:3\n".encode("cp1250")
+    table = read(content, separator=":", encoding="cp1250", header_row=3, decimal=",", missing=[-999], kinds={"y": "category"})
+    assert table.frame.x.tolist() == [1.5, 2.5]
+    assert table.frame.y.dropna().tolist() == ["3"]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "ods", "parquet"])
+def test_other_formats_give_the_same_fit(tmp_path, suffix):
+    frame, path = rows().round(3).assign(day=pd.date_range("2024-01-01", periods=60)), tmp_path / f"data.{suffix}"
+    if suffix == "parquet":
+        frame.to_parquet(path)
+    else:
+        with pd.ExcelWriter(path) as book:
+            pd.DataFrame({"About": ["Made by the lab"]}).to_excel(book, sheet_name="Cover", index=False)
+            frame.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+            frame[:10].to_excel(book, sheet_name="Pilot", index=False)
+        assert len(blr.read_table(path, sheet="Pilot")) == 10
+    assert_same_fit(blr.fit(path, "y ~ ."), blr.fit(frame, "y ~ ."))
+
+
+def test_a_label_merged_down_a_column_belongs_to_each_row(tmp_path):
+    frame = rows(12).round(2).sort_values("group")
+    frame.set_index(["group", "x"]).to_excel(tmp_path / "merged.xlsx", startrow=1, startcol=2)
+    assert list(blr.read_table(tmp_path / "merged.xlsx").frame.group) == list(frame.group)

@@ -1,0 +1,68 @@
+"""Seeded tables and priors that many tests share."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import blr_core as blr
+from blr_core.data.file import File
+from blr_core.priors import Automatic, Beliefs, EvidenceTuned, Flat, KnownNoise, NormalInverseGamma, ZellnerG
+
+ROOT = Path(__file__).parents[1]
+FORMULA = "y ~ x + z + group"
+HOSTILE = [
+    "<b>bold</b> & <img src=x onerror=alert(1)>",
+    "**star** [link](http://x.test) $a$",
+    "</script><script>window.pwned=1</script>",
+    "it's \"quoted\" `tick` \\n",
+    ":red[größe] :smile:",
+]
+
+
+def rows(n=60, seed=0):
+    random = np.random.default_rng(seed)
+    x, z = random.normal(3, 2, n), random.uniform(1, 5, n)
+    group = np.array(["a", "b", "c"])[np.arange(n) % 3]
+    y = 20 + 1.5 * x - 0.7 * z + 2 * (group == "b") + random.normal(0, 1, n)
+    return pd.DataFrame({"y": y, "x": x, "z": z, "group": group, "w": random.uniform(0.3, 3, n)})
+
+
+def matrix(frame):
+    """The design of FORMULA, built by hand."""
+    return np.column_stack([np.ones(len(frame)), frame.x, frame.z, frame.group == "b", frame.group == "c"]).astype(float)
+
+
+def dense(size=5, seed=1):
+    """A mean that is not zero and a matrix that is not diagonal, so that no special case hides a mistake."""
+    random = np.random.default_rng(seed)
+    root = random.normal(size=(size, size))
+    return random.normal(size=size), root @ root.T + 0.5 * np.eye(size)
+
+
+MEAN, MATRIX = dense()
+FIXED = [NormalInverseGamma(MEAN, MATRIX, 2.5, 1.7), KnownNoise(1.3, MEAN, MATRIX)]
+PRIORS = [Automatic(), Flat(), Beliefs({"x": (1.0, 0.3)}), ZellnerG(), EvidenceTuned(), *FIXED]
+
+
+def title(prior):
+    return prior.title
+
+
+def file(content, name="data.csv"):
+    content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
+    return File(name, content.encode() if isinstance(content, str) else content)
+
+
+def read(content, **options):
+    return blr.read_table(file(content), **options)
+
+
+def said(thing):
+    return " ".join(notice.text for notice in thing.notices)
+
+
+def assert_same_fit(first, second, tolerance=1e-9):
+    assert first.names == second.names
+    assert first.n_rows == second.n_rows
+    np.testing.assert_allclose(first.summary(), second.summary(), rtol=tolerance, atol=tolerance * 1e-2)

@@ -1,0 +1,38 @@
+import html
+
+import pytest
+
+import blr_core as blr
+from blr_core.analysis.choices import Choices, Comparing, Filter
+from blr_core.analysis.study import Study, carry_out
+from blr_core.export.report import Report
+from tests.examples import FORMULA, HOSTILE, file, rows
+
+
+def report(source, choices):
+    page = Report(HOSTILE[2], carry_out(Study("data.csv", source, choices)), 0.9, choices).html()
+    return page[: page.index("<script>")]
+
+
+def test_it_holds_every_section_and_lists_what_was_left_out():
+    page = report(file(rows()), Choices(FORMULA, left_out=tuple(range(2, 14)), filters=(Filter("z", high=4.5),), comparing=Comparing(search=True)))
+    for part in ("Weights", "Fitted curve", "Prior", "Checks", "Bayes factors", "All subsets", "Methods"):
+        assert f"<h2>{part}</h2>" in page
+    assert "2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13." in page
+    assert "<code>z</code> is up to 4.5" in page
+    assert page.count('class="figure"') == 6
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_names_stay_text(name):
+    page = report(file(rows().drop(columns="w").rename(columns={"x": name}).replace({"b": name})), Choices("y ~ ."))
+    assert f"<code>{name}</code>" in html.unescape(page)
+    assert "<img" not in page
+    assert page.count("</script>") == page.count('<script type="application/json">')
+
+
+@pytest.mark.parametrize("formula", ["y ~ 1", "y ~ x - 1", "log(y) ~ group"])
+def test_a_section_that_cannot_be_made_says_why_and_the_rest_stands(formula):
+    page = report(blr.fit(rows(), formula), Choices(comparing=Comparing(search=True)))
+    assert "Checks need the rows" in page
+    assert "We fitted the Bayesian linear regression" in page

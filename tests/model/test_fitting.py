@@ -1,0 +1,108 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import blr_core as blr
+from blr_core.priors import Flat
+from tests.examples import FORMULA, HOSTILE, PRIORS, assert_same_fit, rows, said, title
+
+
+@pytest.mark.parametrize(
+    ("frame", "formula", "message"),
+    [
+        (rows().assign(y=3), "y ~ x", "`y` has the same value"),
+        (rows(), "y ~ gruop", "Did you mean `group`"),
+        (rows(), "group ~ x", "`group` must hold numbers"),
+        (rows(), "y ~ y + x", "cannot also be a predictor"),
+        (rows(3000).assign(who=[f"p{i}" for i in range(3000)]), "y ~ who", "looks like an identifier"),
+        (rows().assign(x=np.nan), "y ~ x", "No row can be used.*`x` is blank"),
+        (rows().iloc[:0], "y ~ x", "No row"),
+        (rows(3000).assign(a=np.arange(3000) % 70, b=np.arange(3000) % 71), "y ~ C(a) * C(b)", "the limit is 2,000"),
+        ([1, 2], "y ~ x", "a path, a Table"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_fitted_says_why(frame, formula, message):
+    with pytest.raises(blr.InputError, match=message):
+        blr.fit(frame, formula)
+
+
+@pytest.mark.parametrize("extra", [lambda frame: 7.1, lambda frame: 2 * frame.x + 1], ids=["constant", "duplicate"])
+def test_a_redundant_predictor_is_named_and_harms_no_prediction(extra):
+    frame = rows().assign(again=extra)
+    model = blr.fit(frame, "y ~ x + again")
+    assert "`again`" in said(model)
+    np.testing.assert_allclose(model.predict(frame).iloc[:, :5], blr.fit(frame, "y ~ x").predict(frame).iloc[:, :5], rtol=1e-7)
+    with pytest.raises(blr.InputError, match="`again`"):
+        blr.fit(frame, "y ~ x + again", Flat())
+
+
+def test_more_weights_than_rows():
+    model = blr.fit(rows(4), FORMULA)
+    assert np.isfinite(model.summary()).all(axis=None)
+    assert "prior drives the result" in said(model)
+    with pytest.raises(blr.InputError, match="at least 6 rows"):
+        blr.fit(rows(4), FORMULA, Flat())
+
+
+def test_a_perfect_fit():
+    summary = blr.fit(rows().assign(y=lambda frame: 2 + 3 * frame.x), "y ~ x").summary()
+    np.testing.assert_allclose(summary[["lower", "upper"]], [[2, 2], [3, 3]], rtol=1e-12)
+
+
+def test_unusable_rows_are_counted_by_reason():
+    frame = rows()
+    frame.loc[[1, 2], "z"], frame.loc[5, "x"], frame.loc[7, "y"], frame.loc[8, "w"] = 0, np.inf, np.nan, -1
+    model = blr.fit(frame, "y ~ x + log(z)", row_weights="w")
+    assert_same_fit(model, blr.fit(frame.drop([1, 2, 5, 7, 8]), "y ~ x + log(z)", row_weights="w"))
+    for part in ("no log: 2 rows (rows 2, 3)", "infinite: 1 row (row 6)", "blank: 1 row (row 8)", "positive number: 1 row"):
+        assert part in said(model)
+
+
+def test_values_far_from_zero_lose_nothing():
+    frame = rows().round(3).assign(x=lambda frame: (frame.x * 512).round() / 1024)
+    near, far = blr.fit(frame, "y ~ x"), blr.fit(frame.assign(x=frame.x + 1e9, y=frame.y + 1e8), "y ~ x")
+    np.testing.assert_allclose(far.summary().loc["x"], near.summary().loc["x"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("values", [(0, 1), ("no", "yes"), (False, True)])
+def test_a_two_valued_response_is_explained(values):
+    frame = rows().assign(y=lambda frame: [values[int(each > 23)] for each in frame.y])
+    model = blr.fit(frame, "y ~ x")
+    assert "linear probability model" in said(model)
+    assert model.summary()["mean"]["x"] == pytest.approx(np.polyfit(frame.x, rows().y > 23, 1)[0], rel=0.01)
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_odd_names_come_back_as_typed(name):
+    assert blr.fit(rows()[["y", "x"]].rename(columns={"x": name}), "y ~ .").names == ("Intercept", name)
+
+
+@pytest.mark.parametrize("prior", PRIORS, ids=title)
+def test_a_change_of_prior_equals_a_fresh_fit(prior):
+    assert_same_fit(blr.fit(rows(), FORMULA).with_prior(prior), blr.fit(rows(), FORMULA, prior))
+
+
+@pytest.mark.parametrize(("text", "power"), [("1/z", -1), ("1/z^2", -2)])
+def test_row_weights_from_a_column_s_reciprocal(text, power):
+    frame = rows().assign(w=lambda frame: frame.z**power)
+    assert_same_fit(blr.fit(frame, FORMULA, row_weights=text), blr.fit(frame, FORMULA, row_weights="w"))
+
+
+def test_fitting_does_not_copy_the_table():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(500_000, 21))).add_prefix("v")
+    tracemalloc.start()
+    blr.fit(frame, "v0 ~ .")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < frame.memory_usage().sum() / 4
+
+
+def test_a_model_does_not_change_with_the_frame_it_came_from():
+    frame = rows()
+    model, before = blr.fit(frame, FORMULA), blr.fit(rows(), FORMULA)
+    frame.loc[:, "y"] = frame.x**4
+    assert_same_fit(model, before)
+    assert model.notices == before.notices

@@ -1,0 +1,100 @@
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import blr_core as blr
+from blr_core.cli import main
+from tests.examples import FORMULA, assert_same_fit, rows
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    rows().to_csv("data.csv", index=False)
+    rows(20, 1).replace({"c": "d"}).to_csv("more.csv", index=False, sep=";", decimal=",")
+
+    def run(*arguments, code=0):
+        monkeypatch.setattr(sys, "argv", ["blr", *arguments])
+        try:
+            main()
+        except SystemExit as stop:
+            assert stop.code == code
+        else:
+            assert code == 0
+        return capfd.readouterr()
+
+    return run
+
+
+def test_fit_update_and_predict(command):
+    printed = json.loads(command("fit", "data.csv", FORMULA, "--prior", "flat", "--json", "--save", "model.json").out)
+    expected = blr.fit(rows(), FORMULA, blr.priors.Flat())
+    assert (printed["n_rows"], printed["notices"]) == (60, [])
+    np.testing.assert_allclose(pd.DataFrame(printed["weights"]).T, expected.summary())
+    assert "New in `group`: `d`" in command("update", "model.json", "more.csv").err
+    assert_same_fit(blr.load("model.json"), expected.update("more.csv"))
+    assert "already learned" in command("update", "model.json", "more.csv", code=2).err
+    found = pd.read_csv(io.StringIO(command("predict", "model.json", "more.csv", "--level", "0.5").out))
+    np.testing.assert_allclose(found.upper, blr.load("model.json").predict("more.csv", 0.5).upper)
+
+
+def test_a_spread_that_does_not_exist_is_null(command):
+    rows(4).to_csv("few.csv", index=False)
+    assert json.loads(command("fit", "few.csv", "y ~ x", "--json").out)["weights"]["x"]["sd"] is None
+    assert "does not exist" in command("fit", "few.csv", "y ~ x").out
+
+
+def test_reading_options_and_beliefs(command):
+    with open("odd.txt", "w", encoding="cp1250") as out:
+        out.write("1\t2\ny\tŁ\n1,500\t01/02/2024\n2,250\t01/03/2024\n-999\t01/04/2024\n4,000\t01/05/2024\n")
+    options = "--separator tab --decimal , --header-row 2 --encoding cp1250 --date-order month --missing -999".split()
+    result = command("fit", "odd.txt", "y ~ Ł", *options, "--belief", "Ł", "0.799", "0.801", "--json")
+    assert json.loads(result.out)["weights"]["Ł"]["mean"] == pytest.approx(0.8, abs=1e-4)
+    assert "`y` is blank: 1 row (line 5)" in result.err
+
+
+def test_compare_and_report(command, tmp_path):
+    printed = json.loads(command("compare", "data.csv", "y ~ x", FORMULA, "--json").out)
+    assert printed["models"]["y ~ x"]["log_bayes_factor"] == pytest.approx(blr.compare(rows(), ["y ~ x"]).log_bayes_factor.iloc[0])
+    assert "JZS prior" in command("compare", "data.csv", "y ~ x").out
+    command("report", "data.csv", FORMULA, "-o", "out.html")
+    assert "<h2>All subsets</h2>" in (tmp_path / "out.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "absent.csv", "y ~ x"], "Cannot open"),
+        (["fit", "data.csv", "y ~ gruop"], "Did you mean `group`"),
+        (["fit", "data.csv", "y ~ x", "--level", "95"], "between 0 and 1"),
+        (["fit", "data.csv", "y ~ x", "--save", "data.csv"], "the data file itself"),
+        (["fit", "data.csv", "y ~ x", "--save", "no/such/folder.json"], "Cannot write"),
+        (["fit", "data.csv", "y ~ x", "--prior", "nice"], "--prior"),
+        (["fit", "data.csv"], "Missing argument"),
+        (["update", "data.csv", "data.csv"], "not a whole model file"),
+        (["update", "absent.json", "data.csv"], "Cannot open"),
+        (["compare", "data.csv", "y ~ x", "x ~ z"], "different responses"),
+        (["report", "data.csv", "y ~ x + I(x)"], "no function"),
+    ],
+)
+def test_bad_input_exits_2_with_one_line(command, arguments, message):
+    result = command(*arguments, code=2)
+    assert (result.out, result.err.count("\n")) == ("", 1)
+    assert message in result.err
+
+
+def test_help_loads_no_heavy_library():
+    program = "import sys, blr_core.cli; print({'numpy', 'pandas', 'streamlit'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+def test_the_dashboard_is_local_private_and_takes_large_files(command, monkeypatch):
+    launched = []
+    monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: launched.extend(arguments))
+    command()
+    assert {"--server.address=127.0.0.1", "--browser.gatherUsageStats=False", "--server.maxUploadSize=1000"} <= set(launched)
