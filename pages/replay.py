@@ -90,7 +90,6 @@ def show_pending() -> bool:
         "Add them again anyway" if batch.force else f"Add {count(after.n_rows - fit.model.n_rows, 'row')} to the model"
     )
     actions.button(label, type="secondary" if batch.force else "primary", on_click=partial(add, batch))
-    actions.button("Discard", on_click=partial(session.files.pop, "batch", None))
     display.notices(after.news_since(fit.model))
     display.table(tables.movement_table(fit.model, after, level))
     return True

@@ -2,22 +2,28 @@ import math
 
 import streamlit as st
 
-from blr_core.analysis.effects import effects_of
-from blr_core.analysis.weights import contrast, point_estimates
+from blr_core.analysis.effects import by_clarity, effects_of
+from blr_core.analysis.weights import clearest_weights, contrast, point_estimates
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import kept, number, weight_pair
 from blr_core.dashboard.navigation import start_page
-from blr_core.figures.weights import MOST_ROWS, clearest_weights, forest_figure, pair_figure, weight_figure
+from blr_core.figures.weights import MOST_ROWS, forest_figure, pair_figure, weight_figure
 from blr_core.narrative import sentences, tables
-from blr_core.notices import quote
+from blr_core.notices import count, quote
+
+IN_VIEW, MOST_SENTENCES = 5, 50
 
 session = start_page("Weights")
 model, level = session.model, session.level
 names = model.names
 
 effects = session.run(effects_of, model)
-said = [sentences.effect_sentence(model, effect, level) for effect in effects[:20]]
-st.markdown(display.bullets(said + [""] * len(effects[20:]), 20) if said else sentences.headline(model, effects, level))
+ranked = by_clarity(effects) if len(effects) > IN_VIEW else effects
+said = [sentences.effect_sentence(model, effect, level) for effect in ranked[:MOST_SENTENCES]]
+st.markdown(display.bullets(said[:IN_VIEW]) if said else sentences.headline(model, effects, level))
+if rest := said[IN_VIEW:]:
+    with st.expander(f"{'The next' if len(effects) > MOST_SENTENCES else 'The other'} {count(len(rest), 'effect')}"):
+        st.markdown(display.bullets(rest, len(rest)))
 st.markdown(f"{sentences.fit_sentence(model)} {sentences.noise_sentence(model, level)}")
 display.cautions(model)
 

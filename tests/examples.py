@@ -15,7 +15,7 @@ HOSTILE = [
     "<b>bold</b> & <img src=x onerror=alert(1)>",
     "**star** [link](http://x.test) $a$",
     "</script><script>window.pwned=1</script>",
-    "it's \"quoted\" `tick` \\n",
+    'it\'s "quoted" `tick` \\n',
     ":red[größe] :smile:",
 ]
 
@@ -30,7 +30,9 @@ def rows(n=60, seed=0):
 
 def matrix(frame):
     """The design of FORMULA, built by hand."""
-    return np.column_stack([np.ones(len(frame)), frame.x, frame.z, frame.group == "b", frame.group == "c"]).astype(float)
+    return np.column_stack([np.ones(len(frame)), frame.x, frame.z, frame.group == "b", frame.group == "c"]).astype(
+        float
+    )
 
 
 def dense(size=5, seed=1):

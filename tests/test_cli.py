@@ -52,7 +52,7 @@ def test_a_spread_that_does_not_exist_is_null(command):
 def test_reading_options_and_beliefs(command):
     with open("odd.txt", "w", encoding="cp1250") as out:
         out.write("1\t2\ny\tŁ\n1,500\t01/02/2024\n2,250\t01/03/2024\n-999\t01/04/2024\n4,000\t01/05/2024\n")
-    options = "--separator tab --decimal , --header-row 2 --encoding cp1250 --date-order month --missing -999".split()
+    options = ["--separator", "tab", "--decimal", ",", "--header-row", "2", "--encoding", "cp1250", "--date-order", "month", "--missing", "-999"]
     result = command("fit", "odd.txt", "y ~ Ł", *options, "--belief", "Ł", "0.799", "0.801", "--json")
     assert json.loads(result.out)["weights"]["Ł"]["mean"] == pytest.approx(0.8, abs=1e-4)
     assert "`y` is blank: 1 row (line 5)" in result.err
@@ -60,7 +60,9 @@ def test_reading_options_and_beliefs(command):
 
 def test_compare_and_report(command, tmp_path):
     printed = json.loads(command("compare", "data.csv", "y ~ x", FORMULA, "--json").out)
-    assert printed["models"]["y ~ x"]["log_bayes_factor"] == pytest.approx(blr.compare(rows(), ["y ~ x"]).log_bayes_factor.iloc[0])
+    assert printed["models"]["y ~ x"]["log_bayes_factor"] == pytest.approx(
+        blr.compare(rows(), ["y ~ x"]).log_bayes_factor.iloc[0]
+    )
     assert "JZS prior" in command("compare", "data.csv", "y ~ x").out
     command("report", "data.csv", FORMULA, "-o", "out.html")
     assert "<h2>All subsets</h2>" in (tmp_path / "out.html").read_text("utf-8")
@@ -97,4 +99,6 @@ def test_the_dashboard_is_local_private_and_takes_large_files(command, monkeypat
     launched = []
     monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: launched.extend(arguments))
     command()
-    assert {"--server.address=127.0.0.1", "--browser.gatherUsageStats=False", "--server.maxUploadSize=1000"} <= set(launched)
+    assert {"--server.address=127.0.0.1", "--browser.gatherUsageStats=False", "--server.maxUploadSize=1000"} <= set(
+        launched
+    )

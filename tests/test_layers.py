@@ -38,4 +38,8 @@ def test_nothing_is_evaluated_or_cached_across_visitors():
     for path in [*SOURCES, *(ROOT / "pages").glob("*.py")]:
         tree = list(ast.walk(ast.parse(path.read_text("utf-8"))))
         assert not {node.id for node in tree if isinstance(node, ast.Name)} & {"eval", "exec"}
-        assert not {node.attr for node in tree if isinstance(node, ast.Attribute)} & {"cache_data", "cache_resource", "eval"}
+        assert not {node.attr for node in tree if isinstance(node, ast.Attribute)} & {
+            "cache_data",
+            "cache_resource",
+            "eval",
+        }

@@ -58,8 +58,12 @@ def effects_of(model: Model) -> list[Effect]:
     return [replace(effect, difference=differences[i]) for i, effect in enumerate(planned)]
 
 
+def by_clarity(effects: list[Effect]) -> list[Effect]:
+    return sorted(effects, key=lambda each: -abs(each.difference.centre) / max(each.difference.scale, 1e-300))
+
+
 def clearest(effects: list[Effect]) -> Effect | None:
-    return max(effects, key=lambda each: abs(each.difference.centre) / max(each.difference.scale, 1e-300), default=None)
+    return next(iter(by_clarity(effects)), None)
 
 
 def _conditions(model: Model, name: str) -> list[Case]:

@@ -106,3 +106,10 @@ def starting_priors(model: Model) -> tuple[NormalInverseGamma, KnownNoise]:
         NormalInverseGamma(means, neat(variance / spreads**2), 2, neat(variance)[0], model.names),
         KnownNoise(neat(np.sqrt(variance))[0], means, np.square(neat(spreads)), model.names),
     )
+
+
+def clearest_weights(model: Model, most: int) -> list[int]:
+    """The slopes, or as many of the clearest as fit, in the model's order."""
+    first = int(model.design.formula.intercept and len(model.names) > 1)
+    clarity = np.abs(model.weights.centre / model.weights.scale)[first:]
+    return sorted((first + np.argsort(-clarity, kind="stable")[:most]).tolist())

@@ -11,10 +11,10 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from blr_core.analysis.bands import MOST_GROUPS, View, default_view
 from blr_core.analysis.cases import Case, average_row_weight, needs_row_weight
+from blr_core.analysis.weights import clearest_weights
 from blr_core.dashboard.session import Session, current_session
 from blr_core.data.dates import days_of, stamps_of
 from blr_core.data.file import File
-from blr_core.figures.weights import clearest_weights
 from blr_core.model.model import Model
 from blr_core.notices import InputError, quote
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from blr_core.analysis.weights import starting_priors
+from blr_core.analysis.weights import clearest_weights, starting_priors
 from blr_core.dashboard.controls import kept, number
 from blr_core.dashboard.session import Session
 from blr_core.narrative.numbers import percent
@@ -43,9 +43,9 @@ def _beliefs(session: Session) -> Beliefs:
     stated = {name: belief for name, belief in earlier.stated.items() if name not in model.names}
     if stated:
         st.caption(f"Set aside until the formula has them again: your beliefs about {quote_all(stated)}.")
-    start = [name for name in model.names if name in earlier.stated] or model.names[model.design.formula.intercept :][
-        :1
-    ]
+    numbers = [span[0] for term, span in model.design.spans.items() if term[0].column not in model.design.levels]
+    usual = model.names[[*numbers, *clearest_weights(model, 1)][0]]
+    start = [name for name in model.names if name in earlier.stated] or [usual]
     about = f"A weight is the change in {quote(model.design.formula.response.label)} for one unit of its predictor."
     names = kept(st.multiselect, "Weights", model.names, start, scope=model.names, help=about, wrap=True)
     for name in names:

@@ -133,8 +133,10 @@ def side_file(session: Session, label: str, role: str) -> tuple[Batch, Table] | 
         table = session.run(as_table, batch.file, batch.options, session.model.habits)
     except InputError as error:
         st.error(str(error))
-    with st.expander(f"Reading options for {quote(batch.file.name)}"):
-        reading_controls(batch.options, table, reread)
+    with st.container(horizontal=True):
+        with st.expander(f"Reading options for {quote(batch.file.name)}"):
+            reading_controls(batch.options, table, reread)
+        st.button("Discard", on_click=partial(session.files.pop, role, None))
     return None if table is None else (batch, table)
 
 

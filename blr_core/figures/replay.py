@@ -7,12 +7,12 @@ import pandas as pd
 
 from blr_core.analysis.bands import Band, View, adjusted, band, cases_along, grid, spread_evenly
 from blr_core.analysis.replay import Replay, thinned
-from blr_core.analysis.weights import combination
+from blr_core.analysis.weights import clearest_weights, combination
 from blr_core.figures import theme
 from blr_core.figures.bands import along, along_axis, band_names, band_traces, jittered, response_axis
 from blr_core.figures.panels import Panels
 from blr_core.figures.theme import CLEAR, DATA, MARKED, POSTERIOR, PRIOR, Figure, Trace, axis, plain
-from blr_core.figures.weights import MOST_PANELS, clearest_weights
+from blr_core.figures.weights import MOST_PANELS
 from blr_core.narrative.numbers import percent
 
 MOST_POINTS = 1200

@@ -24,7 +24,7 @@ CONFIG = {
     "showSendToCloud": False,
     "responsive": True,
     "toImageButtonOptions": {"format": "svg", "filename": "figure"},
-    "modeBarButtonsToRemove": ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
+    "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
 }
 
 

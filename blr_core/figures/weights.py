@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from blr_core.analysis.weights import STRENGTHS, combination, sensitivity, standardised
+from blr_core.analysis.weights import STRENGTHS, clearest_weights, combination, sensitivity, standardised
 from blr_core.figures import theme
 from blr_core.figures.panels import Panels
 from blr_core.figures.theme import POSTERIOR, PRIOR, Figure, Trace, axis, plain
@@ -15,13 +15,6 @@ from blr_core.narrative.numbers import bracketed, percent
 
 MOST_ROWS = 40
 MOST_PANELS = 12
-
-
-def clearest_weights(model: Model, most: int) -> list[int]:
-    """The slopes, or as many of the clearest as fit, in the model's order."""
-    first = int(model.design.formula.intercept and len(model.names) > 1)
-    clarity = np.abs(model.weights.centre / model.weights.scale)[first:]
-    return sorted((first + np.argsort(-clarity, kind="stable")[:most]).tolist())
 
 
 def forest_figure(model: Model, level: float, common_scale: bool) -> Figure:

@@ -113,7 +113,9 @@ def moments_of(rows: int, size: int, read: BlockReader) -> Moments:
         factor = np.zeros((0, size + 1))
         for block, _ in _blocks(rows, centre, read):
             factor = triangle(factor, block.T)
-    return Moments(float(rows), float(gram[0, 0]), log_weights, centre + gram[0, 1:] / gram[0, 0], factor[1:, 1:].copy())
+    return Moments(
+        float(rows), float(gram[0, 0]), log_weights, centre + gram[0, 1:] / gram[0, 0], factor[1:, 1:].copy()
+    )
 
 
 def _blocks(rows: int, centre: np.ndarray, read: BlockReader) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:

@@ -6,7 +6,7 @@ import math
 def rounded(value: float, margin: float | None = None, signed: bool = False) -> str:
     """To the second digit of `margin`; without one, to three or four significant digits."""
     if math.isnan(value):
-        return "undefined"
+        return "not determined"
     sign = "−" if value < 0 else "+" if signed else ""
     if math.isinf(value):
         return f"{sign}∞"

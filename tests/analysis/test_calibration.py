@@ -15,15 +15,21 @@ def test_a_line_gives_the_interval_of_fieller(replicates):
     fit = smf.ols("y ~ x", frame).fit()
     (a, b), v, t2 = fit.params, fit.cov_params().to_numpy(), stats.t.ppf(0.975, 18) ** 2
     gap = measured - a
-    ends = np.roots([b**2 - t2 * v[1, 1], -2 * (b * gap + t2 * v[0, 1]), gap**2 - t2 * (v[0, 0] + fit.scale / replicates)])
+    ends = np.roots(
+        [b**2 - t2 * v[1, 1], -2 * (b * gap + t2 * v[0, 1]), gap**2 - t2 * (v[0, 0] + fit.scale / replicates)]
+    )
     found = blr.calibrate(blr.fit(frame, "y ~ x", Flat()), "x", measured, replicates)
     np.testing.assert_allclose(found[["estimate", "lower", "upper"]].astype(float), [gap / b, *sorted(ends)], rtol=1e-9)
 
 
-@pytest.mark.parametrize(("formula", "weights"), [("y ~ poly(x, 2)", "1/x^2"), ("log(y) ~ log(x)", None), ("y ~ spline(x, 3)", "1/x")])
+@pytest.mark.parametrize(
+    ("formula", "weights"), [("y ~ poly(x, 2)", "1/x^2"), ("log(y) ~ log(x)", None), ("y ~ spline(x, 3)", "1/x")]
+)
 def test_the_ends_are_where_the_predictive_band_meets_the_measurement(formula, weights):
     x = np.repeat([1.0, 2, 5, 10, 20, 50], 3)
-    model = blr.fit(pd.DataFrame({"x": x, "y": x**0.9 * np.random.default_rng(0).normal(1, 0.03, 18)}), formula, row_weights=weights)
+    model = blr.fit(
+        pd.DataFrame({"x": x, "y": x**0.9 * np.random.default_rng(0).normal(1, 0.03, 18)}), formula, row_weights=weights
+    )
     found = blr.calibrate(model, "x", 12.0)
     back = model.predict(pd.DataFrame({"x": [found.estimate, found.lower, found.upper]}))
     np.testing.assert_allclose([back.estimate[0], back.upper[1], back.lower[2]], 12)

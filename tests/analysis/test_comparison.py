@@ -23,7 +23,9 @@ def test_the_g_prior_has_its_closed_form_and_odds_multiply():
     table = blr.compare(rows(), ["y ~ z", "y ~ z + w"], ZellnerG(9), prior_odds=[1, 3])
     unexplained = 1 - np.corrcoef(rows().y, rows().z)[0, 1] ** 2
     assert table.log_bayes_factor.iloc[0] == pytest.approx(58 / 2 * np.log(10) - 59 / 2 * np.log(1 + 9 * unexplained))
-    assert table.probability.iloc[1] / table.probability.iloc[0] == pytest.approx(3 * np.exp(table.log_bayes_factor.diff().iloc[1]))
+    assert table.probability.iloc[1] / table.probability.iloc[0] == pytest.approx(
+        3 * np.exp(table.log_bayes_factor.diff().iloc[1])
+    )
 
 
 @pytest.mark.parametrize("prior", [NormalInverseGamma(0.5, 0.1, 2, 3), KnownNoise(1.5, 0.5, 40)], ids=title)
@@ -63,7 +65,12 @@ def test_extremes_stay_finite_and_right():
 
 @pytest.mark.parametrize(
     ("formulas", "prior", "message"),
-    [(["y ~ x", "z ~ x"], None, "different responses"), (["y ~ x"], Flat(), "proper prior"), (["y ~ x - 1"], None, "no intercept"), ("y ~ x", None, "as a list")],
+    [
+        (["y ~ x", "z ~ x"], None, "different responses"),
+        (["y ~ x"], Flat(), "proper prior"),
+        (["y ~ x - 1"], None, "no intercept"),
+        ("y ~ x", None, "as a list"),
+    ],
 )
 def test_what_cannot_be_compared_says_why(formulas, prior, message):
     with pytest.raises(blr.InputError, match=message):

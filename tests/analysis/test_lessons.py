@@ -16,11 +16,16 @@ def bumps(x):
 
 def test_the_kernel_lesson_equals_the_weights_and_scikit_learn():
     example, views = lessons.kernel_views(0.25, AT)
-    for names, kernel, features in ((["weights", "kernel"], DotProduct(0, "fixed"), bumps), (["smooth"], RBF(0.25), np.vstack)):
+    for names, kernel, features in (
+        (["weights", "kernel"], DotProduct(0, "fixed"), bumps),
+        (["smooth"], RBF(0.25), np.vstack),
+    ):
         process = GaussianProcessRegressor(kernel, alpha=0.04, optimizer=None).fit(features(example.x), example.y)
         mean, sd = process.predict(features(AT), return_std=True)
         for name in names:
-            np.testing.assert_allclose([views[name].centre, views[name].sd], [mean, np.hypot(sd, 0.2)], atol=1e-8, rtol=0)
+            np.testing.assert_allclose(
+                [views[name].centre, views[name].sd], [mean, np.hypot(sd, 0.2)], atol=1e-8, rtol=0
+            )
 
 
 def test_ridge_is_the_mode():

@@ -18,12 +18,17 @@ def test_it_equals_n_refits_under_the_same_resolved_prior(prior, weights):
         others = blr.fit(frame.drop(i), FORMULA, None, weights).moments
         refit = posterior_of(model.prior_rows, others, model.setting.coordinates)
         expected = refit.combine(matrix(frame)[[i]], 1 / frame.w[i] if weights else 1)[0]
-        assert (found.centre[i], found.scale[i], found.dof) == pytest.approx((expected.centre, expected.scale, expected.dof), rel=1e-9)
+        assert (found.centre[i], found.scale[i], found.dof) == pytest.approx(
+            (expected.centre, expected.scale, expected.dof), rel=1e-9
+        )
 
 
 def test_residuals_and_influence_equal_the_classical_ones():
     frame = rows()
-    found, expected = blr.leave_one_out(blr.fit(frame, FORMULA, Flat()), frame), sm.OLS(frame.y, matrix(frame)).fit().get_influence()
+    found, expected = (
+        blr.leave_one_out(blr.fit(frame, FORMULA, Flat()), frame),
+        sm.OLS(frame.y, matrix(frame)).fit().get_influence(),
+    )
     np.testing.assert_allclose(found.residuals, expected.resid_studentized_external)
     np.testing.assert_allclose(found.influence, np.abs(expected.dffits[0]))
     assert found.r_squared == pytest.approx(1 - expected.ess_press / (frame.y.var() * 59))

@@ -50,13 +50,19 @@ def test_early_steps_are_marked_or_skipped_and_never_scored_on_borrowed_noise():
 def test_a_long_replay_crosses_its_blocks_exactly():
     frame = rows(30_000)
     replay = blr.replay(frame, FORMULA, 1, Flat())
-    np.testing.assert_allclose(replay.weights.scale[25_000], blr.fit(frame[:25_000], FORMULA, Flat()).weights.scale, rtol=1e-9)
+    np.testing.assert_allclose(
+        replay.weights.scale[25_000], blr.fit(frame[:25_000], FORMULA, Flat()).weights.scale, rtol=1e-9
+    )
 
 
 def test_batches_by_period_and_by_value():
     frame = rows().assign(day=pd.date_range("2024-01-20", periods=60)[::-1])
     monthly = blr.replay(frame, FORMULA, by="day", period="month")
-    assert [(monthly.label(k), monthly[k].n_rows) for k in (1, 2, 3)] == [("2024-01", 12), ("2024-02", 41), ("2024-03", 60)]
+    assert [(monthly.label(k), monthly[k].n_rows) for k in (1, 2, 3)] == [
+        ("2024-01", 12),
+        ("2024-02", 41),
+        ("2024-03", 60),
+    ]
     assert "sorted by `group`" in said(blr.replay(frame, FORMULA, by="group"))
     assert "sorted by `x`" in said(blr.replay(frame, FORMULA, sort_by="x"))
     assert not said(blr.replay(frame.sort_values("x"), FORMULA, shuffle=True))
@@ -67,7 +73,10 @@ def test_a_shift_surprises_the_model_and_favours_forgetting():
     drifting = steady.assign(y=steady.y + 4 * (steady.index >= 500))
     assert not blr.replay(steady, FORMULA).scores().surprised.any()
     assert blr.replay(drifting, FORMULA).scores().surprised.idxmax() == 26
-    gains = [forgetting_gain(*(blr.replay(frame, FORMULA, half_life=h).scores() for h in (2, None)))[0] for frame in (steady, drifting)]
+    gains = [
+        forgetting_gain(*(blr.replay(frame, FORMULA, half_life=h).scores() for h in (2, None)))[0]
+        for frame in (steady, drifting)
+    ]
     assert gains[0] < 0 < gains[1]
 
 

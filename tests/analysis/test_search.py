@@ -38,7 +38,9 @@ def test_it_equals_bms(reference):
 @pytest.mark.parametrize("keep", [(), ("z",)])
 @pytest.mark.parametrize("model_prior", ["uniform", "beta-binomial"])
 def test_it_equals_a_loop_over_single_fits(keep, model_prior):
-    frame = rows(25).assign(y=lambda frame: frame.y + np.random.default_rng(5).normal(0, 3, 25), again=lambda frame: frame.z)
+    frame = rows(25).assign(
+        y=lambda frame: frame.y + np.random.default_rng(5).normal(0, 3, 25), again=lambda frame: frame.z
+    )
     terms = ["x", "z", "group", "poly(w, 2)", "again", "x:group"]
     free = [term for term in terms if term not in keep]
     subsets = [set(each) for size in range(len(free) + 1) for each in itertools.combinations(free, size)]
@@ -57,7 +59,9 @@ def test_it_equals_a_loop_over_single_fits(keep, model_prior):
 
 def test_with_one_model_the_averaged_interval_is_that_model_s():
     found = blr.search(rows(), "y ~ x + poly(z, 2)", ZellnerG(5), keep=["x", "poly(z, 2)"]).weights()
-    np.testing.assert_allclose(found, blr.fit(rows(), "y ~ x + poly(z, 2)", ZellnerG(5)).summary().iloc[1:, :4], rtol=1e-4)
+    np.testing.assert_allclose(
+        found, blr.fit(rows(), "y ~ x + poly(z, 2)", ZellnerG(5)).summary().iloc[1:, :4], rtol=1e-4
+    )
 
 
 def wide(n, p):
@@ -79,6 +83,6 @@ def test_subsets_with_too_few_rows_are_left_out_and_said():
 
 
 def test_too_many_terms_are_refused_with_advice():
-    with pytest.raises(blr.InputError, match="limit is 25. Keep some"):
+    with pytest.raises(blr.InputError, match=r"limit is 25\. Keep some"):
         blr.search(wide(50, 26), "y ~ .")
     assert blr.search(wide(50, 26), "y ~ .", keep=[f"v{i}" for i in range(22)]).n_models == 16

@@ -51,7 +51,9 @@ def test_many_rows_do_not_fail_on_a_trifle(check):
 def test_a_remedy_on_offer_cures_the_fault(check):
     frame = data(0, 300, check)
     remedy = failed(frame)[check].remedies[-1]
-    assert check not in failed(frame, str(remedy.formula or "y ~ x + z + g"), remedy.row_weights and str(remedy.row_weights))
+    assert check not in failed(
+        frame, str(remedy.formula or "y ~ x + z + g"), remedy.row_weights and str(remedy.row_weights)
+    )
 
 
 def test_a_failed_check_is_among_the_notices():

@@ -10,7 +10,15 @@ from blr_core.analysis.bands import View, bands, points_of
 from blr_core.analysis.cases import difference, forecast, probability_above
 from blr_core.analysis.effects import effects_of
 from blr_core.analysis.first_model import first_formula
-from blr_core.analysis.weights import STRENGTHS, contrast, point_estimates, sensitivity, shares_from_prior, standardised, starting_priors
+from blr_core.analysis.weights import (
+    STRENGTHS,
+    contrast,
+    point_estimates,
+    sensitivity,
+    shares_from_prior,
+    standardised,
+    starting_priors,
+)
 from blr_core.priors import Flat, NormalInverseGamma, ZellnerG
 from tests.examples import FORMULA, MATRIX, MEAN, matrix, rows, said
 
@@ -18,7 +26,10 @@ from tests.examples import FORMULA, MATRIX, MEAN, matrix, rows, said
 def test_each_effect_is_a_predicted_difference():
     model = blr.fit(rows(), "y ~ poly(x, 2) * group + log(z) + w")
     for effect in effects_of(model):
-        ends = [{"x": 3, "z": 2, "w": 1, "group": "a", **effect.given, effect.column: end} for end in (effect.start, effect.stop)]
+        ends = [
+            {"x": 3, "z": 2, "w": 1, "group": "a", **effect.given, effect.column: end}
+            for end in (effect.start, effect.stop)
+        ]
         assert effect.difference.centre == pytest.approx(model.predict(pd.DataFrame(ends)).estimate.diff()[1])
 
 
@@ -37,7 +48,9 @@ def test_a_band_is_the_prediction_and_adjusted_points_keep_their_residuals():
     expected = model.predict(pd.DataFrame({"x": drawn.x, "group": "b", "z": 4}), 0.9)
     np.testing.assert_allclose([drawn.centre, *drawn.mean, *drawn.new], expected.iloc[:, :5].T)
     points = points_of(model, blr.read_table(frame), view)
-    np.testing.assert_allclose(points.y / model.predict(frame.assign(z=4)).estimate, frame.y / model.predict(frame).estimate)
+    np.testing.assert_allclose(
+        points.y / model.predict(frame.assign(z=4)).estimate, frame.y / model.predict(frame).estimate
+    )
 
 
 def test_cases_and_contrasts():
@@ -54,7 +67,9 @@ def test_the_ellipse_holds_its_share_of_joint_draws():
     centres, white = posterior.whiten(pair)
 
     def distances(points):
-        return np.einsum("ij,ij->j", points - centres[:, None], np.linalg.solve(white @ white.T, points - centres[:, None]))
+        return np.einsum(
+            "ij,ij->j", points - centres[:, None], np.linalg.solve(white @ white.T, points - centres[:, None])
+        )
 
     edge = distances(posterior.ellipse(pair, 0.8))
     np.testing.assert_allclose(edge, edge[0])

@@ -18,7 +18,11 @@ def test_equal_content_is_computed_once_and_errors_too():
         return object()
 
     cache = Cache(10**6)
-    assert cache(work, Beliefs({"x": (1, 2)})) is cache(work, Beliefs({"x": (1, 2)})) is not cache(work, Beliefs({"x": (1, 3)}))
+    assert (
+        cache(work, Beliefs({"x": (1, 2)}))
+        is cache(work, Beliefs({"x": (1, 2)}))
+        is not cache(work, Beliefs({"x": (1, 3)}))
+    )
     for _ in range(2):
         with pytest.raises(blr.InputError, match="empty"):
             cache(work, Beliefs())

@@ -48,19 +48,46 @@ def workbook(far=None):
     return out.getvalue()
 
 
-@pytest.mark.parametrize("content", [gzip.compress(b"x,y\n" + b"1,2\n" * 2_000_000), workbook("ZZ900000")], ids=["gzip", "workbook"])
+@pytest.mark.parametrize(
+    "content", [gzip.compress(b"x,y\n" + b"1,2\n" * 2_000_000), workbook("ZZ900000")], ids=["gzip", "workbook"]
+)
 def test_a_small_file_that_unpacks_hugely_is_refused(content):
     with pytest.raises(blr.InputError, match="unpacks to more than"):
         blr.read_table(File("bomb", content, most_bytes=1_000_000))
 
 
 FRAME = rows(12).round(2).assign(day=[f"{day}/03/2024" for day in range(10, 22)])
-ORIGINALS = [FRAME.to_csv(index=False).encode(), FRAME.to_csv(sep=";", decimal=",").encode("utf-16"), FRAME.to_parquet(), workbook()]
-SCRAPS = [b"", b'"', b"\n", b"\r", b",", b";", b"\0", b"\xff", b"-", b"1e400", b"NA", b"Total", b"\t", b" ", b"\xc3\xa9", b"/"]
+ORIGINALS = [
+    FRAME.to_csv(index=False).encode(),
+    FRAME.to_csv(sep=";", decimal=",").encode("utf-16"),
+    FRAME.to_parquet(),
+    workbook(),
+]
+SCRAPS = [
+    b"",
+    b'"',
+    b"\n",
+    b"\r",
+    b",",
+    b";",
+    b"\0",
+    b"\xff",
+    b"-",
+    b"1e400",
+    b"NA",
+    b"Total",
+    b"\t",
+    b" ",
+    b"\xc3\xa9",
+    b"/",
+]
 
 
 @settings(max_examples=600)
-@given(st.sampled_from(ORIGINALS), st.lists(st.tuples(st.floats(0, 1), st.integers(0, 40), st.sampled_from(SCRAPS)), min_size=1, max_size=5))
+@given(
+    st.sampled_from(ORIGINALS),
+    st.lists(st.tuples(st.floats(0, 1), st.integers(0, 40), st.sampled_from(SCRAPS)), min_size=1, max_size=5),
+)
 def test_mutated_files_fit_or_raise_input_error(content, edits):
     for share, cut, scrap in edits:
         at = int(share * len(content))

@@ -21,7 +21,17 @@ NUMBERS = {
     "spaced": lambda value: f"{value:,.2f}".replace(",", "\xa0").replace(".", ","),
     "accounts": lambda value: f"(${-value:,.2f})" if value < 0 else f"${value:,.2f}",
 }
-DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y/%m/%d", "%d-%b-%y", "%Y-%m-%dT00:00:00"]
+DATES = [
+    "%Y-%m-%d",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d.%m.%Y",
+    "%d %b %Y",
+    "%B %d, %Y",
+    "%Y/%m/%d",
+    "%d-%b-%y",
+    "%Y-%m-%dT00:00:00",
+]
 
 
 @settings(max_examples=200)
@@ -45,7 +55,9 @@ def test_random_tables_in_random_dialects_read_back_equal(seed, separator, endin
     lines += [[text(a), b, c.strftime(date), gap if np.isnan(d) else text(d)] for a, b, c, d in expected.to_numpy()]
     if "empty column" in untidy:
         lines = [[*line[:2], "", *line[2:]] for line in lines]
-    lines = [[f" {cell} " if "padded" in untidy else cell for cell in line] + [""] * ("trailing" in untidy) for line in lines]
+    lines = [
+        [f" {cell} " if "padded" in untidy else cell for cell in line] + [""] * ("trailing" in untidy) for line in lines
+    ]
     if "blank rows" in untidy:
         lines = [*lines[:3], [], *lines[3:], [""] * len(lines[0]), []]
     if "title" in untidy:
@@ -78,7 +90,12 @@ def test_numbers_as_typed(cells, expected):
     [
         (["1,234", "5,678", "2,500"], "decimal mark or a thousands", {"decimal": ","}, 1.234),
         (["1,234", "5,678", "2,500"], "decimal mark or a thousands", {"decimal": "."}, 1234),
-        (["3/1/2024", "4/1/2024", "5/1/2024"], "day-first or month-first", {"date_order": "month"}, pd.Timestamp("2024-03-01")),
+        (
+            ["3/1/2024", "4/1/2024", "5/1/2024"],
+            "day-first or month-first",
+            {"date_order": "month"},
+            pd.Timestamp("2024-03-01"),
+        ),
     ],
 )
 def test_an_ambiguous_column_is_asked_about_only_if_used(cells, message, options, first):
@@ -140,7 +157,9 @@ def test_lines_are_those_of_the_file():
 
 def test_every_override():
     content = "Łódź:b\n7:8\nx:y\n1,5:-999\n2,5:3\n".encode("cp1250")
-    table = read(content, separator=":", encoding="cp1250", header_row=3, decimal=",", missing=[-999], kinds={"y": "category"})
+    table = read(
+        content, separator=":", encoding="cp1250", header_row=3, decimal=",", missing=[-999], kinds={"y": "category"}
+    )
     assert table.frame.x.tolist() == [1.5, 2.5]
     assert table.frame.y.dropna().tolist() == ["3"]
 

@@ -37,7 +37,9 @@ def test_what_first_appears_in_the_last_chunk_reads_as_in_the_whole(source, form
     streamed, whole = blr.fit(source, formula), blr.fit(table, formula)
     assert_same_fit(streamed, whole)
     assert streamed.notices == whole.notices
-    pd.testing.assert_frame_equal(whole.predict(source), whole.predict(table), check_categorical=False, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        whole.predict(source), whole.predict(table), check_categorical=False, check_dtype=False
+    )
 
 
 def test_a_decimal_mark_that_only_the_last_chunk_settles():
@@ -63,7 +65,10 @@ def test_progress_shows_only_on_a_terminal(capsys, monkeypatch):
 def test_dask_partitions_on_a_cluster_of_two_processes():
     frame, formula = rows(5000).sort_values("group", ignore_index=True), "y ~ spline(x, 3) + group * z"
     frame.loc[4000, "x"] = None
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
         model = blr.fit(dd.from_pandas(frame, npartitions=7), formula, row_weights="w")
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
     expected = blr.fit(frame, formula, row_weights="w")

@@ -44,7 +44,9 @@ def test_splines_are_natural_and_straight_beyond_the_knots():
     np.testing.assert_allclose(np.ravel(natural_spline(np.array([6.0]), knots)), expected(4) + 2 * expected(4, 1))
 
 
-@pytest.mark.parametrize(("step", "unit", "per_step"), [("30D", "year", 30 / 365.2425), ("D", "day", 1), ("10min", "hour", 1 / 6)])
+@pytest.mark.parametrize(
+    ("step", "unit", "per_step"), [("30D", "year", 30 / 365.2425), ("D", "day", 1), ("10min", "hour", 1 / 6)]
+)
 def test_a_date_counts_in_a_stated_unit(step, unit, per_step):
     frame = pd.DataFrame({"when": pd.date_range("2020-03-01", periods=60, freq=step), "y": np.arange(60.0)})
     model = blr.fit(frame, "y ~ when")

@@ -26,7 +26,9 @@ def test_terms_agree_with_formulaic(sums, ending):
 
 @given(st.text(min_size=1), st.text())
 def test_any_name_and_baseline_survive_being_written(name, baseline):
-    formula = Formula(Factor("y"), ((Factor(name, None, "C", baseline=baseline),), (Factor(name + "2", "log", "poly", 3),)))
+    formula = Formula(
+        Factor("y"), ((Factor(name, None, "C", baseline=baseline),), (Factor(name + "2", "log", "poly", 3),))
+    )
     assert parse_formula(str(formula)) == formula
 
 
@@ -52,12 +54,27 @@ def test_bad_formulas_name_the_remedy(text, message):
         parse_formula(text)
 
 
-TOKENS = [*"xzyw~+-:*().,01239`\"' ", "group", "log(", "poly(", "spline(", "C(", "fourier(", "gaussian(", "sqrt(", "1e999", "year"]
+TOKENS = [
+    *"xzyw~+-:*().,01239`\"' ",
+    "group",
+    "log(",
+    "poly(",
+    "spline(",
+    "C(",
+    "fourier(",
+    "gaussian(",
+    "sqrt(",
+    "1e999",
+    "year",
+]
 GOOD = ["y ~ x * group + poly(z, 2)", "log(y) ~ . - w", 'y ~ C(group, "b"):spline(z, 3) + fourier(x, 2, 1) - 1']
 
 
 @settings(max_examples=500)
-@given(st.sampled_from(GOOD), st.lists(st.tuples(st.integers(0, 50), st.integers(0, 6), st.sampled_from(TOKENS)), max_size=3))
+@given(
+    st.sampled_from(GOOD),
+    st.lists(st.tuples(st.integers(0, 50), st.integers(0, 6), st.sampled_from(TOKENS)), max_size=3),
+)
 def test_mutated_formulas_fit_or_raise_input_error(text, edits):
     for at, cut, token in edits:
         text = text[:at] + token + text[at + cut :]

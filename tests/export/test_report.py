@@ -15,7 +15,12 @@ def report(source, choices):
 
 
 def test_it_holds_every_section_and_lists_what_was_left_out():
-    page = report(file(rows()), Choices(FORMULA, left_out=tuple(range(2, 14)), filters=(Filter("z", high=4.5),), comparing=Comparing(search=True)))
+    page = report(
+        file(rows()),
+        Choices(
+            FORMULA, left_out=tuple(range(2, 14)), filters=(Filter("z", high=4.5),), comparing=Comparing(search=True)
+        ),
+    )
     for part in ("Weights", "Fitted curve", "Prior", "Checks", "Bayes factors", "All subsets", "Methods"):
         assert f"<h2>{part}</h2>" in page
     assert "2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13." in page

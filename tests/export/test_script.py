@@ -36,7 +36,9 @@ def test_every_prior_with_and_without_added_batches(prior):
     prior = blr.fit(rows(), FORMULA, prior).prior
     batch = Batch(File.at("more.csv"), blr.ReadOptions(separator="|"), forget=0.9)
     assert run(Study("data.csv", File.at("data.csv"), Choices(FORMULA, prior=prior))).model.n_rows == 60
-    assert run(Study("data.csv", File.at("data.csv"), Choices(FORMULA, prior=prior, batches=(batch,)))).model.n_rows == 80
+    assert (
+        run(Study("data.csv", File.at("data.csv"), Choices(FORMULA, prior=prior, batches=(batch,)))).model.n_rows == 80
+    )
     blr.fit(rows(), FORMULA).save("old.json")
     assert run(Study("old.json", blr.load("old.json"), Choices(prior=prior, batches=(batch,)))).model.n_rows == 80
 
@@ -47,7 +49,12 @@ def test_samples():
 
 
 def test_run_as_a_program_it_prints_the_same_numbers_for_any_names(folder):
-    frame = rows().round(3).rename(columns={"x": HOSTILE[2], "group": HOSTILE[3]}).replace({"b": HOSTILE[0], "c": HOSTILE[4]})
+    frame = (
+        rows()
+        .round(3)
+        .rename(columns={"x": HOSTILE[2], "group": HOSTILE[3]})
+        .replace({"b": HOSTILE[0], "c": HOSTILE[4]})
+    )
     frame.loc[5, "z"] = -999
     frame.to_csv(name := "it's.csv", sep=";", decimal=",", index=False)
     choices = Choices(
@@ -58,7 +65,13 @@ def test_run_as_a_program_it_prints_the_same_numbers_for_any_names(folder):
     study = Study(name, File.at(name), choices)
     fit = carry_out(study)
     (folder / "analysis.py").write_text(script_of(study, fit, 0.9), "utf-8")
-    printed = subprocess.run([sys.executable, "-X", "utf8", "analysis.py"], capture_output=True, encoding="utf-8", env={"PYTHONPATH": str(ROOT)}, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-X", "utf8", "analysis.py"],
+        capture_output=True,
+        encoding="utf-8",
+        env={"PYTHONPATH": str(ROOT)},
+        check=True,
+    ).stdout
     assert fit.model.summary(0.9).to_string(float_format="{:.10g}".format) in printed
     assert comparison_of(fit, choices.comparing)[1].to_string() in printed
     assert search_of(fit.model, choices.comparing).terms.to_string() in printed

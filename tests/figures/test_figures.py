@@ -36,7 +36,9 @@ def test_the_forest_stays_readable_when_scales_differ_by_a_million():
     [(60, 1, FORMULA), (200_000, 50, FORMULA), (20_000, 10, "y ~ day + fourier(day, year, 3) + spline(x, 12)")],
 )
 def test_the_replay_is_valid_small_and_ends_at_the_fit(n, batch, formula):
-    frame = rows(n).assign(y=lambda frame: frame.y + 1e9, day=pd.Timestamp("1970-01-01") + pd.to_timedelta(np.arange(n), "D"))
+    frame = rows(n).assign(
+        y=lambda frame: frame.y + 1e9, day=pd.Timestamp("1970-01-01") + pd.to_timedelta(np.arange(n), "D")
+    )
     replay = blr.replay(frame, formula, batch)
     view = View(replay.model.design.formula.predictors[0])
     figure = replay_figure(replay, view, replay.model.names[1:3], 0.95)

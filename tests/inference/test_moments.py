@@ -7,7 +7,9 @@ from blr_core.inference.moments import moments_of
 
 
 def moments(data, weights=None):
-    return moments_of(len(data), data.shape[1], lambda a, b: (list(data[a:b].T), None if weights is None else weights[a:b]))
+    return moments_of(
+        len(data), data.shape[1], lambda a, b: (list(data[a:b].T), None if weights is None else weights[a:b])
+    )
 
 
 @given(st.integers(0, 999), st.integers(1, 39), st.booleans())
@@ -34,6 +36,8 @@ def test_a_near_perfect_fit_keeps_its_residual(rows, noise):
 def test_many_blocks_of_sorted_rows_give_the_same_as_one_pass(offset):
     data = np.sort(np.random.default_rng(0).normal(size=(200_000, 3)), axis=0) * [1, 1e-3, 50]
     data[:, 1:] = np.random.default_rng(1).permuted(data[:, 1:], axis=0)
-    shifted = data + [offset, 0, 0]
+    shifted = data + np.array([offset, 0, 0])
     found = moments(shifted)
-    np.testing.assert_allclose(found.factor.T @ found.factor, np.cov((shifted - [offset, 0, 0]).T, ddof=0) * len(data), rtol=1e-9)
+    np.testing.assert_allclose(
+        found.factor.T @ found.factor, np.cov((shifted - [offset, 0, 0]).T, ddof=0) * len(data), rtol=1e-9
+    )

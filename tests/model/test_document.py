@@ -28,7 +28,14 @@ def resealed(content):
     return json.dumps(content | {"checksum": _checksum(content)})
 
 
-@pytest.mark.parametrize("open_it", [lambda folder: blr.load(folder / "version_1.json"), lambda folder: model_in((folder / "version_1.link").read_text().strip())], ids=["file", "link"])
+@pytest.mark.parametrize(
+    "open_it",
+    [
+        lambda folder: blr.load(folder / "version_1.json"),
+        lambda folder: model_in((folder / "version_1.link").read_text().strip()),
+    ],
+    ids=["file", "link"],
+)
 def test_version_1_opens_whole(open_it):
     """These two files are never regenerated: they stand for what users have stored."""
     stored, fresh = open_it(Path(__file__).parent), rich()

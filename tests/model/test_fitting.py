@@ -34,7 +34,9 @@ def test_a_redundant_predictor_is_named_and_harms_no_prediction(extra):
     frame = rows().assign(again=extra)
     model = blr.fit(frame, "y ~ x + again")
     assert "`again`" in said(model)
-    np.testing.assert_allclose(model.predict(frame).iloc[:, :5], blr.fit(frame, "y ~ x").predict(frame).iloc[:, :5], rtol=1e-7)
+    np.testing.assert_allclose(
+        model.predict(frame).iloc[:, :5], blr.fit(frame, "y ~ x").predict(frame).iloc[:, :5], rtol=1e-7
+    )
     with pytest.raises(blr.InputError, match="`again`"):
         blr.fit(frame, "y ~ x + again", Flat())
 
@@ -57,7 +59,12 @@ def test_unusable_rows_are_counted_by_reason():
     frame.loc[[1, 2], "z"], frame.loc[5, "x"], frame.loc[7, "y"], frame.loc[8, "w"] = 0, np.inf, np.nan, -1
     model = blr.fit(frame, "y ~ x + log(z)", row_weights="w")
     assert_same_fit(model, blr.fit(frame.drop([1, 2, 5, 7, 8]), "y ~ x + log(z)", row_weights="w"))
-    for part in ("no log: 2 rows (rows 2, 3)", "infinite: 1 row (row 6)", "blank: 1 row (row 8)", "positive number: 1 row"):
+    for part in (
+        "no log: 2 rows (rows 2, 3)",
+        "infinite: 1 row (row 6)",
+        "blank: 1 row (row 8)",
+        "positive number: 1 row",
+    ):
         assert part in said(model)
 
 

@@ -21,7 +21,12 @@ def test_rows_that_cannot_be_predicted_keep_their_place():
 def test_an_unusual_combination_of_usual_values_is_flagged():
     frame = rows(300).assign(z=lambda frame: frame.x + np.random.default_rng(3).normal(0, 0.2, 300))
     model = blr.fit(frame, "y ~ x + z")
-    assert list(model.predict(pd.DataFrame({"x": [3, 5, 5, 30], "z": [3, 5, 1, 30]})).extrapolated) == [False, False, True, True]
+    assert list(model.predict(pd.DataFrame({"x": [3, 5, 5, 30], "z": [3, 5, 1, 30]})).extrapolated) == [
+        False,
+        False,
+        True,
+        True,
+    ]
     assert not model.predict(frame).extrapolated.any()
 
 

@@ -7,7 +7,11 @@ import pytest
 import blr_core as blr
 from blr_core.priors import Flat
 
-FORMULAS = {"mtcars": "mpg ~ wt + hp", "penguins": "body_mass_g ~ flipper_length_mm + species + sex", "ToothGrowth": "len ~ supp * dose"}
+FORMULAS = {
+    "mtcars": "mpg ~ wt + hp",
+    "penguins": "body_mass_g ~ flipper_length_mm + species + sex",
+    "ToothGrowth": "len ~ supp * dose",
+}
 NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley", *(f"Wampler{i}" for i in range(1, 6))]
 
 
@@ -17,10 +21,14 @@ def test_flat_equals_lm(reference, name):
     model = blr.fit(reference / f"data/{name}.csv", FORMULAS[name], Flat())
     expected = [case[key] for key in ("coefficients", "confint_lower", "confint_upper")]
     np.testing.assert_allclose(model.summary()[["mean", "lower", "upper"]].T, expected, rtol=1e-9)
-    np.testing.assert_allclose([*model.weights.scale, model.posterior.noise], [*case["std_errors"], case["sigma"]], rtol=1e-9)
+    np.testing.assert_allclose(
+        [*model.weights.scale, model.posterior.noise], [*case["std_errors"], case["sigma"]], rtol=1e-9
+    )
     assert (model.n_rows, model.r_squared) == (case["n_used"], pytest.approx(case["r_squared"], rel=1e-9))
     found = model.predict(pd.DataFrame(case["new_rows"]))
-    np.testing.assert_allclose(found[["estimate", "mean_lower", "mean_upper"]], pd.DataFrame(case["confidence"]), rtol=1e-9)
+    np.testing.assert_allclose(
+        found[["estimate", "mean_lower", "mean_upper"]], pd.DataFrame(case["confidence"]), rtol=1e-9
+    )
     np.testing.assert_allclose(found[["estimate", "lower", "upper"]], pd.DataFrame(case["prediction"]), rtol=1e-9)
 
 

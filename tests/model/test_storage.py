@@ -33,7 +33,9 @@ def test_an_update_killed_at_any_file_operation_leaves_a_whole_model(saved):
     original, outcomes = saved.read_bytes(), []
     for moment in range(1, 12):
         saved.write_bytes(original)
-        code = subprocess.run([sys.executable, "-c", DIES_AT, "update", saved, saved.with_name("1.csv"), str(moment)], capture_output=True).returncode
+        code = subprocess.run(
+            [sys.executable, "-c", DIES_AT, "update", saved, saved.with_name("1.csv"), str(moment)], capture_output=True
+        ).returncode
         outcomes.append((code, blr.load(saved).n_rows))
         if code == 0:
             break
@@ -41,10 +43,14 @@ def test_an_update_killed_at_any_file_operation_leaves_a_whole_model(saved):
 
 
 def test_updates_at_once_lose_no_batch(saved):
-    commands = [[sys.executable, "-m", "blr_core", "update", saved, saved.with_name(f"{seed}.csv")] for seed in (1, 2, 3)]
+    commands = [
+        [sys.executable, "-m", "blr_core", "update", saved, saved.with_name(f"{seed}.csv")] for seed in (1, 2, 3)
+    ]
     running = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
     assert [each.wait() for each in running] == [0, 0, 0]
-    assert_same_fit(blr.load(saved), blr.fit(rows(), FORMULA).update(rows(20, 1)).update(rows(20, 2)).update(rows(20, 3)))
+    assert_same_fit(
+        blr.load(saved), blr.fit(rows(), FORMULA).update(rows(20, 1)).update(rows(20, 2)).update(rows(20, 3))
+    )
 
 
 def test_a_failed_write_leaves_the_old_model_and_no_litter(saved, monkeypatch):

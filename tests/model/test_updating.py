@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,7 +19,7 @@ CUTS = st.one_of(st.sets(st.integers(10, 29)), st.just(set(range(10, 30))))
 def batches(frame, cuts, seed):
     """The first holds every level, and so fixes the design. The others come in any order."""
     edges = [9, *sorted(cuts), len(frame)]
-    later = [frame[a:b] for a, b in zip(edges, edges[1:], strict=False)]
+    later = [frame[a:b] for a, b in pairwise(edges)]
     return frame[:9], [later[i] for i in np.random.default_rng(seed).permutation(len(later))]
 
 
@@ -126,5 +128,7 @@ def test_forgetting_too_fast_is_refused(forget, message):
 def test_a_small_batch_is_read_as_the_first_file_was():
     first = "day;x;y\n13/01/2024;0,5;1\n20/01/2024;1,25;2\n25/01/2024;2;2\n28/01/2024;3;5\n"
     model = blr.fit(file(first), "y ~ x + day").update(file("day;x;y\n03/02/2024;1,250;4\n"))
-    expected = pd.DataFrame({"day": pd.to_datetime([f"2024-{day}" for day in ("01-13", "01-20", "01-25", "01-28", "02-03")])})
+    expected = pd.DataFrame(
+        {"day": pd.to_datetime([f"2024-{day}" for day in ("01-13", "01-20", "01-25", "01-28", "02-03")])}
+    )
     assert_same_fit(model, blr.fit(expected.assign(x=[0.5, 1.25, 2, 3, 1.25], y=[1, 2, 2, 5, 4]), "y ~ x + day"))

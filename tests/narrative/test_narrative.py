@@ -30,7 +30,9 @@ def test_examples():
 def test_a_log_model_speaks_in_percent():
     frame = rows(500).assign(y=lambda frame: 1.25 ** (frame.group == "b") * np.exp(frame.x / 100))
     model = blr.fit(frame, "log(y) ~ group")
-    assert "`group` being `b` rather than `a` is associated with **+2" in effect_sentence(model, effects_of(model)[0], 0.95)
+    assert "`group` being `b` rather than `a` is associated with **+2" in effect_sentence(
+        model, effects_of(model)[0], 0.95
+    )
     assert "%** (95% interval +2" in effect_sentence(model, effects_of(model)[0], 0.95)
 
 

@@ -61,7 +61,12 @@ def test_automatic_intervals_cover_what_they_state(case):
         weight = np.array([0, 1, 1]) if case == "duplicated" else np.eye(size)[-1]
         lower, upper = posterior.combine(np.array([weight, [1, *x[-1]]]), np.array([0, 1])).interval(0.95)
         truth = np.array([weight[1:] @ slopes, data[-1, -1]])
-        hits.append([*((lower < truth) & (truth < upper)), posterior.noise_quantile(0.025) < sd < posterior.noise_quantile(0.975)])
+        hits.append(
+            [
+                *((lower < truth) & (truth < upper)),
+                posterior.noise_quantile(0.025) < sd < posterior.noise_quantile(0.975),
+            ]
+        )
     assert (np.abs(np.mean(hits, axis=0) - 0.95) <= 0.015).all(), np.mean(hits, axis=0)
 
 
@@ -110,7 +115,9 @@ def test_evidence_tuned_equals_bayesian_ridge():
     spreads = x.std(axis=0)
     contrasts = np.linalg.qr(np.ones((30, 1)), mode="complete")[0][:, 1:].T
     zero = dict.fromkeys(["alpha_1", "alpha_2", "lambda_1", "lambda_2"], 0)
-    ridge = BayesianRidge(fit_intercept=False, tol=1e-14, max_iter=5000, **zero).fit(contrasts @ (x / spreads), contrasts @ frame.y)
+    ridge = BayesianRidge(fit_intercept=False, tol=1e-14, max_iter=5000, **zero).fit(
+        contrasts @ (x / spreads), contrasts @ frame.y
+    )
     model = blr.fit(frame, FORMULA, EvidenceTuned())
     np.testing.assert_allclose(model.summary()["mean"][1:] * spreads, ridge.coef_, rtol=1e-8)
     np.testing.assert_allclose(model.summary()["sd"][1:] * spreads, np.sqrt(ridge.sigma_.diagonal()), rtol=1e-8)

@@ -67,7 +67,9 @@ def test_intervals_cover_as_stated_when_the_truth_is_drawn_from_the_prior():
 def test_two_priors_converge():
     def gap(n):
         first, second = (blr.fit(rows(n), FORMULA, prior).weights for prior in (Automatic(), FIXED[0]))
-        return max(np.abs((first.centre - second.centre) / first.scale).max(), np.abs(first.scale / second.scale - 1).max())
+        return max(
+            np.abs((first.centre - second.centre) / first.scale).max(), np.abs(first.scale / second.scale - 1).max()
+        )
 
     assert gap(100) > 3 * gap(10_000) > 9 * gap(1_000_000)
     assert gap(1_000_000) < 0.5

@@ -30,7 +30,7 @@ SAMPLES = {
         Sample(
             "Mauna Loa CO₂",
             "mauna_loa.csv",
-            "co2_ppm ~ spline(date, 12) + fourier(date, year, 2)",
+            "co2_ppm ~ poly(date, 2) + fourier(date, year, 2)",
             "Keeling and Whorf (2004), Scripps Institution of Oceanography (public domain), from statsmodels.",
         ),
         Sample(

@@ -1,0 +1,55 @@
+"""Tables to time on, and ways to time."""
+
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+
+BLR = [sys.executable, "-m", "blr_core"]
+# Peak memory is read by a small parent, since a child's figure starts from its parent's size.
+WATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+def numbers(rows, predictors, seed=0):
+    random = np.random.default_rng(seed)
+    x = random.standard_normal((predictors, rows))
+    y = 1 + random.normal(0, predictors**-0.5, predictors) @ x + random.standard_normal(rows)
+    return pd.DataFrame({f"x{j}": column for j, column in enumerate(x)} | {"y": y})
+
+
+def mixed(rows, predictors, seed=0):
+    """The same width, with two categories, two curves and an interaction. Returns the table and its formula."""
+    random, frame = np.random.default_rng(seed + 1), numbers(rows, predictors - 2, seed)
+    frame.insert(0, "region", random.choice([f"region {i}" for i in range(8)], rows))
+    frame.insert(0, "arm", random.choice(["control", "treated"], rows))
+    plain = " + ".join(f"x{j}" for j in range(2, predictors - 2))
+    return frame, f"y ~ spline(x0, 4) + poly(x1, 2) + region + arm * x2 + {plain}"
+
+
+def race(contenders, rounds=7):
+    """Each one's median time in seconds. They take turns, so that a noisy moment falls on all alike."""
+    times = {name: [] for name in contenders}
+    for _ in range(rounds + 1):
+        for name, work in contenders.items():
+            start = time.perf_counter()
+            work()
+            times[name].append(time.perf_counter() - start)
+    return {name: float(np.median(each[1:])) for name, each in times.items()}
+
+
+def process(*command):
+    """Seconds and peak MB of a whole process, on Linux."""
+    return tuple(map(float, subprocess.check_output([sys.executable, "-c", WATCH, *map(str, command)]).split()))
+
+
+def show(job, times):
+    """The first entry is ours."""
+    ours = next(iter(times.values()))
+    print(f"- {job}: " + "; ".join(f"{name} {1e3 * took:,.1f} ms ({took / ours:.2f}×)" for name, took in times.items()), flush=True)

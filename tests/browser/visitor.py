@@ -1,0 +1,139 @@
+"""The real server on loopback, and a visitor to it in Chromium."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.examples import ROOT
+
+CHROMIUM = os.environ.get("CHROMIUM") or next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+LOCAL = [sys.executable, "-m", "blr_core", "--no-browser", "--port"]
+expect.set_options(timeout=30_000)
+# Counts finished runs of the script, so that an action can wait for the one that it causes.
+COUNT_RUNS = """
+window.runs = 0;
+new MutationObserver(changes => changes.forEach(change => {
+    if (change.oldValue === "running") window.runs += 1;
+})).observe(document, { subtree: true, attributeFilter: ["data-test-script-state"], attributeOldValue: true });
+"""
+
+
+@contextmanager
+def serve(command=LOCAL, folder=ROOT):
+    """Yields the address and the process. `command` ends with the flag that takes the port."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    process = subprocess.Popen([*command, str(port)], cwd=folder, stdout=subprocess.DEVNULL)
+    address, direct = f"http://127.0.0.1:{port}", urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        for _ in range(3000):
+            assert process.poll() is None, "the server stopped"
+            try:
+                direct.open(f"{address}/_stcore/health").close()
+                break
+            except OSError:
+                time.sleep(0.02)
+        yield address, process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def launch(playwright):
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+
+
+class Visitor:
+    def __init__(self, browser, address, **context):
+        self.context = browser.new_context(**{"viewport": {"width": 1280, "height": 1500}, **context})
+        self.context.set_default_timeout(60_000)
+        self.context.add_init_script(COUNT_RUNS)
+        self.page = self.context.new_page()
+        self.main = self.page.get_by_test_id("stMain")
+        self.page.goto(address)
+        self.page.locator("h1").wait_for()
+        self.settle()
+
+    def settle(self, runs=-1):
+        idle = "document.querySelector('[data-test-script-state=notRunning]')"
+        loading = "document.querySelector('[data-testid=stSkeleton], [data-stale=true]')"
+        self.page.wait_for_function(f"window.runs > {runs} && {idle} && !{loading}")
+        assert not self.page.get_by_test_id("stException").all_inner_texts()
+        return self
+
+    def do(self, action):
+        runs = self.page.evaluate("window.runs")
+        action()
+        return self.settle(runs)
+
+    def go(self, title):
+        self.do(self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click)
+        expect(self.page.locator("h1")).to_have_text(title)
+        return self.settle()
+
+    def tab(self, title):
+        return self.do(self.page.get_by_role("tab", name=title).click)
+
+    def click(self, name):
+        return self.do(self.page.get_by_role("button", name=name).click)
+
+    def press(self, text):
+        """An expander, a checkbox or a toggle."""
+        return self.do(self.page.get_by_text(text, exact=True).click)
+
+    def field(self, label):
+        heading = self.page.get_by_test_id("stWidgetLabel").get_by_text(label, exact=True)
+        return self.page.get_by_test_id("stElementContainer").filter(has=heading).locator("input").first
+
+    def type(self, label, text):
+        self.field(label).fill(str(text))
+        return self.do(lambda: self.field(label).press("Enter"))
+
+    def pick(self, label, option):
+        self.field(label).click()
+        self.do(self.page.get_by_role("option", name=option, exact=True).click)
+        if self.page.get_by_role("listbox").count():
+            self.page.keyboard.press("Escape")
+        return self
+
+    def upload(self, content, name="data.csv"):
+        file = {
+            "name": name,
+            "mimeType": "text/plain",
+            "buffer": content.encode() if isinstance(content, str) else content,
+        }
+        return self.do(lambda: self.page.locator("input[type=file]").set_input_files(file))
+
+    def download(self, name):
+        with self.page.expect_download() as started:
+            self.page.get_by_role("button", name=name).click()
+        return Path(started.value.path()).read_bytes()
+
+    def sees(self, text):
+        expect(self.main).to_contain_text(text)
+        return self
+
+    @property
+    def text(self):
+        return self.main.inner_text()
+
+    def charts(self):
+        """The data of each chart as drawn."""
+        self.page.wait_for_function("""() => {
+            const all = [...document.querySelectorAll('[data-testid=stPlotlyChart]')];
+            return all.length && all.every(each => each.querySelector('.main-svg'));
+        }""")
+        return self.page.evaluate(
+            "[...document.querySelectorAll('.js-plotly-plot')].map(each => each.data.map(trace => trace.y?.bdata))"
+        )
