@@ -1,4 +1,4 @@
-"""`blr.fit` and its intervals from a DataFrame. The peers and the floor get a ready array with its column of ones."""
+"""`blr.fit` from a DataFrame. The peers and the floor get a ready array with its column of ones."""
 
 import tracemalloc
 
@@ -14,12 +14,12 @@ def against_peers(rows, predictors):
     frame = numbers(rows, predictors)
     x, y = np.asfortranarray(frame.drop(columns="y").assign(one=1.0)), frame.y.to_numpy()
     contenders = {
-        "blr": lambda: blr.fit(frame, "y ~ .").summary(),
+        "blr": lambda: blr.fit(frame, "y ~ ."),
         "bayesianbandits": lambda: NormalInverseGammaRegressor().fit(x, y),
         "XᵀX": lambda: x.T @ x,
         "BayesianRidge": lambda: BayesianRidge().fit(x[:, :-1], y),
     }
-    show(f"{rows:,} × {predictors}", race(contenders, 21 if rows * predictors < 1e7 else 5))
+    show(f"{rows:,} × {predictors}", race(contenders, 21 if rows * predictors < 1e7 else 7, rest=0.15))
 
 
 def change_of_prior(rows):
@@ -33,6 +33,8 @@ def main():
     frame = numbers(1_000_000, 20)
     tracemalloc.start()
     blr.fit(frame, "y ~ .")
-    print(f"- Extra memory at 1,000,000 × 20: {tracemalloc.get_traced_memory()[1] / frame.memory_usage().sum():.0%} of the table's")
+    print(
+        f"- Extra memory at 1,000,000 × 20: {tracemalloc.get_traced_memory()[1] / frame.memory_usage().sum():.0%} of the table's"
+    )
     tracemalloc.stop()
     show("A change of prior", race({f"{rows:,} rows": change_of_prior(rows) for rows in (1_000, 1_000_000)}, 201))

@@ -91,11 +91,15 @@ def main():
     for kind in ("Plain numbers", "With categories and curves"):
         columns = {}
         for rows, predictors in SIZES:
-            frame, formula = (numbers(rows, predictors), "y ~ .") if kind == "Plain numbers" else mixed(rows, predictors)
+            frame, formula = (
+                (numbers(rows, predictors), "y ~ .") if kind == "Plain numbers" else mixed(rows, predictors)
+            )
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder) / "data.csv"
                 frame.round(4).to_csv(path, index=False)
-                columns[f"{rows:,} × {predictors}"] = pages(path, formula) | calls(frame, formula, path) | commands(path, formula)
+                columns[f"{rows:,} × {predictors}"] = (
+                    pages(path, formula) | calls(frame, formula, path) | commands(path, formula)
+                )
         table = pd.DataFrame(columns)
         lines = [[kind, *table.columns], ["---"] + ["--:"] * len(SIZES), *table.reset_index().to_numpy()]
         print("\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines), flush=True)

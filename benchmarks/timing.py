@@ -33,11 +33,18 @@ def mixed(rows, predictors, seed=0):
     return frame, f"y ~ spline(x0, 4) + poly(x1, 2) + region + arm * x2 + {plain}"
 
 
-def race(contenders, rounds=7):
-    """Each one's median time in seconds. They take turns, so that a noisy moment falls on all alike."""
+def race(contenders, rounds=7, rest=0.0):
+    """Each one's median time in seconds. They take turns, so that a noisy moment falls on all alike.
+
+    NumPy and SciPy each have BLAS threads that spin for a while after a call. `rest` lets the last one's stop,
+    and is followed by a call that is not timed, to wake the processor again.
+    """
     times = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, work in contenders.items():
+            if rest:
+                time.sleep(rest)
+                work()
             start = time.perf_counter()
             work()
             times[name].append(time.perf_counter() - start)
@@ -52,4 +59,7 @@ def process(*command):
 def show(job, times):
     """The first entry is ours."""
     ours = next(iter(times.values()))
-    print(f"- {job}: " + "; ".join(f"{name} {1e3 * took:,.1f} ms ({took / ours:.2f}×)" for name, took in times.items()), flush=True)
+    print(
+        f"- {job}: " + "; ".join(f"{name} {1e3 * took:,.1f} ms ({took / ours:.2f}×)" for name, took in times.items()),
+        flush=True,
+    )

@@ -52,7 +52,20 @@ def test_a_spread_that_does_not_exist_is_null(command):
 def test_reading_options_and_beliefs(command):
     with open("odd.txt", "w", encoding="cp1250") as out:
         out.write("1\t2\ny\tŁ\n1,500\t01/02/2024\n2,250\t01/03/2024\n-999\t01/04/2024\n4,000\t01/05/2024\n")
-    options = ["--separator", "tab", "--decimal", ",", "--header-row", "2", "--encoding", "cp1250", "--date-order", "month", "--missing", "-999"]
+    options = [
+        "--separator",
+        "tab",
+        "--decimal",
+        ",",
+        "--header-row",
+        "2",
+        "--encoding",
+        "cp1250",
+        "--date-order",
+        "month",
+        "--missing",
+        "-999",
+    ]
     result = command("fit", "odd.txt", "y ~ Ł", *options, "--belief", "Ł", "0.799", "0.801", "--json")
     assert json.loads(result.out)["weights"]["Ł"]["mean"] == pytest.approx(0.8, abs=1e-4)
     assert "`y` is blank: 1 row (line 5)" in result.err

@@ -13,13 +13,13 @@ from blr_core.design.design import Design
 from blr_core.design.formula import Formula
 from blr_core.inference.jzs import MEDIUM_SCALE, GMixture
 from blr_core.inference.posterior import posterior_of
-from blr_core.model.absorbing import SAMPLE_ROWS
 from blr_core.model.model import Model
 from blr_core.notices import InputError, Notice, quote, quote_all
 from blr_core.priors import Automatic, KnownNoise, NormalInverseGamma, Prior, ZellnerG
 from blr_core.priors.prior import bind
 
 WIDTHS = np.geomspace(0.1, 10, 21)
+_SCORED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,8 @@ def compare_rivals(rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float]
         )
     if aliased := list(dict.fromkeys(name for model in models for name in model.setting.aliased if not crowded)):
         notices.append(Notice(f"{quote_all(aliased)} repeat one another or are constant, and count once.", "design"))
+    if rivals.table and min(len(rivals.table), _SCORED_ROWS) < models[0].n_rows:
+        notices.append(Notice("The leave-one-out scores are averaged over one sample of the rows.", "rows"))
     table = pd.DataFrame(
         {
             "log_bayes_factor": factors,
@@ -135,7 +137,7 @@ def _least_squares_r2(model: Model) -> float:
 
 def _loo_scores(rivals: Rivals, scoring: Scoring) -> np.ndarray:
     """The mean log density over the rows that every rival can score."""
-    sample = rivals.table and rivals.table.sample(SAMPLE_ROWS)
+    sample = rivals.table and rivals.table.sample(_SCORED_ROWS)
     densities = np.full((len(rivals.models), len(sample) if sample else 0), np.nan)
     for row, model in zip(densities, rivals.models, strict=True):
         try:

@@ -171,7 +171,9 @@ def _tails(loo: LeaveOneOut) -> Verdict:
     ratio = np.abs(residuals).sum() / np.sqrt(rows * squares)
     is_heavy = ratio < 0.765 and (np.sqrt(2 / np.pi) - ratio) * np.sqrt(rows) / 0.2123 > -special.ndtri(_ALPHA)
     is_wild = 2 * rows * special.stdtr(loo.predicted.dof, -np.abs(loo.residuals[loo.scored]).max()) < _ALPHA
-    if not (is_heavy or (is_wild and np.max(residuals**2) > 0.05 * squares)):
+    # Wild rows outside a sample show as a noise level that the sample's own residuals cannot account for.
+    is_hidden = rows < loo.model.n_rows / 1.01 and squares / rows < 0.7 * loo.model.posterior.noise**2
+    if not (is_heavy or is_hidden or (is_wild and np.max(residuals**2) > 0.05 * squares)):
         return Verdict("Tails", False, "Large misses are about as rare as the intervals assume.")
     return Verdict("Tails", True, (
         "The residuals have heavy tails: a few rows miss by far more than the intervals allow for. "

@@ -7,7 +7,7 @@ import numpy as np
 
 from blr_core import limits
 from blr_core.design.formula import Formula
-from blr_core.design.rows import Rows
+from blr_core.design.rows import Rows, total_of
 from blr_core.notices import InputError, quote
 
 _DISTINCT_KEPT = 4096
@@ -82,7 +82,7 @@ def profile_of(rows: Rows, formula: Formula) -> Profile:
             continue
         low, high = rows.extremes[name] if rows.kept is None else (float(values.min()), float(values.max()))
         whole = high - low <= 1 and low % 1 == high % 1 == 0 and bool(((values == low) | (values == high)).all())
-        mean = min(max(float(values.sum(dtype=float)) / len(values), low), high)
+        mean = min(max((rows.totals[name] if rows.kept is None else total_of(values)) / len(values), low), high)
         ranges[name] = Range(low, high, mean, whole, name in rows.dates)
         if name in splined:
             distinct[name] = _sample(values)

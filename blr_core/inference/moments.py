@@ -11,7 +11,7 @@ from blr_core.notices import InputError
 BlockReader = Callable[[int, int], tuple[Sequence[np.ndarray], np.ndarray | None]]
 EPSILON = float(np.finfo(float).eps)
 _LARGEST_LOSS = 1e-10
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,10 +120,12 @@ def moments_of(rows: int, size: int, read: BlockReader) -> Moments:
 
 def _blocks(rows: int, centre: np.ndarray, read: BlockReader) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
     """Weighted, shifted blocks with a row for each column. The buffer is reused."""
-    block = np.empty((0, 0))
-    for start, stop in spans(rows, len(centre) + 1):
-        if block.shape[1] != stop - start:
-            block = np.ones((len(centre) + 1, stop - start))
+    runs = list(spans(rows, len(centre) + 1))
+    block = np.empty((len(centre) + 1, runs[0][1]))
+    block[0], targets = 1, list(block[1:])
+    for start, stop in runs:
+        if stop - start < block.shape[1]:
+            block = block[:, : stop - start]
             targets = list(block[1:])
         columns, weights = read(start, stop)
         for column, shift, target in zip(columns, centre, targets, strict=True):

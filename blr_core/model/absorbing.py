@@ -19,7 +19,7 @@ from blr_core.design.rows import Rows
 from blr_core.inference.moments import Moments, moments_of
 from blr_core.notices import InputError, Notice
 
-SAMPLE_ROWS = 20_000
+SAMPLE_ROWS = 5_000
 _FEWEST_TO_RECOGNISE = 10
 
 

@@ -104,13 +104,19 @@ class Predictor:
         unusual = ~(leverage <= heaviest)
         if self._cloud is not None:
             numbers, whiten, spreads, limit = self._cloud
-            if not self.design.formula.intercept:
-                block = block - self.moments.means[:-1, None]
-            white = whiten @ block
-            distance = np.einsum("ij,ij->j", white, white)
-            far = np.flatnonzero(distance > limit)
-            unusual[far] |= distance[far] - ((block[:, far][numbers] / spreads) ** 2).max(axis=0) > limit
+            far = np.flatnonzero(leverage > self._least_far_leverage)
+            values = block[:, far] - (0 if self.design.formula.intercept else self.moments.means[:-1, None])
+            distance = ((whiten @ values) ** 2).sum(axis=0)
+            unusual[far] |= distance - ((values[numbers] / spreads) ** 2).max(axis=0) > limit
         return unusual
+
+    @cached_property
+    def _least_far_leverage(self) -> float:
+        """`‖Wx‖² ≤ ‖WUᵀ‖²·‖U⁻ᵀx‖²`, so most cases are cleared by the leverage that is already at hand."""
+        if self._cloud is None or not self.design.formula.intercept:
+            return -1.0
+        _, whiten, _, limit = self._cloud
+        return limit / np.linalg.norm(whiten @ self.posterior.factor.T, 2) ** 2
 
     @cached_property
     def _cloud(self) -> tuple[list[int], np.ndarray, np.ndarray, float] | None:

@@ -241,6 +241,8 @@ def prior_noise_sentence(model: Model, level: float) -> str:
 def check_sentence(loo: LeaveOneOut, level: float) -> str:
     (coverage,), unscored = loo.coverage(np.array([level])), int((~loo.scored).sum())
     rest = f" {count(unscored, 'row')} alone in a category could not be scored." if unscored else ""
+    if len(loo.observed) < loo.model.n_rows:
+        rest += f" This is for {len(loo.observed):,} of the model's {loo.model.n_rows:,} rows."
     return (
         f"Predicted from all the other rows, **{coverage:.1%}** of rows fall inside their {percent(level)} interval. "
         f"Those predictions have an R² of **{rounded(loo.r_squared, 0.01)}** and a log score of "

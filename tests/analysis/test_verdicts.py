@@ -58,3 +58,10 @@ def test_a_remedy_on_offer_cures_the_fault(check):
 
 def test_a_failed_check_is_among_the_notices():
     assert "bends" in said(fit_checked(data(0, 200, "Curvature"), "y ~ x").model)
+
+
+def test_one_wild_row_among_many_is_found_wherever_it_is():
+    for row in (17, 50_001, 99_990):
+        frame = data(0, 100_000)
+        frame.loc[row, "y"] = 999
+        assert "Tails" in failed(frame)
