@@ -26,7 +26,8 @@ def main():
         ]
         (ours, memory), (theirs, their_memory) = np.median(runs, axis=0)
         print(
-            f"- 1,000,000 rows: `blr fit` {ours:.2f} s, {memory:.0f} MB; pandas and statsmodels {theirs:.2f} s ({theirs / ours:.2f}×), {their_memory:.0f} MB"
+            f"- 1,000,000 rows: `blr fit` {ours:.2f} s, {memory:.0f} MB; "
+            f"pandas and statsmodels {theirs:.2f} s ({theirs / ours:.2f}×), {their_memory:.0f} MB"
         )
         with large.open("wb") as out:
             for copy in range(10):

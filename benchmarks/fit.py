@@ -33,8 +33,7 @@ def main():
     frame = numbers(1_000_000, 20)
     tracemalloc.start()
     blr.fit(frame, "y ~ .")
-    print(
-        f"- Extra memory at 1,000,000 × 20: {tracemalloc.get_traced_memory()[1] / frame.memory_usage().sum():.0%} of the table's"
-    )
+    share = tracemalloc.get_traced_memory()[1] / frame.memory_usage().sum()
+    print(f"- Extra memory at 1,000,000 × 20: {share:.0%} of the table's")
     tracemalloc.stop()
     show("A change of prior", race({f"{rows:,} rows": change_of_prior(rows) for rows in (1_000, 1_000_000)}, 201))

@@ -9,7 +9,7 @@ from blr_core.dashboard import display
 from blr_core.dashboard.controls import bound, kept
 from blr_core.dashboard.navigation import start_page
 from blr_core.figures import checks
-from blr_core.narrative.sentences import check_sentence
+from blr_core.narrative.about_fit import check_sentence
 from blr_core.narrative.tables import unusual_rows
 from blr_core.notices import InputError
 
@@ -72,7 +72,7 @@ def show_unusual(loo: LeaveOneOut) -> None:
             listed += list(rows["Line"])
     bound(st.multiselect, "Leave out these lines", left_out, leave_out, options=list(dict.fromkeys(left_out + listed)),
           accept_new_options=True, select_all=False, placeholder="Choose or type a line",
-          help="Only for rows that you know to be wrong. Remove one here to bring it back. The report lists them.")  # fmt: skip
+          help="Only for rows known to be wrong. Remove one here to bring it back. The report lists them.")  # fmt: skip
 
 
 if table is None:

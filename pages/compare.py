@@ -14,7 +14,7 @@ from blr_core.design.formula import term_name
 from blr_core.figures import evidence
 from blr_core.figures.bands import rivals_figure
 from blr_core.model.model import Model
-from blr_core.narrative import sentences, tables
+from blr_core.narrative import about_cases, about_rivals, tables
 
 session = start_page("Compare")
 scoring_controls(session)
@@ -32,9 +32,8 @@ def show_rivals() -> None:
     b = kept(right.selectbox, "Model B, the reference", places, closest_rival(table), names.__getitem__, scope=scope)
     factors = table["log_bayes_factor"]
     if a != b:
-        st.markdown(
-            f"{sentences.evidence_sentence('A', 'B', factors.iloc[a] - factors.iloc[b])} This is under the {scoring}."
-        )
+        verdict = about_rivals.evidence_sentence("A", "B", factors.iloc[a] - factors.iloc[b])
+        st.markdown(f"{verdict} This is under the {scoring}.")
     odds_editor(session, table, tables.comparison_table(table, b).assign(Model=names))
     display.notices(table.attrs["notices"])
     with st.container(horizontal=True):
@@ -71,19 +70,21 @@ def show_both(first: Model, second: Model) -> None:
             points = display.points_for(session, view, lead)
             figure = session.run(rivals_figure, lead, {"A": first, "B": second}, view, points, level)
             display.chart(figure, "Both models' bands")
-            st.caption(sentences.view_caption(lead, view, points))
+            st.caption(about_cases.view_caption(lead, view, points))
 
 
 def show_subsets() -> None:
     terms = [term_name(term) for term in model.design.formula.terms]
     left, right = st.columns([2, 1])
-    bound(left.multiselect, "Keep in every model", list(kept_in(model, comparing)), lambda names: session.compare(keep=tuple(names)),
+    bound(left.multiselect, "Keep in every model", list(kept_in(model, comparing)),
+          lambda names: session.compare(keep=tuple(names)),
           options=terms, placeholder="Control variables, say", wrap=True)  # fmt: skip
-    bound(right.selectbox, "Equally likely at first", comparing.model_prior, lambda name: session.compare(model_prior=name),
-          options=MODEL_PRIORS, format_func={"beta-binomial": "Each size (beta-binomial)", "uniform": "Each model (uniform)"}.get)  # fmt: skip
+    meanings = {"beta-binomial": "Each size (beta-binomial)", "uniform": "Each model (uniform)"}
+    bound(right.selectbox, "Equally likely at first", comparing.model_prior,
+          lambda name: session.compare(model_prior=name), options=MODEL_PRIORS, format_func=meanings.get)  # fmt: skip
     if (search := run_search(session)) is None:
         return
-    st.markdown(sentences.search_sentence(search))
+    st.markdown(about_rivals.search_sentence(search))
     display.notices(notice for notice in search.notices if notice not in model.remarks)
     if search.n_models > 1:
         left, right = st.columns(2)
@@ -95,7 +96,7 @@ def show_subsets() -> None:
     st.subheader("Weights averaged over the models", anchor=False)
     averaged = session.run(Search.weights, search, level)
     display.table(tables.weights_table(averaged, level))
-    st.caption(sentences.averaging_caption(averaged))
+    st.caption(about_rivals.averaging_caption(averaged))
     with st.container(horizontal=True):
         display.download_table("inclusion.csv", search.terms, "Inclusion table")
         display.download_table("best-models.csv", search.models, "Best models")

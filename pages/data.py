@@ -1,3 +1,6 @@
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
 from blr_core.analysis.bands import default_view
@@ -11,18 +14,24 @@ from blr_core.data.file import File
 from blr_core.data.samples import SAMPLES, sample_of
 from blr_core.data.source import as_table
 from blr_core.data.table import Table
-from blr_core.narrative.sentences import fit_sentence, headline
+from blr_core.narrative.about_fit import fit_sentence, headline
 from blr_core.notices import InputError, count, quote
 
 session = start_page("Data")
 draft, model = session.draft, session.model
 sample = sample_of(draft.source)
 
+
+def open_sample(title: str | None) -> None:
+    if title:
+        session.open_sample(SAMPLES[title])
+
+
 left, right = st.columns([2, 1])
 with left:
     upload("Upload a CSV, workbook, Parquet file or saved model", session.open_file)
 with right:
-    bound(st.selectbox, "Or try a sample", sample and sample.title, lambda title: title and session.open_sample(SAMPLES[title]),
+    bound(st.selectbox, "Or try a sample", sample and sample.title, open_sample,
           options=list(SAMPLES), index=None, placeholder="Choose a sample", help=sample and sample.credit)  # fmt: skip
 
 try:
@@ -64,17 +73,17 @@ def show_rows(table: Table) -> None:
     st.dataframe(session.run(preview, table), height=280, placeholder="")
 
 
-if isinstance(draft.source, File):
+def show_options() -> None:
+    reading_controls(session.choices.options, table, lambda options: session.choose(options=options))
+
+
+tabs: dict[str, Callable[[], None]] = {"Reading options": show_options}
+if table:
     tabs = {
-        "Reading options": lambda: reading_controls(
-            session.choices.options, table, lambda each: session.choose(options=each)
-        )
+        "Rows": partial(show_rows, table),
+        "Columns": partial(column_controls, session, table),
+        **tabs,
+        "Filter": partial(filter_controls, session, table),
     }
-    if read := table:
-        tabs = {
-            "Rows": lambda: show_rows(read),
-            "Columns": lambda: column_controls(session, read),
-            **tabs,
-            "Filter": lambda: filter_controls(session, read),
-        }
+if isinstance(draft.source, File):
     display.show_tabs(session, tabs, "Reading options" if questions or not is_fitted else None)

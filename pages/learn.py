@@ -91,7 +91,8 @@ def occam() -> None:
 def kernel() -> None:
     st.markdown(
         "The same prediction can be made without weights, from how alike the prior makes any two points: a "
-        "**Gaussian process**. On the left the two ways agree. On the right is a kernel that no finite set of bumps gives."
+        "**Gaussian process**. On the left the two ways agree. On the right is a kernel that no finite set of "
+        "bumps gives."
     )
     length = choose("Length scale ℓ", [0.03, 0.06, 0.12, 0.25, 0.5], 0.25)
     display.chart(session.run(lessons.kernel_figure, length), "The weight view and the kernel view")

@@ -22,7 +22,7 @@ from blr_core.data.file import File
 from blr_core.export.spreadsheet import for_excel, predictions_csv
 from blr_core.figures.bands import calibration_figure
 from blr_core.figures.weights import outcome_figure
-from blr_core.narrative import sentences, tables
+from blr_core.narrative import about_cases, about_fit, tables
 from blr_core.narrative.numbers import percent
 from blr_core.notices import count, quote
 
@@ -46,20 +46,20 @@ def show_curve() -> None:
             with st.popover("Hold the rest at"):
                 held = dict(case_inputs(model, others, "held", across=2))
         draws = 12 * kept(st.toggle, "Sampled curves")
-    st.markdown(sentences.bands_sentence(model, level))
+    st.markdown(about_cases.bands_sentence(model, level))
     display.fitted_curve(session, View(along, by, held, beyond, row_weight), draws)
 
 
 def show_case() -> None:
     answer = forecast(model, case_inputs(model, predictors, "case"), row_weight_input(model))
-    st.markdown(sentences.forecast_sentence(model, answer, level))
+    st.markdown(about_cases.forecast_sentence(model, answer, level))
     if answer.extrapolated:
         st.warning(BEYOND)
     picture, question = st.columns([2, 1], gap="medium")
     with question:
         threshold = number("Threshold", *suggested_threshold(model), scope=response)
         above = probability_above(model, answer.new, threshold)
-        st.markdown(sentences.threshold_sentence(f"this case's {quote(response)}", above, threshold))
+        st.markdown(about_fit.threshold_sentence(f"this case's {quote(response)}", above, threshold))
     with picture:
         outcomes = {
             "One new case": answer.new,
@@ -76,7 +76,7 @@ def show_difference() -> None:
     if not change.scale:
         st.info("The two cases are the same to the model. Change something in case B.")
         return
-    st.markdown(sentences.difference_sentence(model, change, *answers, level))
+    st.markdown(about_cases.difference_sentence(model, change, answers[0], answers[1], level))
     if any(answer.extrapolated for answer in answers):
         st.warning(BEYOND)
     display.chart(outcome_figure(model, {"B against A": change}, 0, change=True), "The distribution of the difference")
@@ -101,7 +101,7 @@ def show_rows() -> None:
         else None
     )
     answers = session.run(model.predictor.table, table, level, row_weight)
-    st.markdown(sentences.predictions_sentence(answers))
+    st.markdown(about_cases.predictions_sentence(answers))
     display.notices(notice for notice in table.notices if notice.warning and lines is None)
     shown = preview(table)
     display.table(tables.predictions_table(answers[: len(shown)], shown, predictors, level))
@@ -122,7 +122,7 @@ def show_inverse() -> None:
         )
     held = case_inputs(model, [name for name in predictors if name != along], "inverse")
     found = session.run(calibrate, model, along, measured, replicates, level, held, row_weight)
-    st.markdown(sentences.calibration_sentence(along, found, level))
+    st.markdown(about_cases.calibration_sentence(along, found, level))
     view = View(along, held=held, row_weight=row_weight)
     figure = calibration_figure(model, view, display.points_for(session, view), level, measured, found)
     display.chart(figure, "The measurement read back through the fitted curve")

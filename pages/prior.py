@@ -6,7 +6,8 @@ from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.prior_controls import prior_controls
 from blr_core.figures.bands import prior_figure
 from blr_core.figures.weights import MOST_PANELS, learning_figure, sensitivity_figure
-from blr_core.narrative.sentences import expectation_sentence, influence_sentence, prior_noise_sentence, view_caption
+from blr_core.narrative.about_cases import view_caption
+from blr_core.narrative.about_prior import expectation_sentence, influence_sentence, prior_noise_sentence
 from blr_core.narrative.tables import influence_table
 from blr_core.notices import InputError
 

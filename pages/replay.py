@@ -14,7 +14,7 @@ from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.reading_controls import side_file
 from blr_core.figures.checks import MOST_ARRIVALS, arrival_figure
 from blr_core.figures.replay import MOST_POINTS, replay_figure, scores_figure
-from blr_core.narrative import sentences, tables
+from blr_core.narrative import about_batches, tables
 from blr_core.notices import InputError, count, quote
 
 session = start_page("Replay")
@@ -30,14 +30,14 @@ def show_replay() -> None:
         with st.popover("What to draw"):
             view, pair = along_input(session, model), weight_pair(model)
     scores, faithful = session.run(Replay.scores, replay, level), None
-    st.markdown(sentences.score_sentence(scores, level))
+    st.markdown(about_batches.score_sentence(scores, level))
     if replay.batching.half_life:
         remembering = session.run(Replay, model, fit.table, replace(replay.batching, half_life=None))
         faithful = session.run(Replay.scores, remembering, level)
-        st.markdown(sentences.forgetting_sentence(*forgetting_gain(scores, faithful)))
+        st.markdown(about_batches.forgetting_sentence(*forgetting_gain(scores, faithful)))
     if view:
         display.chart(session.run(replay_figure, replay, view, pair, level), "The fit after each batch, with a slider")
-        st.caption(sentences.replay_caption(replay, view, MOST_POINTS))
+        st.caption(about_batches.replay_caption(replay, view, MOST_POINTS))
     display.notices(replay.notices)
     display.cautions(model)
     if len(scores.dropna()) > 1:
@@ -66,7 +66,7 @@ def show_pending() -> bool:
         return False
     (batch, table), batches = found, session.choices.batches
     arrival = session.run(arrival_of, fit.model, table)
-    st.markdown(sentences.arrival_sentence(fit.model, arrival, level))
+    st.markdown(about_batches.arrival_sentence(fit.model, arrival, level))
     if len(arrival.lines):
         display.chart(arrival_figure(fit.model, arrival, level), "The new rows against their forecasts")
     if len(arrival.lines) > MOST_ARRIVALS:

@@ -8,7 +8,7 @@ from blr_core.dashboard import display
 from blr_core.dashboard.controls import kept, number, weight_pair
 from blr_core.dashboard.navigation import start_page
 from blr_core.figures.weights import MOST_ROWS, forest_figure, pair_figure, weight_figure
-from blr_core.narrative import sentences, tables
+from blr_core.narrative import about_fit, tables
 from blr_core.notices import count, quote
 
 IN_VIEW, MOST_SENTENCES = 5, 50
@@ -19,12 +19,12 @@ names = model.names
 
 effects = session.run(effects_of, model)
 ranked = by_clarity(effects) if len(effects) > IN_VIEW else effects
-said = [sentences.effect_sentence(model, effect, level) for effect in ranked[:MOST_SENTENCES]]
-st.markdown(display.bullets(said[:IN_VIEW]) if said else sentences.headline(model, effects, level))
+said = [about_fit.effect_sentence(model, effect, level) for effect in ranked[:MOST_SENTENCES]]
+st.markdown(display.bullets(said[:IN_VIEW]) if said else about_fit.headline(model, effects, level))
 if rest := said[IN_VIEW:]:
     with st.expander(f"{'The next' if len(effects) > MOST_SENTENCES else 'The other'} {count(len(rest), 'effect')}"):
         st.markdown(display.bullets(rest, len(rest)))
-st.markdown(f"{sentences.fit_sentence(model)} {sentences.noise_sentence(model, level)}")
+st.markdown(f"{about_fit.fit_sentence(model)} {about_fit.noise_sentence(model, level)}")
 display.cautions(model)
 
 
@@ -56,7 +56,7 @@ def show_question() -> None:
             low, high = (
                 number(end, value, 10 * size, scope=name, width=160) for end, value in (("From", -size), ("To", size))
             )
-    st.markdown(sentences.question_sentence(subject, outcome, low, high, level))
+    st.markdown(about_fit.question_sentence(subject, outcome, low, high, level))
     display.chart(weight_figure(model, name, minus, low, high), "The weight's prior and posterior density")
 
 

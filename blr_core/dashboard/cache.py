@@ -88,7 +88,7 @@ def _frozen(value: Any) -> Hashable:
         hash(value)
     except TypeError:
         if dataclasses.is_dataclass(value):
-            return type(value), _frozen([getattr(value, each.name) for each in dataclasses.fields(value)])
+            return _frozen([type(value), *(getattr(value, each.name) for each in dataclasses.fields(value))])
         return tuple(map(_frozen, value.items() if isinstance(value, dict) else value))
     return value
 

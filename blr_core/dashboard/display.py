@@ -15,7 +15,7 @@ from blr_core.export.spreadsheet import table_csv
 from blr_core.figures.bands import fit_figure
 from blr_core.figures.theme import CONFIG, Figure
 from blr_core.model.model import Model
-from blr_core.narrative.sentences import view_caption
+from blr_core.narrative.about_cases import view_caption
 from blr_core.notices import InputError, Notice
 
 _MOST_NOTICES = 25

@@ -31,8 +31,8 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
         return list(dict.fromkeys(spelt.get(name, name) for name in table.names(*kinds)))
 
     numbers = list(dict.fromkeys([*offered("number"), response]))
-    bound(st.selectbox, "Response", response, _edits(session, lambda name: editing.with_response(formula, name, logged)),
-          options=numbers, help="The column to explain.")  # fmt: skip
+    respond = _edits(session, lambda name: editing.with_response(formula, name, logged))
+    bound(st.selectbox, "Response", response, respond, options=numbers, help="The column to explain.")
     bound(st.checkbox, "Model its log", logged, _edits(session, partial(editing.with_response, formula, response)),
           help="Effects become percentages. It suits amounts whose scatter grows with their size.")  # fmt: skip
     columns = [
@@ -69,7 +69,8 @@ def _shape_controls(session: Session, table: Table, formula: Formula, name: str)
         bound(st.selectbox, f"Shape of {quote(name)}", shown, reshape, options=list(shapes))
     if kind == "date":
         cycles = editing.cycles_of(formula, name)
-        bound(st.pills, f"Cycles in {quote(name)}", cycles, _edits(session, partial(editing.with_cycles, formula, name)),
+        recycle = _edits(session, partial(editing.with_cycles, formula, name))
+        bound(st.pills, f"Cycles in {quote(name)}", cycles, recycle,
               options=list(dict.fromkeys([*_CYCLES, *cycles])), selection_mode="multi",
               format_func=lambda period: _CYCLES.get(period, period))  # fmt: skip
     if levels := session.fit.first.design.levels.get(name):

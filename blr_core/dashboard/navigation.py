@@ -25,7 +25,9 @@ _LOGO = """<svg xmlns="http://www.w3.org/2000/svg" width="220" height="32" viewB
 <path d="M2 20Q16 14 28 2V14Q16 18 2 30Z" opacity=".3"/><path d="M2 25L28 8" stroke="#2288cc" stroke-width="2.5"/>
 <text x="36" y="22" font-family="sans-serif" font-size="17" textLength="165">Bayesian Regression</text></svg>"""
 # Users' names are always code spans, so those must sit well in a sentence, and wrap on a phone.
-_STYLE = "<style>:is(p, li) > code { font-size: .9em; padding: 0 .1em; white-space: pre-wrap; overflow-wrap: anywhere; }</style>"
+_STYLE = """<style>
+:is(p, li) > code { font-size: .9em; padding: 0 .1em; white-space: pre-wrap; overflow-wrap: anywhere; }
+</style>"""
 _is_navigating = ContextVar("is_navigating", default=False)
 
 

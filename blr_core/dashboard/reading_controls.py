@@ -19,7 +19,7 @@ from blr_core.data.labels import in_order
 from blr_core.data.options import Kind, ReadOptions
 from blr_core.data.source import as_table
 from blr_core.data.table import Table
-from blr_core.narrative.sentences import filter_sentence
+from blr_core.narrative.about_fit import filter_sentence
 from blr_core.narrative.tables import columns_table
 from blr_core.notices import InputError, count, quote
 
@@ -46,7 +46,8 @@ def reading_controls(options: ReadOptions, table: Table | None, apply: Callable[
           placeholder="-999; unknown", help="Other values that mean a gap, with semicolons between.")  # fmt: skip
     bound(partial(header.number_input, value=None), "Header row", options.header_row, change("header_row"),
           min_value=0, placeholder=_AUTOMATIC, help="Its line in the file, or 0 if there is no header.")  # fmt: skip
-    bound(encoding.text_input, "Encoding", options.encoding or "", change("encoding", lambda text: text.strip() or None),
+    bound(encoding.text_input, "Encoding", options.encoding or "",
+          change("encoding", lambda text: text.strip() or None),
           placeholder=_AUTOMATIC, help="Such as cp1250 or shift_jis.")  # fmt: skip
     sheets = table.reading.origin.sheets if table else ()
     if len(sheets) > 1 or options.sheet:
@@ -125,6 +126,9 @@ def side_file(session: Session, label: str, role: str) -> tuple[Batch, Table] | 
     def reread(options: ReadOptions) -> None:
         session.files[role] = replace(session.files[role], options=options)
 
+    def discard() -> None:
+        session.files.pop(role, None)
+
     upload(label, receive)
     if (batch := session.files.get(role)) is None:
         return None
@@ -136,7 +140,7 @@ def side_file(session: Session, label: str, role: str) -> tuple[Batch, Table] | 
     with st.container(horizontal=True):
         with st.expander(f"Reading options for {quote(batch.file.name)}"):
             reading_controls(batch.options, table, reread)
-        st.button("Discard", on_click=partial(session.files.pop, role, None))
+        st.button("Discard", on_click=discard)
     return None if table is None else (batch, table)
 
 

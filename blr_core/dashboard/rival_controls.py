@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -27,12 +28,13 @@ def scoring_controls(session: Session) -> None:
         priors[f"My own: {model.prior.title}"] = model.prior
     shown = next(label for label, prior in priors.items() if type(prior) is type(scoring.prior))
 
-    def rescore(**changes: object) -> None:
-        session.compare(scoring=replace(scoring, **changes))  # type: ignore[arg-type]
+    def rescore(**changes: Any) -> None:
+        session.compare(scoring=replace(scoring, **changes))
 
     with st.container(horizontal=True):
-        bound(st.selectbox, "Prior for Bayes factors", shown, lambda label: rescore(prior=priors[label]), options=list(priors),
-              width=260, help="A Bayes factor needs a proper prior, so it does not use the Automatic one.")  # fmt: skip
+        bound(st.selectbox, "Prior for Bayes factors", shown, lambda label: rescore(prior=priors[label]),
+              options=list(priors), width=260,
+              help="A Bayes factor needs a proper prior, so it does not use the Automatic one.")  # fmt: skip
         if scoring.prior is None:
             bound(st.number_input, "Scale r", scoring.scale, lambda scale: rescore(scale=scale), min_value=0.001,
                   max_value=1000.0, step=0.05, format="%.3f", width=150,

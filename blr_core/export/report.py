@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import jinja2
 import pandas as pd
@@ -18,11 +19,11 @@ from blr_core.analysis.loo import leave_one_out
 from blr_core.analysis.study import Fit, Run, comparison_of, scoring_of, search_of
 from blr_core.figures import bands, checks, evidence, weights
 from blr_core.figures.theme import CONFIG, Figure
-from blr_core.narrative import sentences, tables
+from blr_core.narrative import about_cases, about_fit, about_rivals, tables
 from blr_core.narrative.methods import methods_paragraph, prior_phrase
 from blr_core.notices import InputError, Notice, pieces, quote
 
-Part = str | Notice | pd.DataFrame | Figure
+Part: TypeAlias = str | Notice | pd.DataFrame | Figure
 _MOST_SENTENCES = 40
 
 
@@ -68,17 +69,17 @@ class Report:
 
     def _data(self) -> Iterator[Part]:
         model, choices = self.fit.model, self.choices
-        yield f"{quote(model.formula)}. {sentences.fit_sentence(model)}"
+        yield f"{quote(model.formula)}. {about_fit.fit_sentence(model)}"
         yield from model.notices
-        yield from (sentences.filter_sentence(self.fit.table, each) for each in choices.filters if self.fit.table)
+        yield from (about_fit.filter_sentence(self.fit.table, each) for each in choices.filters if self.fit.table)
         if choices.left_out:
             yield f"The lines left out by choice are {', '.join(map(str, choices.left_out))}."
         yield from (f"The rows of {quote(batch.file.name)} were added." for batch in choices.batches)
 
     def _weights(self) -> Iterator[Part]:
         model, level = self.fit.model, self.level
-        yield from (sentences.effect_sentence(model, each, level) for each in effects_of(model)[:_MOST_SENTENCES])
-        yield sentences.noise_sentence(model, level)
+        yield from (about_fit.effect_sentence(model, each, level) for each in effects_of(model)[:_MOST_SENTENCES])
+        yield about_fit.noise_sentence(model, level)
         yield weights.forest_figure(model, level, common_scale=False)
         yield tables.weights_table(model.summary(level), level)
 
@@ -87,7 +88,7 @@ class Report:
         if view := default_view(model):
             points = None if table is None else points_of(model, table, view)
             yield bands.fit_figure(model, view, points, self.level)
-            yield sentences.view_caption(model, view, points)
+            yield about_cases.view_caption(model, view, points)
 
     def _prior(self) -> Iterator[Part]:
         model = self.fit.model
@@ -100,7 +101,7 @@ class Report:
         if self.fit.table is None:
             raise InputError("Checks need the rows, which a model file does not hold.")
         loo = self.run(leave_one_out, self.fit.model, self.fit.table)
-        yield sentences.check_sentence(loo, self.level)
+        yield about_fit.check_sentence(loo, self.level)
         yield checks.residual_figure(loo, self.level)
         yield checks.quantile_figure(loo)
 
@@ -112,7 +113,7 @@ class Report:
         if len(table) > 1:
             other, factors = closest_rival(table), table["log_bayes_factor"]
             yield f"A is the fitted model, and B its strongest rival, {quote(table.index[other])}."
-            yield sentences.evidence_sentence("A", "B", factors.iloc[0] - factors.iloc[other])
+            yield about_rivals.evidence_sentence("A", "B", factors.iloc[0] - factors.iloc[other])
             if factors.iloc[[0, other]].notna().all():
                 scoring = scoring_of(self.fit.model, self.choices.comparing)
                 yield evidence.width_figure(by_width(rivals.models[0], rivals.models[other], scoring))
@@ -120,7 +121,7 @@ class Report:
     def _subsets(self) -> Iterator[Part]:
         if self.choices.comparing.search:
             search = search_of(self.fit.model, self.choices.comparing, self.run)
-            yield sentences.search_sentence(search)
+            yield about_rivals.search_sentence(search)
             yield evidence.inclusion_figure(search)
             yield tables.inclusion_table(search.terms)
 

@@ -104,7 +104,8 @@ def calibration_figure(
 ) -> Figure:
     """The fit, with a measurement read across to the values that suit it, as far as those are in view."""
     result, span = fit_figure(model, view, points, level), model.profile.ranges[view.along]
-    ends = np.clip([found["lower"], found["upper"]], *theme.padded(span.low, span.high, share=0.5))
+    low, high = theme.padded(span.low, span.high, share=0.5)
+    ends = np.clip([found["lower"], found["upper"]], low, high)
     result["data"] += theme.packed([theme.line(ends, [measured] * 2, MARKED, "Values that fit", 6)])
     result["layout"]["shapes"] = [theme.rule(y=measured, colour=MARKED)]
     return result

@@ -183,5 +183,6 @@ def _model(document: _Document) -> Model:
             for value in [model.profile.typical(name)]
         }
         model.posterior.combine(design.matrix(case))
+        model.predictor.is_extrapolated(case)
         _ = model.notices
     return model

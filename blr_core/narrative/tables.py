@@ -13,6 +13,7 @@ from blr_core.data.table import Table
 from blr_core.design.formula import Formula, term_name
 from blr_core.inference.student import StudentT
 from blr_core.model.model import Model
+from blr_core.model.prediction import COLUMNS
 from blr_core.narrative.numbers import bracketed, chance, factor, percent, rounded, stated, with_interval
 from blr_core.notices import listing
 
@@ -89,11 +90,11 @@ def unusual_rows(loo: LeaveOneOut, by_influence: bool, most: int = 8) -> pd.Data
 def readable(answers: pd.DataFrame) -> pd.DataFrame:
     """Predictions or calibrations, with each row's estimates rounded to what its interval supports."""
     margins = ((answers["upper"] - answers["lower"]) / 4).tolist()
-    return answers.assign(**{
-        name: ["" if np.isnan(value) else rounded(value, margin) for value, margin in zip(answers[name], margins, strict=True)]
-        for name in ("estimate", "mean_lower", "mean_upper", "lower", "upper")
-        if name in answers
-    })  # fmt: skip
+
+    def text(value: float, margin: float) -> str:
+        return "" if np.isnan(value) else rounded(value, margin)
+
+    return answers.assign(**{name: list(map(text, answers[name], margins)) for name in COLUMNS if name in answers})
 
 
 def predictions_table(answers: pd.DataFrame, rows: pd.DataFrame, predictors: list[str], level: float) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import blr_core as blr
 from blr_core.analysis.effects import effects_of
-from blr_core.narrative.sentences import headline
+from blr_core.narrative.about_fit import headline
 from blr_core.notices import as_plain_text
 from tests.browser.visitor import serve
 from tests.examples import FORMULA, HOSTILE, rows
@@ -38,14 +38,18 @@ def test_prior_a_to_b_to_a_restores_everything_and_a_choice_survives_a_page_swit
         "Let the data speak (Automatic)",
         "I know roughly how large some effects are (Beliefs)",
     )
-    first = visitor.charts(), visitor.main.text_content()
+    cells, prose = visitor.main.locator("td"), visitor.main.get_by_test_id("stMarkdown")
+    expect(cells).to_have_count(20)
+    first = visitor.charts(), cells.all_text_contents(), prose.all_text_contents()
     visitor.pick(PURPOSE, beliefs).type("flipper_length_mm is from", 30).type("to", 34).sees("matters most")
     second = visitor.charts()
     assert second != first[0]
     visitor.go("Weights").sees("The prior drives").go("Prior")
     assert (visitor.field("to").input_value(), visitor.charts()) == ("34", second)
     visitor.pick(PURPOSE, automatic).sees("under 0.1%")
-    assert (visitor.charts(), visitor.main.text_content()) == first
+    expect(cells).to_have_text(first[1])
+    expect(prose).to_have_text(first[2])
+    assert visitor.charts() == first[0]
     assert visitor.pick(PURPOSE, beliefs).charts() == second
 
 

@@ -57,7 +57,7 @@ def test_calibration(visit):
     for name, values in readings.items():
 
         def miss(c, side, values=values):
-            band = line.get_prediction({"c": [c]}, weights=len(values) / c**2).summary_frame()
+            band = line.get_prediction(pd.DataFrame({"c": [c]}), weights=len(values) / c**2).summary_frame()
             return band[side][0] - np.mean(values)
 
         expected = [optimize.brentq(miss, 1, 99, (side,)) for side in ("mean", "obs_ci_upper", "obs_ci_lower")]
@@ -72,7 +72,8 @@ def test_price_elasticity(visit):
         9 - 1.3 * np.log(frame.price) + 0.3 * frame.promo + 0.2 * (frame.store == "Mall") + random.normal(0, 0.2, 60)
     ).round()
     untidy = pd.DataFrame({
-        "Store": [each.lower() if i % 7 == 6 else each for i, each in enumerate(frame.store)], "Price": frame.price.map("${:.2f}".format),
+        "Store": [each.lower() if i % 7 == 6 else each for i, each in enumerate(frame.store)],
+        "Price": frame.price.map("${:.2f}".format),
         "Promotion": np.where(frame.promo, "Yes", "no"), "Units": frame.units.map("{:,.0f}".format),
     })  # fmt: skip
     visitor = (

@@ -7,9 +7,10 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.examples import ROOT
@@ -101,8 +102,16 @@ class Visitor:
         return self.do(lambda: self.field(label).press("Enter"))
 
     def pick(self, label, option):
-        self.field(label).click()
-        self.do(self.page.get_by_role("option", name=option, exact=True).click)
+        def choose():
+            # A list closes if the page moves under it, as when an expander is still unfolding.
+            for patience in (2_000, 5_000, 30_000):
+                self.field(label).click()
+                with suppress(PlaywrightTimeout):
+                    return self.page.get_by_role("option", name=option, exact=True).click(timeout=patience)
+                self.page.keyboard.press("Escape")
+            raise AssertionError(f"{label} does not offer {option}")
+
+        self.do(choose)
         if self.page.get_by_role("listbox").count():
             self.page.keyboard.press("Escape")
         return self

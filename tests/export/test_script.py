@@ -58,7 +58,8 @@ def test_run_as_a_program_it_prints_the_same_numbers_for_any_names(folder):
     frame.loc[5, "z"] = -999
     frame.to_csv(name := "it's.csv", sep=";", decimal=",", index=False)
     choices = Choices(
-        f"y ~ {name_text(HOSTILE[2])} + z + {name_text(HOSTILE[3])}", blr.ReadOptions(decimal=",", missing=("-999",)), "1/w",
+        f"y ~ {name_text(HOSTILE[2])} + z + {name_text(HOSTILE[3])}",
+        blr.ReadOptions(decimal=",", missing=("-999",)), "1/w",
         left_out=(3, 9), filters=(Filter("z", high=4.5), Filter(HOSTILE[3], ("a", HOSTILE[0]))),
         comparing=Comparing(Scoring(scale=0.5), ("y ~ w",), {"y ~ w": 2.0}, True, ("z",)),
     )  # fmt: skip

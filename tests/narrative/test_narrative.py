@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import blr_core as blr
 from blr_core.analysis.effects import effects_of
+from blr_core.narrative.about_fit import effect_sentence
+from blr_core.narrative.about_rivals import evidence_sentence
 from blr_core.narrative.numbers import chance, factor, rounded, with_interval
-from blr_core.narrative.sentences import effect_sentence, evidence_sentence
 from blr_core.notices import pieces, quote
 from tests.examples import rows
 

@@ -1,0 +1,54 @@
+"""Replays and new batches in plain words."""
+
+import numpy as np
+import pandas as pd
+
+from blr_core.analysis.arrival import Arrival
+from blr_core.analysis.bands import View, held_values
+from blr_core.analysis.replay import Replay
+from blr_core.model.model import Model
+from blr_core.narrative.numbers import percent, rounded
+from blr_core.narrative.phrases import case_text, response_of
+from blr_core.notices import count
+
+
+def score_sentence(scores: pd.DataFrame, level: float) -> str:
+    scored = scores.dropna()
+    if scored.empty:
+        return "No batch could be predicted before it was learned: use smaller batches."
+    coverage = np.average(scored["coverage"], weights=scored["rows"])
+    surprises = int(scored["surprised"].sum())
+    return (
+        f"Each batch was predicted before it was learned: **{coverage:.1%}** of those rows fell inside their "
+        f"{percent(level)} interval, and {surprises or 'none'} of {len(scored):,} batches surprised the model."
+    )
+
+
+def forgetting_sentence(gain: float, error: float, faithful_error: float) -> str:
+    verdict = "about as well as" if abs(gain) < 0.005 else "better than" if gain > 0 else "worse than"
+    return (
+        f"Forgetting predicts **{verdict}** remembering everything: a typical error of {rounded(error)} against "
+        f"{rounded(faithful_error)}, and {rounded(gain, 0.01, signed=True)} in log score a row."
+    )
+
+
+def arrival_sentence(model: Model, arrival: Arrival, level: float) -> str:
+    if not len(arrival.lines):
+        return "None of these rows could be forecast."
+    inside, shift = int(arrival.inside(level).sum()), float(np.mean(arrival.observed - arrival.forecast.centre))
+    size = f"{abs(np.expm1(min(shift, 50))):.1%}" if model.design.is_logged else rounded(abs(shift), abs(shift))
+    return (
+        f"**{inside:,} of {count(len(arrival.lines), 'row')}** fell inside the {percent(level)} forecast. "
+        f"On average {response_of(model)} came in {size} {'above' if shift >= 0 else 'below'} it."
+    )
+
+
+def replay_caption(replay: Replay, view: View, most_points: int) -> str:
+    parts = ["Drag the slider, or press Play. The small panels follow each weight's interval by step."]
+    if replay.first_step:
+        parts.append(f"The slider starts at step {replay.first_step}, since this prior has no answer before it.")
+    if replay.noise_assumed.any():
+        parts.append("Steps marked *noise assumed* have too few rows to estimate it, and borrow the whole table's.")
+    if held := held_values(replay.model, view):
+        parts.append(f"Drawn where {case_text(replay.model, held)}; the points are adjusted to match.")
+    return " ".join([*parts, "The points are a sample." * (replay.model.n_rows > most_points)])
