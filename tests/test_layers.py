@@ -5,8 +5,8 @@ import pytest
 from tests.examples import ROOT
 
 LAYERS = [
-    "limits", "notices", "data", "design", "inference", "priors", "model", "analysis", "api", "narrative", "figures",
-    "export", "dashboard", "cli", "__main__", "__init__",
+    "limits", "notices", "threads", "data", "design", "inference", "priors", "model", "analysis", "api", "narrative",
+    "figures", "export", "dashboard", "cli", "__main__", "__init__",
 ]  # fmt: skip
 SOURCES = sorted((ROOT / "blr_core").rglob("*.py"))
 
@@ -31,7 +31,7 @@ def test_imports_point_only_up_the_list(path):
     assert layer(path) == "dashboard" or "streamlit" not in {parts[0] for parts in names}
     assert not any(parts[:2] == ["scipy", "stats"] or parts[0] == "pickle" for parts in names)
     if layer(path) == "inference":
-        assert used <= {"inference", "notices"}
+        assert used <= {"inference", "notices", "threads"}
 
 
 def test_nothing_is_evaluated_or_cached_across_visitors():

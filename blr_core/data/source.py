@@ -19,8 +19,8 @@ from blr_core.data.marked import NAMED, Marked
 from blr_core.data.options import Habits, ReadOptions
 from blr_core.data.reading import Reading, Survey, decide, merge_surveys
 from blr_core.data.table import Table, concat
-from blr_core.data.threads import in_background
 from blr_core.notices import InputError, Notice, quote
+from blr_core.threads import in_background
 
 T = TypeVar("T")
 Data: TypeAlias = "str | os.PathLike[str] | File | Source | pd.DataFrame"

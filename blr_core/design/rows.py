@@ -1,5 +1,6 @@
 """The rows of a table that a formula can use, and why the others cannot be."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,6 +12,9 @@ from blr_core.data.marked import Marked
 from blr_core.data.table import Table
 from blr_core.design.formula import Formula, Precision
 from blr_core.notices import InputError, Notice, quote
+from blr_core.threads import in_shares
+
+_ROWS_FOR_THREADS = 300_000
 
 
 @dataclass(frozen=True)
@@ -83,17 +87,24 @@ class Rows:
             self.problems.append(Problem(column, reason, rows))
 
     def add_category(self, name: str) -> None:
-        codes, self.labels[name] = self.table.labelled(self.table.find(name))
-        self.values[name] = codes
-        self.refuse(name, "is blank", codes < 0)
+        self.values[name], self.labels[name] = self.table.labelled(self.table.find(name))
 
-    def add_measure(self, name: str, transforms: set[str | None]) -> None:
-        found = self.table.find(name)
-        if self.table.kind(found) == "date":
+    def add_measure(self, name: str) -> None:
+        self.values[name] = self._numbers(name)
+        if self.table.kind(self.table.find(name)) == "date":
             self.dates.add(name)
-        values = self.values[name] = self._numbers(name)
-        low, high = self.extremes[name] = (float(values.min()), float(values.max())) if len(values) else (1, 1)
-        self.totals[name] = total_of(values)  # Now, while the column is still in the processor's cache.
+
+    def summarise(self, names: Sequence[str]) -> None:
+        for name in names:
+            values = self.values[name]
+            self.extremes[name] = (float(values.min()), float(values.max())) if len(values) else (1, 1)
+            self.totals[name] = total_of(values)  # Now, while the column is still in the processor's cache.
+
+    def check_category(self, name: str) -> None:
+        self.refuse(name, "is blank", self.values[name] < 0)
+
+    def check_measure(self, name: str, transforms: set[str | None]) -> None:
+        values, (low, high) = self.values[name], self.extremes[name]
         if not -limits.LARGEST_NUMBER < low <= high < limits.LARGEST_NUMBER:
             self.refuse(name, "is blank", np.isnan(values))
             self.refuse(name, "is infinite", np.abs(values, dtype=float) >= limits.LARGEST_NUMBER)
@@ -145,11 +156,15 @@ def gather(
     transforms: dict[str, set[str | None]] = {}
     for factor in [formula.response] * response + formula.factors:
         transforms.setdefault(factor.column, set()).add(factor.transform)
+    for name in transforms:
+        (rows.add_category if name in categories else rows.add_measure)(name)
+    measures = [name for name in transforms if name not in categories]
+    in_shares(rows.summarise, measures, worth_it=len(table) >= _ROWS_FOR_THREADS)
     for name, used in transforms.items():
         if name in categories:
-            rows.add_category(name)
+            rows.check_category(name)
         else:
-            rows.add_measure(name, used)
+            rows.check_measure(name, used)
     if precision:
         rows.add_precision(precision)
     return rows

@@ -17,9 +17,9 @@ from blr_core.data.options import ReadOptions
 from blr_core.data.reading import about_columns
 from blr_core.data.source import Stream
 from blr_core.data.table import Table
-from blr_core.data.threads import in_background
 from blr_core.model.model import Model
 from blr_core.notices import Notice
+from blr_core.threads import in_background
 
 
 def _text(cells: pa.Array) -> pa.Array:

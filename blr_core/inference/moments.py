@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from blr_core.notices import InputError
+from blr_core.threads import in_shares
 
 # The columns of rows start to stop, and those rows' precisions (None for all 1).
 BlockReader = Callable[[int, int], tuple[Sequence[np.ndarray], np.ndarray | None]]
 EPSILON = float(np.finfo(float).eps)
 _LARGEST_LOSS = 1e-10
 _BLOCK_CELLS = 1 << 18
+# OpenBLAS gives a larger product to several threads, which for a narrow one is slower than using one.
+_LONE_PRODUCT = 400_000
+_NARROW = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,27 +105,47 @@ def moments_of(rows: int, size: int, read: BlockReader) -> Moments:
     first, weights = read(0, min(rows, 512))
     start = np.array(first, float)
     centre = np.clip(np.average(start, axis=1, weights=weights), start.min(axis=1), start.max(axis=1))
-    gram, log_weights = np.zeros((size + 1, size + 1)), 0.0
+
+    def sums(runs: Sequence[tuple[int, int]]) -> tuple[np.ndarray, float]:
+        gram, log_weights = np.zeros((size + 1, size + 1)), 0.0
+        with np.errstate(over="ignore", invalid="ignore"):
+            for block, weights in _blocks(runs, centre, read):
+                gram += _cross_products(block)
+                log_weights += 0 if weights is None else float(np.log(weights).sum())
+        return gram, log_weights
+
+    runs = list(spans(rows, size + 1))
+    shares = in_shares(sums, runs, worth_it=size < _NARROW and len(runs) > 12)
     with np.errstate(over="ignore", invalid="ignore"):
-        for block, weights in _blocks(rows, centre, read):
-            gram += block @ block.T
-            log_weights += 0 if weights is None else float(np.log(weights).sum())
+        gram, log_weights = np.sum([share[0] for share in shares], axis=0), sum(share[1] for share in shares)
     if not np.isfinite(gram).all():
         raise InputError("Products of the predictors are too large to compute. Use larger units for them.")
     factor = _cholesky(gram)
     if factor is None:
         factor = np.zeros((0, size + 1))
-        for block, _ in _blocks(rows, centre, read):
+        for block, _ in _blocks(runs, centre, read):
             factor = triangle(factor, block.T)
     return Moments(
         float(rows), float(gram[0, 0]), log_weights, centre + gram[0, 1:] / gram[0, 0], factor[1:, 1:].copy()
     )
 
 
-def _blocks(rows: int, centre: np.ndarray, read: BlockReader) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+def _cross_products(block: np.ndarray) -> np.ndarray:
+    """`block·blockᵀ`. A narrow block goes to BLAS as a stack of short pieces."""
+    size, length = block.shape
+    piece = min(_LONE_PRODUCT // size**2, 1024)
+    if size > _NARROW or length <= piece:
+        return block @ block.T
+    cut = length - length % piece
+    stack, rest = block[:, :cut].reshape(size, -1, piece).swapaxes(0, 1), block[:, cut:]
+    return (stack @ stack.swapaxes(1, 2)).sum(axis=0) + rest @ rest.T
+
+
+def _blocks(
+    runs: Sequence[tuple[int, int]], centre: np.ndarray, read: BlockReader
+) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
     """Weighted, shifted blocks with a row for each column. The buffer is reused."""
-    runs = list(spans(rows, len(centre) + 1))
-    block = np.empty((len(centre) + 1, runs[0][1]))
+    block = np.empty((len(centre) + 1, runs[0][1] - runs[0][0]))
     block[0], targets = 1, list(block[1:])
     for start, stop in runs:
         if stop - start < block.shape[1]:

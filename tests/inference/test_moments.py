@@ -41,3 +41,15 @@ def test_many_blocks_of_sorted_rows_give_the_same_as_one_pass(offset):
     np.testing.assert_allclose(
         found.factor.T @ found.factor, np.cov((shifted - [offset, 0, 0]).T, ddof=0) * len(data), rtol=1e-9
     )
+
+
+@pytest.mark.parametrize(("rows", "size"), [(300_001, 21), (9_000, 63), (5_000, 70)])
+def test_threads_and_stacked_pieces_miss_no_row(rows, size, monkeypatch):
+    monkeypatch.setattr("blr_core.threads.WORKERS", 3)
+    random = np.random.default_rng(0)
+    data, weights = random.normal(size=(rows, size)), random.uniform(0.5, 2, rows)
+    found = moments(data, weights)
+    np.testing.assert_allclose(
+        found.factor.T @ found.factor, np.cov(data.T, aweights=weights, ddof=0) * weights.sum(), atol=1e-7
+    )
+    assert found.log_weights == pytest.approx(np.log(weights).sum())

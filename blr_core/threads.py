@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -24,3 +24,13 @@ def in_background(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def in_shares(work: Callable[[Sequence[A]], B], items: Sequence[A], worth_it: bool) -> list[B]:
+    """`work` on one consecutive share of the items for each thread; on all at once if threads are not `worth_it`."""
+    if not worth_it or WORKERS == 1 or len(items) < 2:
+        return [work(items)]
+    size = -(-len(items) // WORKERS)
+    with ThreadPoolExecutor(WORKERS - 1) as pool:
+        others = pool.map(work, [items[start : start + size] for start in range(size, len(items), size)])
+        return [work(items[:size]), *others]
