@@ -64,7 +64,8 @@ def upload(label: str, receive: Callable[[File], None], **settings: Any) -> None
             # Streamlit would otherwise hold every upload until the visitor leaves.
             if (context := get_script_run_ctx()) and hasattr(context.uploaded_file_mgr, "remove_file"):
                 context.uploaded_file_mgr.remove_file(context.session_id, uploaded.file_id)
-            caught(receive, File(uploaded.name, uploaded.getvalue(), session.most_bytes))
+            with st.spinner("Reading the file…", show_time=True):
+                caught(receive, File(uploaded.name, uploaded.getvalue(), session.most_bytes))
 
     st.file_uploader(label, key=key, on_change=take, **settings)
 

@@ -107,7 +107,7 @@ def show_tabs(session: Session, views: dict[str, Callable[[], None]], first: str
     tabs = st.tabs(list(views), default=first, key=f"{session.page}-tab{first or ''}", on_change="rerun")
     for tab, view in zip(tabs, views.values(), strict=True):
         if tab.open:
-            with tab, guarded():
+            with tab, guarded(), st.spinner("Working…", show_time=True):
                 view()
 
 

@@ -178,9 +178,10 @@ class ColumnChunk:
         signs: frozenset[str] = frozenset()
         if not declared:
             looks |= self._looks()
-            signed = self._words.filter(looks["number"] & self._matches(numbers.SIGN))
-            found = pc.struct_field(pc.extract_regex(signed, f"(?P<sign>{numbers.SIGN})"), "sign")
-            signs = frozenset(found.unique().to_pylist())
+            signed = self._words.filter(self._matches(numbers.SIGN, looks["number"]))
+            if len(signed):
+                found = pc.struct_field(pc.extract_regex(signed, f"(?P<sign>{numbers.SIGN})"), "sign")
+                signs = frozenset(found.unique().to_pylist())
         looks = {look: mask & filled for look, mask in looks.items()}
         counts = Counter({look: int(times[mask].sum()) for look, mask in looks.items()})
         counts["typed category"] = declared
@@ -200,14 +201,15 @@ class ColumnChunk:
         gap_words = frozenset(self._lowered.filter(self._is_gap & (times > 0)).to_pylist()) & GAP_WORDS
         return Evidence(counts, gap_words, spellings, examples, signs)
 
-    def _matches(self, pattern: str) -> np.ndarray:
-        return flags(pc.match_substring_regex(self._words, pattern))
+    def _matches(self, pattern: str, among: np.ndarray) -> np.ndarray:
+        """Compiling a pattern costs more than matching a few words, so it is spared where none could match."""
+        return among & flags(pc.match_substring_regex(self._words, pattern)) if among.any() else among
 
     def _looks(self) -> dict[str, np.ndarray]:
         point, comma = (~np.isnan(self._numbers[mark]) for mark in ".,")
         number = point | comma
         either = point & comma & (self._numbers["."] != self._numbers[","])
-        has_point = self._matches(r"\.")
+        has_point = self._matches(r"\.", either)
         day, month, year = (~np.isnan(self._dates[order]) & ~number for order in dates.ORDERS)
         return {
             "number": number,
@@ -215,14 +217,14 @@ class ColumnChunk:
             "decimal ,": comma & ~point,
             "either .": either & has_point,
             "either ,": either & ~has_point,
-            "censored": self._matches(r"^[<>≤≥~]=? ?(-?[\d.,]|LO[DQ])"),
+            "censored": self._matches(r"^[<>≤≥~]=? ?(-?[\d.,]|LO[DQ])", ~number),
             "date": day | month | year,
             "year": year,
             "only day": day & ~month,
             "only month": month & ~day,
             "only year": year & ~day & ~month,
             "either order": day & month & (self._dates["day"] != self._dates["month"]),
-            "short year": (day | month | year) & self._matches(dates.SHORT_YEAR),
+            "short year": self._matches(dates.SHORT_YEAR, day | month | year),
         }
 
     def _labels(self, reading: ColumnReading) -> pa.Array:

@@ -78,10 +78,12 @@ def _chunks(file: File, encoding: str, separator: str, layout: Layout, origin: O
         return "skip"
 
     names = layout.names
+    # Each column of each chunk has a fixed cost, so wide files take larger chunks.
+    block = CHUNK_BYTES * min(max(len(names) // 25, 1), 8)
     with file.open() as stream:
         reader = pa.csv.open_csv(
             stream,
-            pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=CHUNK_BYTES, encoding=encoding),
+            pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=block, encoding=encoding),
             pa.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),

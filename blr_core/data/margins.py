@@ -1,12 +1,14 @@
 """Rows among the data that are not data: empty rows, totals, repeated headers and closing notes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
 
+from blr_core import limits
 from blr_core.data.cells import Cells, flags, holds
 from blr_core.data.layout import is_value
 from blr_core.data.marked import Marked
@@ -19,6 +21,8 @@ _SUMMARY = re.compile(
     r"(?i)(?:(?:grand |overall |sub-?)?totals?|totale|totaal|sum|summe|gesamt|suma|somme|mean|average|avg|mittelwert"
     r"|moyenne|median|sd|std\.? ?dev\.?|count|min|max|all|overall)(?: \(.*\))? ?:?"
 )
+# These are also names, such as South Dakota's, so alone they count only if the row's numbers bear them out.
+_ALSO_NAMES: dict[str, Callable[[np.ndarray], float]] = {"sd": partial(np.std, ddof=1), "max": np.max, "min": np.min}
 _EMPTY = Notice("Skipped as empty")
 _TOTALS = Notice("Left out as totals or other summaries (`--keep-totals` keeps them)", topic="rows")
 _HEADER = Notice("Skipped as a repeat of the header")
@@ -53,7 +57,7 @@ def _trim(cells: Cells, keep_totals: bool, is_first: bool, is_last: bool) -> Cel
     if not keep_totals:
         totals = set(_labelled_totals(cells))
         if is_last:
-            totals.update(_closing_summaries(cells) or _unlabelled_total(cells, is_first))
+            totals.update(_closing_summaries(cells, is_first) or _unlabelled_total(cells, is_first))
         cells = _drop(cells, np.array(sorted(totals), int), _TOTALS)
     return cells
 
@@ -95,7 +99,7 @@ def _closing_notes(cells: Cells) -> np.ndarray:
     return np.arange(start, len(cells))
 
 
-def _closing_summaries(cells: Cells) -> list[int]:
+def _closing_summaries(cells: Cells, whole_file: bool) -> list[int]:
     """Last rows labelled Total, Mean and the like, unless that label is one of the column's categories."""
     rows = []
     for row in range(len(cells) - 1, max(1, len(cells) - _TAIL), -1):
@@ -103,7 +107,26 @@ def _closing_summaries(cells: Cells) -> list[int]:
         if not any(_SUMMARY.fullmatch(text) and len(_occurs(cells, name, text)) == 1 for name, text in words[:1]):
             break
         rows.append(row)
+        label = words[0][1].lower()
+    if len(rows) == 1 and whole_file and label in _ALSO_NAMES:
+        statistic = _ALSO_NAMES[label]
+        agree = [
+            np.isclose(own, statistic(above), rtol=0.1 * (label == "sd")) for own, above in _numbers(cells, rows[0])
+        ]
+        return rows if 2 * sum(agree) > len(agree) else []
     return rows
+
+
+def _numbers(cells: Cells, row: int) -> Iterator[tuple[float, np.ndarray]]:
+    """Each number in a row, with the numbers above it."""
+    for name, text in _filled(cells, row).items():
+        if is_value(text):
+            column = cells.columns[name][: row + 1]
+            bulk = bulk_numbers(column)
+            values = bulk.values if bulk else as_numbers(column.fill_null("").to_pylist())
+            above = values[:-1][np.abs(values[:-1]) < limits.LARGEST_NUMBER]
+            if len(above) >= 2 and not np.isnan(values[-1]):
+                yield values[-1], above
 
 
 def _labelled_totals(cells: Cells) -> Iterator[int]:
@@ -126,16 +149,10 @@ def _labelled_totals(cells: Cells) -> Iterator[int]:
 def _sums(cells: Cells, row: int, whole_file: bool = True) -> int:
     """How many cells of a row are the sum of those above. In part of a file, they can only be seen to exceed it."""
     matches = 0
-    for name, text in _filled(cells, row).items():
-        if row < 2 or not is_value(text):
-            continue
-        column = cells.columns[name][: row + 1]
-        bulk = bulk_numbers(column)
-        values = bulk.values if bulk else as_numbers(column.fill_null("").to_pylist())
-        with np.errstate(all="ignore"):
-            total, largest = np.nansum(values[:-1]), np.nanmax(np.abs(values[:-1]), initial=0)
-            adds_up = abs(values[-1] - total) <= 1e-3 * abs(total) if whole_file else abs(values[-1]) > 50 * largest
-            matches += bool(adds_up and abs(values[-1]) > largest)
+    for own, above in _numbers(cells, row):
+        total, largest = above.sum(), np.abs(above).max()
+        adds_up = abs(own - total) <= 1e-3 * abs(total) if whole_file else abs(own) > 50 * largest
+        matches += bool(adds_up and abs(own) > largest)
     return matches
 
 

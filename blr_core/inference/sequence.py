@@ -15,6 +15,8 @@ from blr_core.inference.moments import triangle
 _CELLS = 1 << 19
 _WEAKEST_PIVOT = 1e-6
 _SINGULAR = 1e-11
+# Past this many weights, LAPACK on each step beats a loop over the weights of all steps.
+_WIDE = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +116,8 @@ def _factors(prior: np.ndarray, carried: np.ndarray, rows: np.ndarray, bounds: n
 
 
 def _invert(lower: np.ndarray) -> np.ndarray:
+    if len(lower) > _WIDE:
+        return np.ascontiguousarray(np.linalg.inv(lower.T).T)
     inverse = np.zeros(lower.shape)
     for i in range(len(lower)):
         inverse[i, i] = 1 / lower[i, i]

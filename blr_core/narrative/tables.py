@@ -135,8 +135,9 @@ def rival_names(models: Sequence[Model]) -> list[str]:
     def name(formula: Formula) -> str:
         if (formula.response, formula.intercept) != (current.response, current.intercept):
             return str(formula)
-        added = [term_name(term) for term in formula.terms if term not in current.terms]
-        dropped = [term_name(term) for term in current.terms if term not in formula.terms]
+        differing = set(formula.terms) ^ set(current.terms)
+        added = [term_name(term) for term in formula.terms if term in differing]
+        dropped = [term_name(term) for term in current.terms if term in differing]
         if not formula.terms or not (added or dropped):
             return "Intercept only" if dropped else str(formula)
         change = f"With {', '.join(added)}{' instead of ' * bool(dropped)}" if added else "Without "

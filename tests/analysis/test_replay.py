@@ -85,3 +85,11 @@ def test_thinning_keeps_the_early_steps_and_the_last(last):
     steps = thinned(0, last, 200)
     assert (list(steps[:6]), steps[-1], len(steps)) == ([0, 1, 2, 3, 4, 5], last, min(200, last + 1))
     assert (np.diff(steps) > 0).all()
+
+
+def test_a_wide_replay_skips_improper_steps_and_matches_single_fits():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 61))).add_prefix("x")
+    replay = blr.replay(frame, "x0 ~ .", 25, blr.priors.Flat())
+    assert replay.first_step == 3
+    expected = blr.fit(frame[:100], "x0 ~ .", blr.priors.Flat()).summary()
+    np.testing.assert_allclose(replay.weights[4].interval(0.95), expected[["lower", "upper"]].T, atol=1e-9)

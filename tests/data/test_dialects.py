@@ -182,3 +182,11 @@ def test_a_label_merged_down_a_column_belongs_to_each_row(tmp_path):
     frame = rows(12).round(2).sort_values("group")
     frame.set_index(["group", "x"]).to_excel(tmp_path / "merged.xlsx", startrow=1, startcol=2)
     assert list(blr.read_table(tmp_path / "merged.xlsx").frame.group) == list(frame.group)
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"),
+    [("SD,4,31", 5), ("Max,4,31", 5), ("Min,4,31", 5), ("SD,2.6,12.9", 4), ("Max,7,40", 4), ("Min,1,10", 4)],
+)
+def test_a_last_row_named_like_a_statistic_is_data_unless_it_holds_that_statistic(last, rows):
+    assert len(read(f"name,x,y\nAl,1,10\nND,3,20\nOH,5,30\nSC,7,40\n{last}\n")) == rows

@@ -1,0 +1,101 @@
+"""A real server and Chromium, sharing this machine. HOSTED_PYTHON names another interpreter to host the app with."""
+
+import gzip
+import io
+import os
+import re
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+from playwright.sync_api import sync_playwright
+
+from benchmarks.timing import mixed, numbers
+from blr_core.dashboard.navigation import PAGES
+from tests.browser.visitor import Visitor, launch, serve
+
+PYTHON = os.environ.get("HOSTED_PYTHON", sys.executable)
+HOSTED = [
+    PYTHON,
+    "-m",
+    "streamlit",
+    "run",
+    "app.py",
+    "--server.headless=1",
+    "--server.address=127.0.0.1",
+    "--server.port",
+]
+
+
+def peak(server):
+    return f"{int(re.search(r'VmHWM:.*?([0-9]+)', Path(f'/proc/{server.pid}/status').read_text())[1]) // 1024} MB"
+
+
+def first_chart(browser):
+    start = time.perf_counter()
+    with serve() as (address, _), browser.new_context() as context:
+        page = context.new_page()
+        page.goto(address)
+        page.locator(".main-svg").first.wait_for()
+        return time.perf_counter() - start
+
+
+def ten_visitors(browser):
+    with serve(HOSTED) as (address, server):
+        visitors = [Visitor(browser, address, viewport={"width": 900, "height": 700}) for _ in range(10)]
+        files = [mixed(10_000 + i, 10, seed=i)[0].round(4).to_csv(index=False).encode() for i in range(10)]
+        start = time.perf_counter()
+        for visitor, content in zip(visitors, files, strict=True):
+            file = {"name": "data.csv", "mimeType": "text/csv", "buffer": content}
+            visitor.page.locator("input[type=file]").set_input_files(file)
+        for i, visitor in enumerate(visitors):
+            visitor.sees(f"across {10_000 + i:,} rows")
+        uploads, turns = time.perf_counter() - start, []
+        for visitor in visitors:
+            start = time.perf_counter()
+            visitor.go("Weights")
+            turns.append(time.perf_counter() - start)
+        print(
+            f"- Ten visitors upload 10,000 × 10 at once: all fitted in {uploads:.1f} s; a change of page then takes "
+            f"{statistics.median(turns):.2f} s; the server peaks at {peak(server)}"
+        )
+        for visitor in visitors:
+            visitor.context.close()
+
+
+def heavy_files():
+    workbook = io.BytesIO()
+    numbers(60_000, 20).round(4).to_excel(workbook, index=False)
+    digits = (numbers(1_200_000, 5) + 4.5).clip(0, 9).astype(int).to_csv(index=False).encode()
+    yield "a CSV of 120,000 × 20", numbers(120_000, 20).round(4).to_csv(index=False).encode()
+    yield "a CSV of 1,200,000 × 5 digits", digits
+    yield "a workbook of 60,000 × 20", workbook.getvalue()
+    yield "a CSV of 3,000,000 × 1 digits", (numbers(3_000_000, 1) + 4.5).astype(int).to_csv(index=False).encode()
+    yield "a gzip of 600 MB", gzip.compress(b"x,y\n" + b"1,2\n3,5\n4,1\n" * 50_000_000)
+    levels = pd.DataFrame({name: [f"k{i * step % 997}" for i in range(20_000)] for name, step in (("a", 1), ("b", 1))})
+    levels["b"] = levels["b"].sample(frac=1, random_state=0).to_numpy()
+    yield "two categories of 997 levels", numbers(20_000, 1).join(levels).to_csv(index=False).encode()
+
+
+def one_heavy_visitor(browser):
+    for label, content in heavy_files():
+        with serve(HOSTED) as (address, server):
+            visitor = Visitor(browser, address).upload(content)
+            outcome = "refused" if "is not fitted" in visitor.text else "every page opened"
+            if "levels" in label:
+                visitor.type("Formula", "y ~ x0 + a + b")
+                outcome = "refused" if "the limit is" in visitor.text else outcome
+            for title in list(PAGES)[1:]:
+                visitor.go(title)
+            print(f"- One visitor, {label} ({len(content) / 1e6:.0f} MB): {outcome}; peak {peak(server)}", flush=True)
+            visitor.context.close()
+
+
+def main():
+    with sync_playwright() as playwright:
+        browser = launch(playwright)
+        print(f"- From `blr` to the first chart: {statistics.median(first_chart(browser) for _ in range(5)):.1f} s")
+        ten_visitors(browser)
+        one_heavy_visitor(browser)
