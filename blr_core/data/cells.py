@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from blr_core import limits
+from blr_core.data.labels import tidy
 from blr_core.data.marked import Marked
 from blr_core.notices import InputError, Notice, quote
 
@@ -96,7 +97,7 @@ def column_names(header: Sequence[object]) -> tuple[list[str], tuple[Notice, ...
 
 def simplify(name: str) -> str:
     """A column name without the letter case, spacing and punctuation that retyping changes."""
-    return re.sub(r"[\s_.\-]+", "", name.casefold())
+    return re.sub(r"[\s_.\-]+", "", tidy(name).casefold())
 
 
 def match_name(name: str, names: Sequence[str] | dict[str, Any]) -> str | None:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from blr_core import limits
 from blr_core.data import dates, numbers
 from blr_core.data.cells import Values, flags
-from blr_core.data.labels import GAP_WORDS, number_label
+from blr_core.data.labels import GAP_WORDS, number_label, tidied
 from blr_core.data.options import DateOrder, Kind, Mark
 
 _SPELLINGS_KEPT = 4 * limits.LEVELS
@@ -30,6 +30,7 @@ class Evidence:
     spellings: Counter[str] | None = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
     signs: frozenset[str] = frozenset()
+    units: frozenset[str] = frozenset()
 
     def __add__(self, other: "Evidence") -> "Evidence":
         spellings = None if self.spellings is None or other.spellings is None else self.spellings + other.spellings
@@ -39,7 +40,14 @@ class Evidence:
             spellings if spellings is not None and len(spellings) <= _SPELLINGS_KEPT else None,
             other.examples | self.examples,
             self.signs | other.signs,
+            self.units | other.units,
         )
+
+    @property
+    def unit(self) -> str | None:
+        """The one unit that is typed beside nearly every number."""
+        is_usual = len(self.units) == 1 and self.counts["with unit"] >= 0.8 * self.counts["number"]
+        return min(self.units) if is_usual else None
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,9 @@ class ColumnReading:
 
     kind: Kind
     decimal: Mark = "."
+    unit: str | None = None
     date_order: DateOrder = "day"
+    serial_dates: bool = False
     gap_words: frozenset[str] = frozenset()
     respell: dict[str, str] = field(default_factory=dict)
     question: str | None = None
@@ -85,10 +95,13 @@ class ColumnChunk:
             bulk = self._bulk[0]
             if bulk.mark in (None, reading.decimal):
                 return self._uncoded(bulk.values), none
-        if reading.kind == "date":
+        if reading.serial_dates:
+            values = dates.serial_days(numbers.under_mark(self._numbers, "."))
+        elif reading.kind == "date":
             values = self._dates[reading.date_order]
         else:
             values = numbers.under_mark(self._numbers, reading.decimal)
+            values = values if reading.unit else np.where(self._has_unit, np.nan, values)
         values = np.where(self._is_gap, np.nan, values)
         stray = np.append(np.isnan(values) & ~self._is_gap, False)
         return np.append(values, np.nan)[self._places], np.flatnonzero(stray[self._places])
@@ -119,6 +132,8 @@ class ColumnChunk:
         filled = len(bulk.values) - int(np.isnan(self._uncoded(bulk.values)).sum())
         counts = Counter({"filled": filled, "number": filled})
         examples = {}
+        if not np.isnan(dates.serial_days(np.nan_to_num(bulk.values[:8], nan=40_000))).any():
+            counts["serial date"] = int(np.isfinite(dates.serial_days(bulk.values)).sum())
         if bulk.mark is None:
             with np.errstate(invalid="ignore"):
                 counts["compact date"] = filled * dates.are_compact_dates(self._uncoded(bulk.values))
@@ -141,7 +156,7 @@ class ColumnChunk:
 
     @cached_property
     def _words(self) -> pa.Array:
-        return pc.utf8_trim_whitespace(self._encoded.dictionary)
+        return tidied(pc.utf8_trim_whitespace(self._encoded.dictionary))
 
     @cached_property
     def _places(self) -> np.ndarray:
@@ -170,18 +185,25 @@ class ColumnChunk:
     def _dates(self) -> dict[str, np.ndarray]:
         return dates.parse_dates(self._words)
 
+    @cached_property
+    def _has_unit(self) -> np.ndarray:
+        return self._matches(f"{numbers.UNIT}$", ~np.isnan(numbers.under_mark(self._numbers, ".")))
+
+    def _found(self, pattern: str, among: np.ndarray) -> frozenset[str]:
+        if not len(words := self._words.filter(self._matches(pattern, among))):
+            return frozenset()
+        found = pc.struct_field(pc.extract_regex(words, f"(?P<found>{pattern})"), "found")
+        return frozenset(each.strip() for each in found.unique().to_pylist())
+
     def _word_evidence(self) -> Evidence:
         times = np.bincount(self._places, minlength=len(self._words) + 1)[:-1]
         filled = ~self._is_gap & (times > 0)
         looks = {"filled": filled}
         declared = pa.types.is_dictionary(self._cells.type)
-        signs: frozenset[str] = frozenset()
+        signs = units = frozenset[str]()
         if not declared:
             looks |= self._looks()
-            signed = self._words.filter(self._matches(numbers.SIGN, looks["number"]))
-            if len(signed):
-                found = pc.struct_field(pc.extract_regex(signed, f"(?P<sign>{numbers.SIGN})"), "sign")
-                signs = frozenset(found.unique().to_pylist())
+            signs, units = self._found(numbers.SIGN, looks["number"]), self._found(f"{numbers.UNIT}$", self._has_unit)
         looks = {look: mask & filled for look, mask in looks.items()}
         counts = Counter({look: int(times[mask].sum()) for look, mask in looks.items()})
         counts["typed category"] = declared
@@ -199,7 +221,7 @@ class ColumnChunk:
             for word, number in zip(self._words.filter(written).to_pylist(), times[written].tolist(), strict=True):
                 spellings[word] += number
         gap_words = frozenset(self._lowered.filter(self._is_gap & (times > 0)).to_pylist()) & GAP_WORDS
-        return Evidence(counts, gap_words, spellings, examples, signs)
+        return Evidence(counts, gap_words, spellings, examples, signs, units)
 
     def _matches(self, pattern: str, among: np.ndarray) -> np.ndarray:
         """Compiling a pattern costs more than matching a few words, so it is spared where none could match."""
@@ -213,6 +235,8 @@ class ColumnChunk:
         day, month, year = (~np.isnan(self._dates[order]) & ~number for order in dates.ORDERS)
         return {
             "number": number,
+            "with unit": self._has_unit,
+            "serial date": np.isfinite(dates.serial_days(numbers.under_mark(self._numbers, "."))),
             "decimal .": point & ~comma,
             "decimal ,": comma & ~point,
             "either .": either & has_point,

@@ -107,6 +107,11 @@ def _day(year: int, month: int, day: int) -> float:
     return np.nan
 
 
+def serial_days(numbers: np.ndarray) -> np.ndarray:
+    """A spreadsheet's day numbers as dates, from 1950 to 2099; NaN for any other number."""
+    return np.where((numbers >= 18_264) & (numbers < 73_051), numbers - 25_569, np.nan)
+
+
 def are_compact_dates(numbers: np.ndarray) -> bool:
     """Whether every number is a date written like 20240131."""
     for part in (numbers[:8], numbers):

@@ -29,7 +29,8 @@ def read_delimited(file: File, options: ReadOptions) -> Iterator[Cells]:
         head = stream.read(_HEAD_BYTES)
     text = head.decode(encoding, errors="ignore").lstrip("\ufeff")
     if "\0" in text:
-        raise _not_text(file)
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise _not_text(file, f"line {line} holds a NUL character")
     separator = options.separator or find_separator(text)
     rows = split_rows(text, separator)
     check_width(max(map(len, rows), default=0))
@@ -47,9 +48,9 @@ def read_delimited(file: File, options: ReadOptions) -> Iterator[Cells]:
         ) from None
 
 
-def _not_text(file: File) -> InputError:
+def _not_text(file: File, cause: str) -> InputError:
     return InputError(
-        f"{quote(file.name)} is not a table that can be read. Save it as CSV, Excel or Parquet; "
+        f"{quote(file.name)} is not a table that can be read: {cause}. Save it as CSV, Excel or Parquet; "
         "if it is text in a rare encoding, name that in the reading options (`--encoding`)."
     )
 
@@ -63,7 +64,7 @@ def _encoding(file: File) -> str:
             is_cut = len(block) == file.BLOCK and not block.startswith((b"\xff\xfe", b"\xfe\xff"))
             whole_lines = block.strip(bytes(range(128, 256))) if is_cut else block
             if not (matches := from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=1)):
-                raise _not_text(file)
+                raise _not_text(file, "it is not text in a common encoding")
             # Its own ranking takes a table full of symbols for garbled text.
             return min((match.encoding for match in matches), key=_ENCODINGS.index)
     return "utf_8"

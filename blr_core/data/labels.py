@@ -4,11 +4,27 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 SPREADSHEET_ERRORS = frozenset({"#div/0!", "#n/a", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "<na>"})
 GAP_WORDS = SPREADSHEET_ERRORS | {
     "na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "missing", "-", "--", "–", "—", "?", ".", "..", "\\n",
 }  # fmt: skip
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TRUTH = dict.fromkeys(("yes", "y", "true", "t"), True) | dict.fromkeys(("no", "n", "false", "f"), False)
+
+
+def tidy(text: str) -> str:
+    """With accents joined to their letters, and full-width letters and digits made plain."""
+    return unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
+
+
+def tidied(words: pa.Array) -> pa.Array:
+    if pc.all(pc.string_is_ascii(words)).as_py() is not False:
+        return words
+    odd = pc.match_substring_regex(words, r"[\x{300}-\x{36f}\x{1100}-\x{11ff}\x{3099}\x{309a}\x{ff01}-\x{ff5e}]")
+    return pc.replace_with_mask(words, odd, pa.array(map(tidy, words.filter(odd).to_pylist()), words.type))
 
 
 def truth(labels: Collection[str]) -> dict[str, bool] | None:
@@ -26,9 +42,10 @@ def identities(labels: Collection[str], keep_case: bool = False) -> Mapping[str,
 
 
 def _identity(label: str) -> str:
-    tidy = " ".join(unicodedata.normalize("NFC", label).split())
+    word = " ".join(tidy(label).split())
+    word = word.removesuffix(".") or word
     # AA, Aa and aa are three genotypes, not one word typed three ways.
-    return tidy if re.fullmatch(r"(?:([a-z])\1)+", tidy.casefold()) else tidy.casefold()
+    return word if re.fullmatch(r"(?:([a-z])\1)+", word.casefold()) else word.casefold()
 
 
 def respellings(spellings: Mapping[str, int], keep_case: bool) -> dict[str, str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -22,7 +23,7 @@ _SUMMARY = re.compile(
     r"|moyenne|median|sd|std\.? ?dev\.?|count|min|max|all|overall)(?: \(.*\))? ?:?"
 )
 # These are also names, such as South Dakota's, so alone they count only if the row's numbers bear them out.
-_ALSO_NAMES: dict[str, Callable[[np.ndarray], float]] = {"sd": partial(np.std, ddof=1), "max": np.max, "min": np.min}
+_ALSO_NAMES: dict[str, Callable[[np.ndarray], Any]] = {"sd": partial(np.std, ddof=1), "max": np.max, "min": np.min}
 _EMPTY = Notice("Skipped as empty")
 _TOTALS = Notice("Left out as totals or other summaries (`--keep-totals` keeps them)", topic="rows")
 _HEADER = Notice("Skipped as a repeat of the header")

@@ -1,4 +1,4 @@
-"""Numbers as people type them: either decimal mark, digit groups, currency, percent, brackets."""
+"""Numbers as people type them: either decimal mark, digit groups, currency, percent, units, brackets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,12 +10,14 @@ import pyarrow.compute as pc
 from blr_core.data.cells import flags, holds
 
 SIGN = r"(?:US|AU?|CA?|NZ|HK|R)?\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč"
+UNIT = r"(?:\s?(?:[kmµμn]?g|[kcmµμn]m|[mµμ][lL]|ms|min|lbs?|oz|ft|kWh?|mmHg|ppm|°[CF]?)(?:/[md]?[lL])?|\s[mshlL])"
 PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _SPACE = r"\s\x{a0}\x{202f}\x{2009}"
 _DASH = r"\x{2212}\x{2010}-\x{2015}"
-_LOOSE = rf"^(?:{SIGN}|[\d.,'’()+eE{_SPACE}{_DASH}=\"-])+$"
+_LOOSE = rf"^(?:{SIGN}|[\d.,'’()+eE{_SPACE}{_DASH}=\"-])+{UNIT}?$"
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _CLEANING = (
+    (f"{UNIT}$", ""),
     (r"^'|^=\"|\"$", ""),
     (f"[{_DASH}]", "-"),
     (rf"[{_SPACE}]*(?:{SIGN})[{_SPACE}]*", ""),

@@ -16,6 +16,7 @@ from blr_core.notices import Notice, listing, quote, quote_all, unknown
 Survey = dict[str, Evidence]
 T = TypeVar("T")
 _MOST_STRAYS = 0.2
+_DATE_NAME = re.compile(r"(?i)(?!.*to.?date)(?:.*[ _.-])?(?:date|datum|fecha)(?:.?time)?")
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,10 @@ def _kind(name: str, evidence: Evidence, expected: Kind | None) -> Kind:
         return expected or ("category" if evidence.gap_words & {"none"} else "number")
     if counts["compact date"] == filled and expected != "number" and (filled >= 8 or expected or "dat" in name.lower()):
         return "date"
-    for kind, like in (("number", counts["number"] + counts["censored"]), ("date", counts["date"])):
+    if counts["serial date"] == filled and expected != "number" and (expected or _DATE_NAME.fullmatch(name)):
+        return "date"
+    numbers = counts["number"] - (0 if evidence.unit else counts["with unit"])
+    for kind, like in (("number", numbers + counts["censored"]), ("date", counts["date"])):
         few_strays = filled - like <= max(_MOST_STRAYS * filled, like >= 3)
         varied = evidence.spellings is None or len(evidence.spellings) > 10 + (filled - like) / 2
         if counts[kind] and (few_strays or kind == expected or (varied and like > filled / 2)):
@@ -150,7 +154,9 @@ def _number(
         notices.append(Notice(text, warning=True))
     elif "%" in evidence.signs:
         notices.append(Notice(f"{quote(name)} is in percent: 12% is read as 12."))
-    return ColumnReading("number", decimal=mark or "."), notices
+    if evidence.unit:
+        notices.append(Notice(f"{quote(name)} is read as numbers, in {quote(evidence.unit)}."))
+    return ColumnReading("number", decimal=mark or ".", unit=evidence.unit), notices
 
 
 def _own_order(counts: Counter[str]) -> DateOrder | None:
@@ -165,6 +171,9 @@ def _date(
     name: str, evidence: Evidence, stated: DateOrder | None, elsewhere: DateOrder | None
 ) -> tuple[ColumnReading, list[Notice]]:
     counts, examples = evidence.counts, evidence.examples
+    if counts["serial date"] > counts["date"]:
+        text = f"{quote(name)} holds a spreadsheet's day numbers, which are read as dates: 45292 is 2024-01-01."
+        return ColumnReading("date", serial_dates=True), [Notice(text)]
     order = stated or _own_order(counts)
     remedy = "Set the date order in the reading options (`--date-order`)."
     if order is None and counts["only day"]:
@@ -212,7 +221,10 @@ def _category(
             f"{quote_all(labels)} in {quote(name)} is read as a category, since no number column uses it for a gap. "
             "If it is a gap, add it to the missing codes in the reading options (`--missing`)."
         ))  # fmt: skip
-    if evidence.counts["filled"] / 2 < evidence.counts["number"] < evidence.counts["filled"]:
+    if len(evidence.units) > 1:
+        text = f"{quote(name)} mixes the units {quote_all(sorted(evidence.units))}, so it is read as a category."
+        notices.append(Notice(text, warning=True))
+    elif evidence.counts["filled"] / 2 < evidence.counts["number"] < evidence.counts["filled"]:
         text = f"{quote(name)} holds both numbers and words, so it is read as a category. Change its type if need be."
         notices.append(Notice(text, warning=True))
     return ColumnReading(kind, gap_words=gaps, respell=respell), notices

@@ -81,7 +81,7 @@ def replay_figure(replay: Replay, view: View, pair: tuple[str, str], level: floa
         f"{step} · {plain(replay.label(step), 20)}{' · noise assumed' * bool(replay.noise_assumed[step])}"
         for step in steps
     ]
-    result = panels.figure(150, **_controls(labels))
+    result = panels.figure(165, **_controls(labels))
     result["frames"] = [
         {"name": str(k), "traces": places, "data": theme.packed(_changes(moving(k)))} for k in range(len(steps))
     ]
@@ -152,7 +152,7 @@ def _controls(labels: list[str]) -> dict[str, Any]:
     }
     pace = float(np.clip(9000 / len(labels), 60, 450))
     buttons = [{"label": "Play", **showing(None, pace)}, {"label": "Pause", **showing([None], 0)}]
-    menu = {"type": "buttons", "direction": "left", "showactive": False, "buttons": buttons, "pad": {"b": 85}}
+    menu = {"type": "buttons", "direction": "left", "showactive": False, "buttons": buttons, "pad": {"b": 108}}
     return {"sliders": [slider | look], "updatemenus": [menu | look | {"font": {"color": POSTERIOR, "size": 14}}]}
 
 

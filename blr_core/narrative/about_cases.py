@@ -25,8 +25,8 @@ def view_caption(model: Model, view: View, points: Points | None) -> str:
 
 def bands_sentence(model: Model, level: float) -> str:
     return (
-        f"The dark band holds the **{'median' if model.design.is_logged else 'mean'}** of {response_of(model)}, "
-        f"and the light band **one new row**, each with {percent(level)} probability."
+        f"The narrow band holds the **{'median' if model.design.is_logged else 'mean'}** of {response_of(model)}, "
+        f"and the wide band **one new row**, each with {percent(level)} probability."
     )
 
 

@@ -190,3 +190,34 @@ def test_a_label_merged_down_a_column_belongs_to_each_row(tmp_path):
 )
 def test_a_last_row_named_like_a_statistic_is_data_unless_it_holds_that_statistic(last, rows):
     assert len(read(f"name,x,y\nAl,1,10\nND,3,20\nOH,5,30\nSC,7,40\n{last}\n")) == rows
+
+
+def column(name, cells):
+    table = read(f"{name},y\n" + "".join(f"{cell},{i}\n" for i, cell in enumerate(cells)))
+    return table.frame[name], said(table)
+
+
+@pytest.mark.parametrize("cells", ["1.5 mm|2 mm|30mm", "1.5 mg/L|2 mg/L|30 mg/L", "１．５|2|３０", "1.5 m|2 m|30 m"])
+def test_one_unit_beside_the_numbers_or_full_width_digits(cells):
+    assert list(column("x", cells.split("|"))[0]) == [1.5, 2, 30]
+
+
+def test_units_that_differ_are_never_stripped():
+    values, notices = column("x", ["30 min", "1 h", "2 h"] * 2)
+    assert (values[0], "mixes the units" in notices) == ("30 min", True)
+    values, notices = column("x", [900, 800, 950, 700, 650, "1 kg"])
+    assert (np.isnan(values[5]), "line 7 `1 kg`" in notices) == (True, True)
+    assert list(column("x", ["5m", "2m", "5m", "10²"])[0]) == ["5m", "2m", "5m", "10²"]
+
+
+@pytest.mark.parametrize("odd", ["Süd.", "Su\u0308d", "Ｓüｄ"])
+def test_a_full_stop_or_another_form_of_a_letter_is_the_same_category(odd):
+    assert list(column("x", ["Süd", "Süd", odd, "West"])[0]) == ["Süd", "Süd", "Süd", "West"]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_date"), [("Date", True), ("order_date", True), ("sales to date", False), ("x", False)]
+)
+def test_day_numbers_are_dates_only_under_a_date_heading(name, is_date):
+    expected = pd.to_datetime(["2024-01-01 00:00", "2024-01-09 12:00"]) if is_date else [45292, 45300.5]
+    assert list(column(name, [45292, 45300.5])[0]) == list(expected)
