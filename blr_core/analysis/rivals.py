@@ -106,7 +106,7 @@ def rivals_on(table: Table, texts: Sequence[str], row_weights: str | None = None
 
 
 def _same_rows(shared: int, left_out: int) -> tuple[Notice, ...]:
-    text = f"All models are scored on the same {count(shared, 'row')}; {left_out:,} left out since a model lacks them."
+    text = f"All models are scored on the same {count(shared, 'row')}; {left_out:,} left out for their gaps."
     return (Notice(text, "rows"),) if left_out else ()
 
 

@@ -224,7 +224,7 @@ def _collinearity(model: Model) -> Verdict:
     worst, formula = max(inflation, key=lambda name: inflation[name]), design.formula
     fewer = replace(formula, terms=tuple(term for term in formula.terms if all(f.column != worst for f in term)))
     return Verdict("Collinearity", True, (
-        f"Collinearity: the other predictors nearly determine {quote_all(inflation)}, which makes single weights' "
+        f"The other predictors nearly determine {quote_all(inflation)}. This collinearity makes single weights' "
         f"intervals up to {np.sqrt(inflation[worst]):.2g} times wider. Predictions are not harmed. "
         "Drop one to read the rest."
     ), (Remedy(f"Drop {quote(worst)}", fewer),))  # fmt: skip

@@ -96,7 +96,10 @@ def _beyond(model: Model, view: View, x: np.ndarray) -> dict[str, Any]:
 
 
 def fit_figure(model: Model, view: View, points: Points | None, level: float, draws: int = 0) -> Figure:
-    return _figure(model, view, bands(model, view, level, draws), points, level, POSTERIOR)
+    drawn = bands(model, view, level, draws)
+    if view.by and all(len(each.group or "") <= 3 for each in drawn):  # A bare 1, 2, yes or no says nothing.
+        drawn = [replace(each, group=f"{view.by}: {each.group}") for each in drawn]
+    return _figure(model, view, drawn, points, level, POSTERIOR)
 
 
 def calibration_figure(

@@ -40,12 +40,12 @@ def replay_figure(replay: Replay, view: View, pair: tuple[str, str], level: floa
 
     points, heights = _points(replay, view, steps)
     y_range = theme.padded(heights, *drawn[-1].new, share=0.12)
-    ranges = [_steady(ellipses[settled:, side], ellipses[-1, side]) for side in (0, 1)]
+    ranges = [_steady(each.min(axis=1), each.max(axis=1)) for each in ellipses[settled:].swapaxes(0, 1)]
     weights = replay.weights[steps]
     lower, upper = weights.interval(level)
     chosen = [model.names.index(each) for each in pair]
     followed = list(dict.fromkeys([*chosen, *clearest_weights(model, MOST_PANELS)]))[:MOST_PANELS]
-    spans = {j: _steady([lower[settled:, j], upper[settled:, j]], [lower[-1, j], upper[-1, j]]) for j in followed}
+    spans = {j: _steady(lower[settled:, j], upper[settled:, j]) for j in followed}
 
     def moving(k: int) -> list[list[Trace]]:
         """Each panel's traces at the `k`-th frame."""
@@ -100,10 +100,11 @@ def _points(replay: Replay, view: View, steps: np.ndarray) -> tuple[Trace, np.nd
     return trace | {"marker": trace["marker"] | {"color": arrival, "colorscale": scale}}, heights
 
 
-def _steady(along_the_way: Any, final: Any) -> list[float]:
-    """A range for the whole replay, but never so wide that the final interval vanishes."""
-    low, high = theme.padded(final, share=4)
-    return theme.padded(np.clip(along_the_way, low, high), final)
+def _steady(lower: np.ndarray, upper: np.ndarray) -> list[float]:
+    """A range that shows part of every step's interval, and is not stretched by the wide early ones."""
+    reach = 4 * (upper[-1] - lower[-1])
+    low, high = min(lower[-1], np.nanmin(upper)) - reach, max(upper[-1], np.nanmax(lower)) + reach
+    return theme.padded(np.clip([lower, upper], low, high))
 
 
 def _near(values: Any, span: list[float], reach: float = 3) -> np.ndarray:

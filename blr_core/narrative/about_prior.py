@@ -39,6 +39,6 @@ def prior_noise_sentence(model: Model, level: float) -> str:
     prior = model.prior_picture
     if prior is None or np.isinf(prior.dof):
         return ""
-    low, high = (rounded(prior.noise_quantile(0.5 + side * level / 2)) for side in (-1, 1))
+    low, high = (rounded(end, end) for end in map(prior.noise_quantile, (0.5 - level / 2, 0.5 + level / 2)))
     mean = "does not exist, since a ≤ 1" if prior.dof <= 2 else f"is {rounded(prior.noise**2 / (1 - 2 / prior.dof))}"
     return f"It expects a noise standard deviation of {low} to {high}. The mean of the noise variance {mean}."
