@@ -11,9 +11,9 @@ from blr_core.analysis.rivals import rivals_on
 from blr_core.analysis.search import Search, kept_terms
 from blr_core.analysis.study import fit_checked
 from blr_core.data.options import ReadOptions
-from blr_core.data.source import Data, as_table, open_source
+from blr_core.data.source import Data, as_table
 from blr_core.inference.jzs import MEDIUM_SCALE
-from blr_core.model.fitting import columns_named, fit_model, interpret
+from blr_core.model.fitting import fit_model, interpret, open_for
 from blr_core.model.model import Model
 from blr_core.priors import Prior
 
@@ -89,6 +89,6 @@ def search(
     model_prior: str = "beta-binomial",
 ) -> Search:
     """Weigh every subset of the formula's terms, under JZS or ZellnerG. Those in `keep` are in every model."""
-    scoring, opened = Scoring(prior, scale), open_source(source, only=columns_named([formula], row_weights))
+    scoring, opened = Scoring(prior, scale), open_for(source, formula, row_weights)
     kept_terms(interpret(formula, row_weights, opened.reading)[0], keep)
     return Search(fit_model(opened, formula, None, row_weights)[0], scoring, keep, model_prior)

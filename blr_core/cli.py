@@ -40,12 +40,14 @@ def _reading(command: Command) -> Command:
     @click.option("--date-order", type=click.Choice(["day", "month", "year"]), help="The part that comes first.")
     @click.option("--missing", multiple=True, metavar="CODE", help="Another code for a gap, such as -999. Repeatable.")
     @click.option("--na-is-gap/--na-is-label", default=None, help="What NA means in a text column.")
+    @click.option("--category", multiple=True, metavar="COLUMN", help="Read this column as labels. Repeatable.")
     @click.option("--keep-case", is_flag=True, help="Tell categories apart by letter case.")
     @click.option("--keep-totals", is_flag=True, help="Fit rows that look like totals.")
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
         chosen = {name: arguments.pop(name) for name in vars(ReadOptions()) if name in arguments}
         chosen["separator"] = "\t" if chosen["separator"] in ("tab", r"\t") else chosen["separator"]
+        chosen["kinds"] = dict.fromkeys(arguments.pop("category"), "category")
         command(options=ReadOptions(**chosen), **arguments)
 
     return with_options

@@ -31,7 +31,7 @@ def show_verdicts() -> None:
                 st.button(remedy.label, on_click=partial(apply, remedy))
     if passed := [f":green[✓] **{each.check}.** {each.text}" for each in verdicts if not each.failed]:
         st.markdown("  \n".join(passed))
-    if len(verdicts) == 1:
+    if len(verdicts) <= 1:
         st.caption("The residuals are too few, or too near zero, to judge their shape.")
     display.notices(notice for notice in model.notices if notice.warning and notice.topic in ("prior", "design"))
 

@@ -9,12 +9,20 @@ from blr_core.analysis.study import comparison_of, kept_in, scoring_of
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import along_input, bound, kept
 from blr_core.dashboard.navigation import start_page
-from blr_core.dashboard.rival_controls import adopt, odds_editor, rival_controls, run_search, scoring_controls
+from blr_core.dashboard.rival_controls import (
+    adopt,
+    odds_editor,
+    removal_button,
+    rival_controls,
+    run_search,
+    scoring_controls,
+)
 from blr_core.design.formula import term_name
 from blr_core.figures import evidence
 from blr_core.figures.bands import rivals_figure
 from blr_core.model.model import Model
 from blr_core.narrative import about_cases, about_rivals, tables
+from blr_core.notices import InputError
 
 session = start_page("Compare")
 scoring_controls(session)
@@ -24,7 +32,11 @@ display.failure(session)
 
 
 def show_rivals() -> None:
-    rivals, table = comparison_of(session.fit, comparing, session.run)
+    try:
+        rivals, table = comparison_of(session.fit, comparing, session.run)
+    except InputError:
+        removal_button(session)
+        raise
     names = tables.rival_names(rivals.models)
     places, scope = range(len(names)), tuple(names)
     left, right = st.columns(2)

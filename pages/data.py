@@ -42,10 +42,13 @@ is_fitted = draft.source is session.study.source
 questions = [how.question for how in table.reading.columns.values() if how.question] if table else []
 
 if session.error and not is_fitted:
-    st.error(f"{quote(draft.name)} is not fitted. {session.error}")
+    display.error(f"{quote(draft.name)} is not fitted. {session.error}")
     st.button(f"Go back to {quote(session.study.name)}", on_click=session.revert)
 else:
     display.failure(session)
+    if session.earlier:
+        st.button(f"Go back to {quote(session.earlier.name)}", on_click=partial(session.open, session.earlier),
+                  icon=":material/undo:", type="tertiary")  # fmt: skip
 if is_fitted:
     st.markdown(f"{headline(model, session.run(effects_of, model), session.level)} {fit_sentence(model)}")
     controls, picture = st.columns([1, 2], gap="medium") if table else (st.container(), st.container())

@@ -84,7 +84,7 @@ def show_difference() -> None:
 
 def show_rows() -> None:
     source, lines = session.study.source, None
-    if found := side_file(session, "Upload rows to predict", "predict"):
+    if found := side_file(session, "Upload rows to predict", "predict", model.habits.for_new_cases):
         file, options, table = found[0].file, found[0].options, found[1]
     elif rows is not None and isinstance(source, File) and len(blank := session.run(rows.blank_in, response)):
         file, options, table, lines = source, session.study.choices.options, blank, blank.lines
@@ -104,7 +104,7 @@ def show_rows() -> None:
     st.markdown(about_cases.predictions_sentence(answers))
     display.notices(notice for notice in table.notices if notice.warning and lines is None)
     shown = preview(table)
-    display.table(tables.predictions_table(answers[: len(shown)], shown, predictors, level))
+    display.table(tables.predictions_table(answers[: len(shown)], shown, model, level))
     content = partial(predictions_csv, model, file, options, level, row_weight, lines)
     display.download("Download the rows with predictions", "predictions.csv", lambda: for_excel(content()))
 

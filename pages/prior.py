@@ -16,7 +16,7 @@ try:
     session.choose(prior=prior_controls(session))
     display.failure(session)
 except InputError as error:
-    st.error(f"{error}\n\nThe last fit that worked is kept.")
+    display.error(error, is_fit_kept=True)
 model, level = session.model, session.level
 
 st.markdown(f"{influence_sentence(model)} {expectation_sentence(model, level)} {prior_noise_sentence(model, level)}")

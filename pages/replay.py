@@ -4,7 +4,7 @@ from functools import partial
 import streamlit as st
 
 from blr_core.analysis.arrival import arrival_of
-from blr_core.analysis.choices import Batch
+from blr_core.analysis.choices import Batch, chosen_rows
 from blr_core.analysis.replay import Batching, Replay, forgetting_gain
 from blr_core.analysis.study import Fit, carry_out
 from blr_core.dashboard import display
@@ -62,10 +62,10 @@ def add(batch: Batch) -> None:
 
 def show_pending() -> bool:
     """The uploaded rows against the forecast, and what they would move."""
-    if not (found := side_file(session, "Upload more rows", "batch")):
+    if not (found := side_file(session, "Upload more rows", "batch", fit.model.habits)):
         return False
     (batch, table), batches = found, session.choices.batches
-    arrival = session.run(arrival_of, fit.model, table)
+    arrival = session.run(arrival_of, fit.model, session.run(chosen_rows, table, session.choices.filters, ()))
     st.markdown(about_batches.arrival_sentence(fit.model, arrival, level))
     if len(arrival.lines):
         display.chart(arrival_figure(fit.model, arrival, level), "The new rows against their forecasts")
@@ -83,9 +83,9 @@ def show_pending() -> bool:
 
     try:
         after = trial(batch).model
-    except InputError as error:
+    except InputError:
         after, batch = trial(replace(batch, force=True)).model, replace(batch, force=True)
-        st.warning(str(error).partition(";")[0] + ".")
+        st.warning("The model has already learned these rows. Adding them again would count them twice.")
     label = (
         "Add them again anyway" if batch.force else f"Add {count(after.n_rows - fit.model.n_rows, 'row')} to the model"
     )

@@ -8,7 +8,8 @@ import pandas as pd
 
 from blr_core import limits
 from blr_core.analysis.cases import Case, encode, is_positive_only, needs_row_weight, noise_variances
-from blr_core.data.table import Table
+from blr_core.data.cells import match_name
+from blr_core.data.source import Data, as_table
 from blr_core.design.design import Cases
 from blr_core.design.learning import rows_for
 from blr_core.inference.student import reach
@@ -34,6 +35,8 @@ def calibrate(
     _check(model, along)
     if not replicates >= 1:
         raise InputError("The number of replicates must be 1 or more.")
+    if np.ndim(measured):
+        raise InputError("Give one measured response: the mean of the readings, with their number as `replicates`.")
     if not (0 if model.design.is_logged else -limits.LARGEST_NUMBER) < measured < limits.LARGEST_NUMBER:
         raise InputError("The measured response must be a finite number, and above zero for a `log` model.")
     weights = None if row_weight is None else 1 / np.atleast_1d(noise_variances(model, {}, row_weight))
@@ -41,13 +44,18 @@ def calibrate(
         if precision.column != model.design.formula.response.column:
             raise InputError(f"The model weights its rows by {quote(precision)}. Give the sample's row weight.")
         weights = np.array([max(abs(measured), 1e-100) ** precision.power])
+    predictors = model.design.formula.predictors
+    stated = {match_name(name, predictors) or name: value for name, value in (held or {}).items()}
+    if strangers := [name for name in stated if name not in predictors]:
+        raise unknown("predictor called", strangers[0], predictors)
     target = model.design.response({model.design.formula.response.column: np.array([float(measured)])})
-    return _solve(model, along, target, np.array([replicates]), encode(model, [held or {}]), weights, level).iloc[0]
+    return _solve(model, along, target, np.array([replicates]), encode(model, [stated]), weights, level).iloc[0]
 
 
-def calibrate_rows(model: Model, table: Table, along: str, level: float = 0.95, by: str | None = None) -> pd.DataFrame:
+def calibrate_rows(model: Model, source: Data, along: str, level: float = 0.95, by: str | None = None) -> pd.DataFrame:
     """For each row whose predictor is blank. Rows that share a label in `by` are replicates of one sample."""
     _check(model, along)
+    table = as_table(source, None, model.habits)
     column, design = table.find(along), model.design
     unknowns = table.blank_in(column)
     if len(unknowns) > limits.CALIBRATION_ROWS:
@@ -75,6 +83,9 @@ def calibrate_rows(model: Model, table: Table, along: str, level: float = 0.95, 
     result = result.assign(replicates=counts, measured=design.to_response_units(targets)).join(found)
     codes, reasons = rows.reasons()
     failed = {"line": unknowns.lines[codes > 0].astype(str), "note": [reasons[code] for code in codes[codes > 0]]}
+    if by:
+        places, labels = unknowns.labelled(unknowns.find(by))
+        failed[by] = np.array([*labels, ""], object)[places[codes > 0]]
     return pd.concat([result, pd.DataFrame(failed)], ignore_index=True) if rows.problems else result
 
 

@@ -14,7 +14,7 @@ from blr_core.design.formula import Formula
 from blr_core.inference.jzs import MEDIUM_SCALE, GMixture
 from blr_core.inference.posterior import posterior_of
 from blr_core.model.model import Model
-from blr_core.notices import InputError, Notice, quote, quote_all
+from blr_core.notices import InputError, Notice, count, quote, quote_all
 from blr_core.priors import Automatic, KnownNoise, NormalInverseGamma, Prior, ZellnerG
 from blr_core.priors.prior import bind
 
@@ -64,7 +64,7 @@ class Scoring:
             alone = replace(model, design=design, moments=model.moments.select([]), basis=None)
             return self._evidence(model, width) - self._evidence(alone, width)
         if not model.design.formula.intercept:
-            raise InputError(f"{quote(model.formula)} has no intercept, which this prior needs. Remove `- 1`.")
+            raise InputError(f"{quote(model.formula)} has no intercept, which this prior needs. Remove `- 1` or `0 +`.")
         moments, setting = model.moments, (replace(model, basis=None) if model.basis else model).setting
         setting.require_variation()
         if setting.spectrum.dof < 1:
@@ -87,7 +87,7 @@ def compare_rivals(rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float]
     scoring = scoring.for_rivals(models)
     same_scale = np.array([model.design.is_logged == models[0].design.is_logged for model in models])
     if not same_scale.all():
-        same_scale &= same_scale.sum() > 1
+        same_scale = same_scale if same_scale.sum() > 1 else ~same_scale & ((~same_scale).sum() > 1)
         notices.append(Notice(
             "A response and its log are different data, so there is no Bayes factor between them. "
             "Compare them by the leave-one-out score, which is in the original units for both.", "prior",
@@ -95,7 +95,7 @@ def compare_rivals(rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float]
     factors = np.array([scoring.log_factor(m) if ok else np.nan for m, ok in zip(models, same_scale, strict=True)])
     if crowded := [m.formula for m, failed in zip(models, np.isnan(factors) & same_scale, strict=True) if failed]:
         notices.append(
-            Notice(f"Too few rows to weigh {quote_all(crowded)}: no row is left for the noise.", "rows", True)
+            Notice(f"Too few rows to weigh {count(len(crowded), 'model')}: no row is left for the noise.", "rows", True)
         )
     if aliased := list(dict.fromkeys(name for model in models for name in model.setting.aliased if not crowded)):
         notices.append(Notice(f"{quote_all(aliased)} repeat one another or are constant, and count once.", "design"))
@@ -119,6 +119,8 @@ def with_odds(table: pd.DataFrame, prior_odds: Sequence[float] | None) -> pd.Dat
     if odds.shape != (len(table),) or not ((odds > 0) & np.isfinite(odds)).all():
         raise InputError(f"Give {len(table)} prior odds, one for each model, all above zero.")
     scores = table["log_bayes_factor"] + np.log(odds)
+    if scores.count() == 1 < len(scores):
+        scores *= np.nan  # Alone, it would be certain only for want of a rival.
     prior, weights = odds + 0 * scores, np.exp(scores - scores.max())
     result = table.assign(probability=weights / weights.sum(), prior_probability=prior / prior.sum())
     return result[["log_bayes_factor", "probability", "prior_probability", "r_squared", "loo_score"]]

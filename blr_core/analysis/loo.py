@@ -44,7 +44,7 @@ class LeaveOneOut:
 
     def coverage(self, levels: np.ndarray) -> np.ndarray:
         sizes = np.abs(self.residuals[self.scored])
-        return np.array([np.mean(sizes <= reach(self.predicted.dof, level)) for level in levels])
+        return np.array([np.mean(sizes <= reach(self.predicted.dof, level)) for level in np.ravel(levels)])
 
     @property
     def log_densities(self) -> np.ndarray:
@@ -72,7 +72,7 @@ def leave_one_out(model: Model, table: Table) -> LeaveOneOut:
     residual `e/(1−h)` and scale² `(bₙ − ωe²/(2(1−h))) / ((aₙ−½)(1−h)ω)`.
     """
     posterior, rows = model.posterior, rows_for(model.design, table)
-    if model.moments.count < model.n_rows:
+    if model.has_forgotten:
         raise InputError("This model has forgotten part of its rows, so they cannot be left out one by one.")
     observed, centres, scales, leverages = np.empty((4, len(rows)))
     dof, variance = posterior.dof, posterior.noise**2

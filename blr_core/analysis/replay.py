@@ -1,5 +1,6 @@
 """A fit retold batch by batch, with each batch predicted before it is learned."""
 
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -46,6 +47,10 @@ class Batching:
             raise InputError(f"The batch size must be a whole number from 1 up, not {quote(self.size)}.")
         if self.period not in (None, *PERIODS):
             raise InputError(f"The period must be one of {quote_all(PERIODS)}, not {quote(self.period)}.")
+        if self.period and self.by is None:
+            raise InputError("A period needs `by`, the date column that it is a period of.")
+        if self.by is not None and self.sort_by not in (None, self.by):
+            raise InputError(f"Batches by {quote(self.by)} can be sorted only by that column.")
 
     @property
     def keep(self) -> float:
@@ -72,16 +77,23 @@ class Replay:
         return len(self.edges)
 
     def __getitem__(self, step: int) -> Model:
-        step = range(len(self))[step]
+        step = range(len(self))[operator.index(step)]
+        if step == len(self) - 1:
+            return self._last
         (moments,) = self.moments_at([step])
         model, rows = self.model, int(self.edges[step])
-        if step == len(self) - 1:
-            return model if self.batching.keep == 1 else replace(model, moments=moments, basis=model.moments)
         text = f"This is step {step} of a replay: {rows:,} of {model.n_rows:,} rows, with the design and prior of all."
         return replace(
             model, moments=moments, n_rows=rows, basis=model.moments, fingerprints=(), review=tuple,
             remarks=(Notice(text, "update"),), profile=replace(model.profile, periods={}),
+            recent=self._last.setting.remembered,
         )  # fmt: skip
+
+    @cached_property
+    def _last(self) -> Model:
+        if self.batching.keep == 1:
+            return self.model
+        return replace(self.model, moments=next(self.moments_at([len(self) - 1])), basis=self.model.moments)
 
     def label(self, step: int) -> str:
         """What the batch that ends at this step was."""
@@ -100,7 +112,7 @@ class Replay:
 
     def posteriors(self, steps: Sequence[int]) -> Iterator[Posterior]:
         """At rising steps, in one pass over the rows."""
-        prior, coordinates = self.model.prior_rows, self.model.setting.coordinates
+        prior, coordinates = self._last.prior_rows, self.model.setting.coordinates
         return (posterior_of(prior.after(each.count), each, coordinates) for each in self.moments_at(steps))
 
     @cached_property
@@ -119,17 +131,17 @@ class Replay:
             return rows if weights is None else rows * np.sqrt(weights)[:, None]
 
         combinations = posterior.whiten(model.design.to_raw)[1]
-        return run_steps(model.prior_rows.rows @ whiten, read, self.edges, combinations, self.batching.keep)
+        return run_steps(self._last.prior_rows.rows @ whiten, read, self.edges, combinations, self.batching.keep)
 
     @cached_property
     def noise_assumed(self) -> np.ndarray:
         """The steps with too few rows to estimate the noise, which borrow the whole table's."""
-        return self.model.prior_rows.lacks_noise(self.counts) & (np.arange(len(self)) < len(self) - 1)
+        return self._last.prior_rows.lacks_noise(self.counts) & (np.arange(len(self)) < len(self) - 1)
 
     @cached_property
     def _noise(self) -> tuple[np.ndarray, np.ndarray]:
         """Each step's noise scale and degrees of freedom; NaN where the step is improper."""
-        prior, squares = self.model.prior_rows, np.maximum(self._steps.squares, self.model.moments.rounding)
+        prior, squares = self._last.prior_rows, np.maximum(self._steps.squares, self.model.moments.rounding)
         if prior.noise_sd is not None:
             return prior.noise_sd + 0 * squares, np.full(len(self), np.inf)
         dof = 2 * prior.a + self.counts

@@ -13,7 +13,7 @@ from blr_core.design.learning import may_centre, rows_for
 from blr_core.design.rows import category_columns, gather
 from blr_core.model.fitting import fit_model, interpret
 from blr_core.model.model import Model
-from blr_core.notices import InputError, Notice, count, quote, quote_all
+from blr_core.notices import InputError, Notice, count, quote_all
 from blr_core.priors import Automatic
 
 _MOST_DROPPED = 12
@@ -108,13 +108,6 @@ def rivals_on(table: Table, texts: Sequence[str], row_weights: str | None = None
 def _same_rows(shared: int, left_out: int) -> tuple[Notice, ...]:
     text = f"All models are scored on the same {count(shared, 'row')}; {left_out:,} left out for their gaps."
     return (Notice(text, "rows"),) if left_out else ()
-
-
-def need_rows(formulas: Sequence[Formula], model: Model) -> InputError:
-    outside = next(formula for formula in formulas if submodel(model, formula) is None)
-    return InputError(
-        f"{quote(outside)} is not part of this model, so it needs the rows. Upload the data to compare it."
-    )
 
 
 def can_overlay(first: Model, second: Model) -> bool:

@@ -9,6 +9,7 @@ from scipy import special
 
 from blr_core import limits
 from blr_core.analysis.comparison import Scoring
+from blr_core.design.design import Design
 from blr_core.design.formula import Formula, Term, term_name
 from blr_core.inference.averaging import Averaged, average
 from blr_core.inference.subsets import Block, enumerate_subsets
@@ -33,8 +34,20 @@ def kept_terms(formula: Formula, keep: Sequence[str]) -> set[Term]:
             "Keep some in every model, or leave some out of the formula."
         )
     if not formula.intercept:
-        raise InputError("The search needs an intercept in every model. Remove `- 1`.")
+        raise InputError("The search needs an intercept in every model. Remove `- 1` or `0 +`.")
     return kept
+
+
+def _check_coding(design: Design) -> None:
+    """A category's baseline column may be missing from a term only thanks to a term that every subset has with it."""
+    present = {frozenset(term) for term in [(), *design.formula.terms]}
+    for term, in_full in zip(design.formula.terms, design.in_full, strict=True):
+        for factor, is_full in zip(term, in_full, strict=True):
+            rest = tuple(other for other in term if other != factor)
+            if factor.column in design.levels and not is_full and frozenset(rest) not in present:
+                raise InputError(
+                    f"To weigh {quote(term_name(term))}, the formula needs {quote(term_name(rest))} too. Add that term."
+                )
 
 
 class Search:
@@ -55,6 +68,7 @@ class Search:
             raise InputError("The search over all subsets runs under the JZS prior or `ZellnerG`. Choose one of those.")
         design = model.design
         kept = kept_terms(design.formula, keep)
+        _check_coding(design)
         model.setting.require_variation()
         if model.moments.count - sum(len(design.spans[term]) for term in kept) < 3:
             raise InputError("There are too few rows to weigh any term. Add rows, or keep fewer terms in every model.")

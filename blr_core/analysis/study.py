@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from blr_core import limits
-from blr_core.analysis.choices import Batch, Choices, Comparing, chosen_rows
+from blr_core.analysis.choices import Batch, Choices, Comparing, Filter, chosen_rows
 from blr_core.analysis.comparison import Scoring, compare_rivals, with_odds
 from blr_core.analysis.first_model import first_formula
-from blr_core.analysis.rivals import Rivals, need_rows, rivals_on, rivals_within, usual_rivals
+from blr_core.analysis.rivals import Rivals, rivals_on, rivals_within, submodel, usual_rivals
 from blr_core.analysis.search import Search
 from blr_core.analysis.verdicts import PendingChecks, Verdict
 from blr_core.data.file import File
@@ -22,11 +22,12 @@ from blr_core.design.formula import term_name
 from blr_core.design.parser import parse_formula
 from blr_core.model.fitting import fit_model, interpret
 from blr_core.model.model import Model
-from blr_core.notices import InputError
+from blr_core.notices import InputError, Notice, count, quote
 from blr_core.priors import Prior
 
 # `run(function, *arguments)` makes the call, or recalls its result.
 Run = Callable[..., Any]
+_NEEDS_ROWS = "A rival that is not part of the model needs all the rows in one uploaded file."
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def carry_out(study: Study, run: Run = operator.call) -> Fit:
         model = run(fit_checked, table, formula, None, choices.row_weights).model
     models = [model]
     for batch in choices.batches:
-        models.append(run(with_batch, models[-1], batch))
+        models.append(run(with_batch, models[-1], batch, choices.filters))
     # Earlier models are only shown beside the last, so a prior that suits only the last must not fail the study.
     history = tuple(run(_under, each, choices.prior, False) for each in models[:-1])
     return Fit(run(_under, models[-1], choices.prior, True), table, history)
@@ -91,8 +92,13 @@ def _under(model: Model, prior: Prior, solve: bool) -> Model:
     return model.solved() if solve else model
 
 
-def with_batch(model: Model, batch: Batch) -> Model:
-    return model.update(batch.file, batch.forget, force=batch.force, options=batch.options)
+def with_batch(model: Model, batch: Batch, filters: tuple[Filter, ...]) -> Model:
+    """The first file's filters hold for added files too."""
+    try:
+        table = chosen_rows(as_table(batch.file, batch.options, model.habits), filters, ())
+        return model.update(table, batch.forget, force=batch.force)
+    except InputError as error:
+        raise InputError(f"In the added file {quote(batch.file.name)}: {error}") from None
 
 
 def rivals_of(model: Model, table: Table | None, added: tuple[str, ...]) -> Rivals:
@@ -101,7 +107,9 @@ def rivals_of(model: Model, table: Table | None, added: tuple[str, ...]) -> Riva
     if rivals := rivals_within(model, formulas, table):
         return rivals
     if table is None:
-        raise need_rows(formulas, model)
+        parts = tuple(filter(None, (submodel(model, formula) for formula in formulas)))
+        text = f"Set aside: {count(len(formulas) - len(parts), 'added rival')}. {_NEEDS_ROWS}"
+        return Rivals(parts, None, (Notice(text, "rows", warning=True),))
     precision = model.design.precision
     return rivals_on(table, [str(each) for each in formulas], str(precision) if precision else None)
 
@@ -115,7 +123,10 @@ def with_rivals(fit: Fit, comparing: Comparing, texts: list[str], run: Run = ope
     """The added rivals with these too, once it is certain that they can all be weighed."""
     if fit.table is not None:
         texts = [str(interpret(text, None, fit.table.reading)[0]) for text in texts]
-    added = tuple(dict.fromkeys([*comparing.added, *(str(parse_formula(text)) for text in texts)]))
+    formulas = [each for each in map(parse_formula, texts) if each != fit.model.design.formula]
+    if (fit.table is None or fit.history) and not all(submodel(fit.model, each) for each in formulas):
+        raise InputError(_NEEDS_ROWS)
+    added = tuple(dict.fromkeys([*comparing.added, *map(str, formulas)]))
     if len(added) > limits.RIVALS:
         raise InputError(f"At most {limits.RIVALS} rivals can be added. Remove some, or weigh all subsets instead.")
     comparison_of(fit, replace(comparing, added=added), run)

@@ -1,5 +1,6 @@
 """Whether the model's assumptions hold. A check fails only if the fault is both clear and large."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from blr_core import limits
 from blr_core.analysis.loo import LeaveOneOut, leave_one_out
 from blr_core.data.table import Table
 from blr_core.design.formula import Factor, Formula, Precision
+from blr_core.model.fitting import fit_model
 from blr_core.model.model import Model
 from blr_core.notices import InputError, Notice, quote, quote_all
 from blr_core.priors import Automatic
@@ -35,15 +37,20 @@ class Verdict:
 
 
 def verdicts_of(model: Model, sample: Table) -> list[Verdict]:
-    """With too few rows to judge residuals, only collinearity is checked."""
+    """With too few rows to judge residuals, only collinearity is checked.
+
+    Columns that the data cannot tell apart, and a response of two values, have warnings of their own.
+    """
+    collinearity = [] if model.setting.aliased or model.setting.spectrum.dof < 2 else [_collinearity(model)]
     try:
         loo = leave_one_out(model, sample)
     except InputError:
-        return [_collinearity(model)]
+        return collinearity
     is_perfect = model.setting.spectrum.rss < 1e4 * model.moments.rounding
     if is_perfect or loo.scored.sum() < _FEWEST_ROWS or model.setting.spectrum.dof < 5:
-        return [_collinearity(model)]
-    return [_curvature(loo), _spread(loo), _tails(loo), _order(loo), _collinearity(model)]
+        return collinearity
+    is_binary = model.profile.ranges[model.design.formula.response.column].is_binary
+    return [_curvature(loo), *([] if is_binary else [_spread(loo), _tails(loo)]), _order(loo), *collinearity]
 
 
 class PendingChecks:
@@ -148,12 +155,18 @@ def _spread(loo: LeaveOneOut) -> Verdict:
     response, remedies = design.formula.response, []
     if is_rising and not design.is_logged and not design.precision and model.profile.ranges[response.column].low > 0:
         logged = replace(design.formula, response=Factor(response.column, "log"))
-        remedies.append(Remedy(f"Model {quote(logged.response.text())}", logged))
+        with suppress(InputError):
+            rival = fit_model(loo.rows.table, str(logged))[0]
+            if leave_one_out(rival, loo.rows.table).score > loo.score:
+                remedies.append(Remedy(f"Model {quote(logged.response.text())}", logged))
     lone = design.formula.predictors[0] if len(design.formula.predictors) == 1 else None
     column = worst or lone
-    if is_rising and column and column not in design.levels | design.clocks and model.profile.ranges[column].low > 0:
+    if is_rising and column and column not in design.levels | design.clocks and model.profile.ranges[column].low >= 0:
         offers = {Precision(column, -1), Precision(column, -2)} - {design.precision}
-        remedies += [Remedy(f"Weight rows by {quote(each)}", row_weights=each) for each in sorted(offers, key=str)]
+        zeros = np.mean(cases[column] == 0)
+        cost = ", leaving out those at 0" if zeros else ""
+        if zeros <= 0.25:
+            remedies += [Remedy(f"Weight rows by {quote(each)}{cost}", None, each) for each in sorted(offers, key=str)]
     where = "the fitted value" if worst is None else quote(worst)
     how = "differs across" if worst in design.levels else "grows with" if is_rising else "shrinks with"
     return Verdict("Even spread", True, (
@@ -213,7 +226,7 @@ def _collinearity(model: Model) -> Verdict:
             terms[len(columns)] = term[0].column
             columns.append(span[0])
     inflation = {}
-    if terms and not model.setting.aliased and moments.count > len(columns) + 1:
+    if terms:
         factor = moments.select([column - first for column in columns]).factor[:-1, :-1]
         if factor.diagonal().all():
             inflations = (np.linalg.inv(factor / np.linalg.norm(factor, axis=0)) ** 2).sum(axis=1)

@@ -1,5 +1,6 @@
 """Putting results on a page."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -20,6 +21,8 @@ from blr_core.notices import InputError, Notice
 
 _MOST_NOTICES = 25
 _ROWS_IN_VIEW = 12
+# Messages name the command's flag in brackets, which means nothing on a page.
+_FLAG = re.compile(r" \(`--[a-z-]+`[a-z ]*\)")
 
 
 class _Ready(go.Figure):
@@ -72,9 +75,9 @@ def notices(said: Iterable[Notice]) -> None:
     """Warnings in one box, and the rest in small print."""
     distinct = list(dict.fromkeys(said))
     if warnings := [notice.text for notice in distinct if notice.warning]:
-        st.warning(bullets(warnings))
+        st.warning(_FLAG.sub("", bullets(warnings)))
     if notes := [notice.text for notice in distinct if not notice.warning]:
-        st.caption(bullets(notes))
+        st.caption(_FLAG.sub("", bullets(notes)))
 
 
 def cautions(model: Model) -> None:
@@ -84,9 +87,15 @@ def cautions(model: Model) -> None:
     )
 
 
+def error(problem: object, is_fit_kept: bool = False) -> None:
+    st.error(_FLAG.sub("", str(problem)) + "\n\nThe last fit that worked is kept." * is_fit_kept)
+
+
 def failure(session: Session) -> None:
     if session.error:
-        st.error(f"{session.error}\n\nThe last fit that worked is kept.")
+        error(session.error, is_fit_kept=True)
+    elif session.remark:
+        st.info(session.remark)
 
 
 @contextmanager
@@ -94,8 +103,8 @@ def guarded() -> Iterator[None]:
     """Bad input stops only this part of the page."""
     try:
         yield
-    except InputError as error:
-        st.error(str(error))
+    except InputError as problem:
+        error(problem)
 
 
 def needs_rows(what: str) -> None:
@@ -119,5 +128,5 @@ def points_for(session: Session, view: View, model: Model | None = None) -> Poin
 def fitted_curve(session: Session, view: View, draws: int = 0) -> None:
     points = points_for(session, view)
     chart(session.run(fit_figure, session.model, view, points, session.level, draws), "The fitted curve and its bands")
-    added = " They are the first file's." if points and session.fit.history else ""
+    added = " Only the first file's rows are drawn." if points and session.fit.history else ""
     st.caption(view_caption(session.model, view, points) + added)

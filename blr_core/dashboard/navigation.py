@@ -4,6 +4,7 @@ from contextvars import ContextVar
 
 import streamlit as st
 
+from blr_core.dashboard import display
 from blr_core.dashboard.session import Session, current_session
 from blr_core.narrative.numbers import percent
 from blr_core.notices import InputError, count, quote
@@ -56,7 +57,7 @@ def navigate() -> None:
         _open_link(session)
         page.run()
     except InputError as error:
-        st.error(str(error))
+        display.error(error)
     finally:
         _is_navigating.reset(token)
     with summary:
@@ -79,7 +80,12 @@ def _open_link(session: Session) -> None:
         from blr_core.export.link import model_in
 
         session.open_model("Shared model", model_in(token))
-        session.link = token
+        session.link, session.linked = token, session.study.source
+    # The address keeps the model from page to page, so that a reload or a bookmark still opens it.
+    if session.study.source is not session.linked:
+        st.query_params.pop("model", None)
+    elif token != session.link:
+        st.query_params["model"] = session.link
 
 
 def _summarise(session: Session) -> None:

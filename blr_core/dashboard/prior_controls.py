@@ -49,15 +49,24 @@ def _beliefs(session: Session) -> Beliefs:
     about = f"A weight is the change in {quote(model.design.formula.response.label)} for one unit of its predictor."
     names = kept(st.multiselect, "Weights", model.names, start, scope=model.names, help=about, wrap=True)
     for name in names:
-        known = earlier.range_of(name) if name in earlier.stated else (None, None)
+        known, usual_confidence = _as_typed(earlier, name)
         size = 10 * model.weights.scale[model.names.index(name)]
         with st.container(horizontal=True, vertical_alignment="bottom"):
             low = number(f"{quote(name)} is from", known[0], size, width=260, placeholder="Blank stays automatic")
             high = number("to", known[1], size, scope=name, width=160)
-            sure = kept(st.selectbox, "How sure?", _CONFIDENCES, 2, percent, scope=name, width=110)
+            sure = kept(st.selectbox, "How sure?", _CONFIDENCES, usual_confidence, percent, scope=name, width=110)
         if low is not None and high is not None:
             stated |= Beliefs.between({name: (low, high)}, sure).stated
     return Beliefs(stated)
+
+
+def _as_typed(beliefs: Beliefs, name: str) -> tuple[tuple[float | None, float | None], int]:
+    """A belief keeps only its mean and spread. The range with the fewest digits is the one that was typed."""
+    if name not in beliefs.stated:
+        return (None, None), _CONFIDENCES.index(0.9)
+    ranges = {place: beliefs.range_of(name, _CONFIDENCES[place]) for place in (2, 0, 1, 3, 4)}
+    place = min(ranges, key=lambda place: min(len(repr(ranges[place])), 24))
+    return ranges[place], place
 
 
 def _zellner(session: Session) -> ZellnerG:

@@ -1,5 +1,6 @@
 """Controls for how a file is read, and for which of its rows are used."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,7 +17,7 @@ from blr_core.dashboard.controls import bound, date_input, kept, number, upload
 from blr_core.dashboard.session import Session
 from blr_core.data.file import File
 from blr_core.data.labels import in_order
-from blr_core.data.options import Kind, ReadOptions
+from blr_core.data.options import Habits, Kind, ReadOptions
 from blr_core.data.source import as_table
 from blr_core.data.table import Table
 from blr_core.narrative.about_fit import filter_sentence
@@ -42,7 +43,7 @@ def reading_controls(options: ReadOptions, table: Table | None, apply: Callable[
         bound(column.selectbox, label, shown, change(field, meanings.get), options=[_AUTOMATIC, *meanings])
     codes, header, encoding, sheet = st.columns(4)
     bound(codes.text_input, "Missing codes", "; ".join(options.missing),
-          change("missing", lambda text: tuple(filter(str.strip, text.split(";")))),
+          change("missing", lambda text: tuple(filter(str.strip, re.split(r";|,(?!\d)", text)))),
           placeholder="-999; unknown", help="Other values that mean a gap, with semicolons between.")  # fmt: skip
     bound(partial(header.number_input, value=None), "Header row", options.header_row, change("header_row"),
           min_value=0, placeholder=_AUTOMATIC, help="Its line in the file, or 0 if there is no header.")  # fmt: skip
@@ -117,7 +118,7 @@ def _rule(session: Session, table: Table, name: str) -> Filter | None:
     return Filter(name, low=first, high=last)
 
 
-def side_file(session: Session, label: str, role: str) -> tuple[Batch, Table] | None:
+def side_file(session: Session, label: str, role: str, habits: Habits) -> tuple[Batch, Table] | None:
     """An upload beside the main one, read as the model's first file was, with reading options of its own."""
 
     def receive(file: File) -> None:
@@ -134,9 +135,9 @@ def side_file(session: Session, label: str, role: str) -> tuple[Batch, Table] | 
         return None
     table = None
     try:
-        table = session.run(as_table, batch.file, batch.options, session.model.habits)
+        table = session.run(as_table, batch.file, batch.options, habits)
     except InputError as error:
-        st.error(str(error))
+        display.error(error)
     with st.container(horizontal=True):
         with st.expander(f"Reading options for {quote(batch.file.name)}"):
             reading_controls(batch.options, table, reread)

@@ -67,6 +67,10 @@ def rival_controls(session: Session) -> None:
                 name = kept(st.selectbox, "Polynomials in", numbers, width=200)
                 degree = kept(st.number_input, "Up to degree", 2, limits.POLYNOMIAL_DEGREE, 2, width=120)
             st.button("Add these degrees", on_click=partial(caught, add, *polynomial_rivals(formula, name, degree)))
+    removal_button(session)
+
+
+def removal_button(session: Session) -> None:
     if added := session.comparing.added:
         st.button(f"Remove {count(len(added), 'added rival')}", on_click=partial(session.compare, added=()))
 

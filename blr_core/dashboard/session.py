@@ -8,12 +8,16 @@ import streamlit as st
 
 from blr_core import limits
 from blr_core.analysis.choices import Batch, Choices, Comparing
+from blr_core.analysis.restating import still_meant
 from blr_core.analysis.study import Fit, Study, carry_out, same_response
 from blr_core.dashboard.cache import Cache
 from blr_core.data.file import File
-from blr_core.data.samples import SAMPLES, Sample
+from blr_core.data.options import ReadOptions
+from blr_core.data.samples import SAMPLES, Sample, sample_of
+from blr_core.design.design import Design
 from blr_core.model.model import Model
 from blr_core.notices import InputError
+from blr_core.priors import Prior
 
 _UNPACKED_PER_UPLOAD = 3
 _CACHE_PER_UPLOAD = 6
@@ -23,7 +27,8 @@ _LARGEST_CACHE = 4_000_000_000
 class Session:
     """`study` is what `fit` came from. `draft` is what the controls show: the same, unless there is an `error`.
 
-    `files` holds uploads that are not part of the study, such as rows to predict.
+    `files` holds uploads that are not part of the study, such as rows to predict. `remark` tells of a
+    side effect of the last choice, and `earlier` is the study to go back to if that was unwelcome.
     """
 
     study: Study
@@ -34,7 +39,11 @@ class Session:
         self.most_bytes = min(_UNPACKED_PER_UPLOAD * upload_bytes, limits.UNPACKED_BYTES)
         self.run = Cache(min(_CACHE_PER_UPLOAD * upload_bytes, _LARGEST_CACHE))
         self.error: str | None = None
+        self.remark: str | None = None
+        self.earlier: Study | None = None
         self.level, self.page, self.link = 0.95, "", ""
+        self.linked: object = None
+        self._displaced: dict[tuple[object, ...], Prior] = {}
         self.files: dict[str, Batch] = {}
         self.uploads = self._sources = 0
         self.open_sample(next(iter(SAMPLES.values())))
@@ -62,16 +71,34 @@ class Session:
             return
         if study.source is not getattr(self, "study", study).source:
             self._sources += 1
-            self.files = {}
-        self.study, self.fit, self.error = study, fit, None
+            self.files, self._displaced = {}, {}
+        self.study, self.fit, self.error, self.remark, self.earlier = study, fit, None, None, None
 
     def choose(self, **changes: Any) -> None:
         """Change some fields of the choices."""
         choices = replace(self.choices, **changes)
         if choices != self.choices:
+            source, design = self.study.source, self.model.design
             self.attempt(replace(self.draft, choices=choices))
             if self.error is None and "formula" in changes:
                 self._drop_other_responses()
+            if self.error is None and self.study.source is source and "prior" not in changes:
+                self._restate_prior(design)
+
+    def _restate_prior(self, before: Design) -> None:
+        """A prior that loses its meaning is put by, and comes back if the response and baselines do."""
+        was, now = (
+            (each.formula.response, *sorted((name, levels[0]) for name, levels in each.levels.items()))
+            for each in (before, self.model.design)
+        )
+        prior, remark = still_meant(self.choices.prior, before, self.model.design)
+        if remark:
+            self._displaced[was] = self.choices.prior
+        if was != now and now in self._displaced:
+            prior, remark = self._displaced.pop(now), "The prior that you stated for this model is back in use."
+        if remark:
+            self.choose(prior=prior)
+            self.remark, self._sources = remark, self._sources + 1
 
     def _drop_other_responses(self) -> None:
         """Rivals that explained an earlier response cannot be compared with this one."""
@@ -87,21 +114,40 @@ class Session:
         return self.choices.comparing
 
     def revert(self) -> None:
-        self.draft, self.error = self.study, None
+        self.draft, self.error, self.remark = self.study, None, None
+
+    def open(self, study: Study) -> None:
+        earlier = getattr(self, "study", None)
+        self.attempt(study)
+        if self.error is None and earlier and not sample_of(earlier.source):
+            self.earlier = earlier
 
     def open_sample(self, sample: Sample) -> None:
-        self.attempt(Study(sample.file_name, sample.file, Choices(sample.formula)))
+        self.open(Study(sample.file_name, sample.file, Choices(sample.formula)))
 
     def open_model(self, name: str, model: Model) -> None:
-        self.attempt(Study(name, model, Choices(prior=model.prior)))
+        self.open(Study(name, model, Choices(prior=model.prior)))
 
     def open_file(self, file: File) -> None:
         if file.starts_with(b"{", b"\xef\xbb\xbf{") or file.name.lower().endswith(".json"):
             from blr_core.model.document import from_json
 
-            self.open_model(file.name, from_json(file.raw().read()))
+            self.open_model(file.name, from_json(file.raw().read(), file.most_weights))
         else:
-            self.attempt(Study(file.name, file))
+            self._open_table(file)
+
+    def _open_table(self, file: File) -> None:
+        """A corrected or later copy of the user's own file keeps the model, if that fits it."""
+        old = self.study.choices
+        if isinstance(self.study.source, File) and not sample_of(self.study.source) and old != Choices():
+            # The layout is found afresh, since a stale separator or decimal mark would misread the file.
+            options = ReadOptions(missing=old.options.missing, kinds=old.options.kinds)
+            kept = replace(old, formula=self.model.formula, options=options, left_out=(), batches=())
+            self.open(Study(file.name, file, kept))
+            if self.error is None:
+                self.remark = "The formula, prior, filters and missing codes are kept from the last file."
+                return
+        self.open(Study(file.name, file))
 
 
 def current_session() -> Session:

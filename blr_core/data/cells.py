@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from blr_core import limits
 from blr_core.data.labels import tidy
@@ -27,6 +28,7 @@ class Origin:
     sheets: tuple[str, ...] = ()
     is_file: bool = True
     notices: tuple[Notice, ...] = ()
+    most_weights: int = limits.WEIGHTS
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,13 @@ class Cells:
     def take(self, rows: np.ndarray) -> "Cells":
         columns = {name: values.take(rows) for name, values in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
+
+    def filled(self, row: int) -> dict[str, str]:
+        """The cells of a row of text that are not blank."""
+        return {name: text for name, values in self.columns.items() if (text := (values[row].as_py() or "").strip())}
+
+    def rows_holding(self, name: str, text: str) -> np.ndarray:
+        return np.flatnonzero(flags(pc.equal(pc.utf8_lower(pc.utf8_trim_whitespace(self.columns[name])), text.lower())))
 
     def __add__(self, other: "Cells") -> "Cells":
         columns = {name: join([values, other.columns[name]]) for name, values in self.columns.items()}

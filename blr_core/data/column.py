@@ -64,6 +64,7 @@ class ColumnReading:
     question: str | None = None
     identifier: bool = False
     empty: bool = False
+    has_words: bool = field(default=False, compare=False)
 
 
 class ColumnChunk:
@@ -207,6 +208,9 @@ class ColumnChunk:
         looks = {look: mask & filled for look, mask in looks.items()}
         counts = Counter({look: int(times[mask].sum()) for look, mask in looks.items()})
         counts["typed category"] = declared
+        for order in ("day", "year") if counts["short year"] else ():
+            years = np.unique(dates.stamps_of(self._dates[order]).astype("datetime64[Y]"))
+            counts.update(f"{order} first in {year}" for year in years)
         shown = {"number": ("either .", "either ,"), "date": ("either order",), "day": ("only day",),
                  "month": ("only month",)}  # fmt: skip
         examples = {

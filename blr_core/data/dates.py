@@ -76,6 +76,8 @@ def _calendar_day(word: str) -> Sequence[float]:
     shape = "".join(_symbol(part) for part in parts)
     a, b, c, *_ = [_MONTHS.get(part) or (int(part) if part.isascii() and part.isdigit() else 0) for part in
                    [part[:9] for part in parts] + ["", "", ""]]  # fmt: skip
+    if shape == "Mn" and (" " in word or len(parts[1]) == 1):
+        return [np.nan] * 3  # Jan-24 is how a spreadsheet writes a month, but Jan 24 may be a day.
     if shape in ("nnY", "nnn"):
         if len(parts[2]) == 1:
             return [np.nan] * 3

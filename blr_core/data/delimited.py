@@ -1,5 +1,6 @@
 """CSV and its relatives, a chunk at a time."""
 
+import codecs
 from collections import deque
 from collections.abc import Iterator
 
@@ -10,21 +11,20 @@ import pyarrow.csv
 
 from blr_core.data.cells import Cells, Origin, check_width, flags, holds
 from blr_core.data.file import File
-from blr_core.data.layout import HEAD_ROWS, Layout, find_layout, find_separator, split_rows
+from blr_core.data.layout import HEAD_ROWS, Layout, find_layout, find_separator, refuse_aligned, split_rows
 from blr_core.data.marked import Marked
 from blr_core.data.options import ReadOptions
 from blr_core.notices import InputError, Notice, quote
 
 CHUNK_BYTES = 1 << 21
 _HEAD_BYTES = 1 << 19
-_ENCODINGS = ["utf_8", "cp1252", "utf_16"]
 _SHORT = Notice("Fewer cells than the header, so the last columns are read as gaps")
 _LONG = Notice("Left out for having more cells than the header; put quotes around text that holds the separator",
                topic="rows", warning=True)  # fmt: skip
 
 
-def read_delimited(file: File, options: ReadOptions) -> Iterator[Cells]:
-    encoding = options.encoding or _encoding(file)
+def read_delimited(file: File, options: ReadOptions, earlier_encoding: str | None) -> Iterator[Cells]:
+    encoding = options.encoding or _encoding(file, earlier_encoding)
     with file.open() as stream:
         head = stream.read(_HEAD_BYTES)
     text = head.decode(encoding, errors="ignore").lstrip("\ufeff")
@@ -33,6 +33,7 @@ def read_delimited(file: File, options: ReadOptions) -> Iterator[Cells]:
         raise _not_text(file, f"line {line} holds a NUL character")
     separator = options.separator or find_separator(text)
     rows = split_rows(text, separator)
+    refuse_aligned(text, rows)
     check_width(max(map(len, rows), default=0))
     layout = find_layout(rows[:-1] if len(head) == _HEAD_BYTES and len(rows) > 1 else rows[:HEAD_ROWS],
                          options.header_row, "line")  # fmt: skip
@@ -55,18 +56,19 @@ def _not_text(file: File, cause: str) -> InputError:
     )
 
 
-def _encoding(file: File) -> str:
+def _encoding(file: File, earlier: str | None) -> str:
     """Judged on the first stretch of the file that is not plain ASCII, wherever that comes."""
     from charset_normalizer import from_bytes
 
+    candidates = ["utf_8", codecs.lookup(earlier).name.replace("-", "_") if earlier else "cp1252", "cp1252", "utf_16"]
     for block in file.blocks():
         if not block.isascii():
             is_cut = len(block) == file.BLOCK and not block.startswith((b"\xff\xfe", b"\xfe\xff"))
             whole_lines = block.strip(bytes(range(128, 256))) if is_cut else block
-            if not (matches := from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=1)):
+            if not (matches := from_bytes(whole_lines, cp_isolation=candidates, threshold=1)):
                 raise _not_text(file, "it is not text in a common encoding")
             # Its own ranking takes a table full of symbols for garbled text.
-            return min((match.encoding for match in matches), key=_ENCODINGS.index)
+            return min((match.encoding for match in matches), key=candidates.index)
     return "utf_8"
 
 
@@ -146,7 +148,9 @@ def _line_breaks(cells: Cells, separator: str, before: int) -> np.ndarray:
         if holds(values, b"\n"):
             breaks = pc.count_substring(values, "\n").fill_null(0).to_numpy()
             whole_row = f"\n(?:[^\n]*\\x{ord(separator):02x}){{{min(max(len(cells.columns) - 1, 1), 500)}}}"
-            swallowed = flags(pc.match_substring_regex(values, whole_row + r"[^\n]*\d"))
+            edge = f"[\r\n\\x{ord(separator):02x}]"
+            lone_number = rf"\n(?:[^\n]*{edge})? *[-+]?[\d.]+(?:,\d+)? *(?:{edge}|$)"
+            swallowed = flags(pc.and_(*(pc.match_substring_regex(values, each) for each in (whole_row, lone_number))))
             if swallowed.any():
                 line = cells.lines[swallowed.argmax()] + before + extra[: swallowed.argmax()].sum()
                 raise InputError(f"A quotation mark on line {line} opens a cell and never closes. Remove it.")

@@ -36,6 +36,11 @@ class File:
     def size(self) -> int:
         return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
 
+    @property
+    def most_weights(self) -> int:
+        """A model and its views hold many square matrices, so less memory allows fewer weights."""
+        return min(limits.WEIGHTS, int(round((self.most_bytes / 700) ** 0.5, -2)) or 100)
+
     def raw(self) -> pa.NativeFile:
         try:
             return pa.BufferReader(self.content) if isinstance(self.content, bytes) else pa.OSFile(str(self.content))

@@ -29,7 +29,9 @@ def tidied(words: pa.Array) -> pa.Array:
 
 def truth(labels: Collection[str]) -> dict[str, bool] | None:
     """Each label's truth value, if all are words such as yes, no, true and false."""
-    if all(label.casefold() in _TRUTH for label in labels):
+    words = {label.casefold() for label in labels}
+    # Y beside T, or N beside F, is more likely two arms than one answer typed two ways.
+    if words <= _TRUTH.keys() and not (words & {"y", "n"} and words & {"t", "f"}):
         return {label: _TRUTH[label.casefold()] for label in labels}
     return None
 
@@ -43,7 +45,7 @@ def identities(labels: Collection[str], keep_case: bool = False) -> Mapping[str,
 
 def _identity(label: str) -> str:
     word = " ".join(tidy(label).split())
-    word = word.removesuffix(".") or word
+    word = re.sub(r"(?<=.)\.$|(?<=\d)\.0$", "", word)
     # AA, Aa and aa are three genotypes, not one word typed three ways.
     return word if re.fullmatch(r"(?:([a-z])\1)+", word.casefold()) else word.casefold()
 
@@ -67,4 +69,4 @@ def in_order(labels: Iterable[str]) -> list[str]:
 
 
 def number_label(value: float) -> str:
-    return f"{value + 0:.15g}"
+    return f"{value + 0:.{17 if 1e15 <= abs(value) < 1e17 else 15}g}"

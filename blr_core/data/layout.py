@@ -61,6 +61,19 @@ def find_separator(text: str) -> str:
     return best if scores[best] else ","
 
 
+def refuse_aligned(text: str, rows: list[list[str]]) -> None:
+    """Where runs of spaces line the columns up, a blank cell leaves no trace, and its neighbours would shift."""
+    lines = [line.split() for line in text[:10_000].splitlines()[:50] if line.strip()]
+    numeric = [cells for cells in lines if len(cells) > 1 and sum(map(is_value, cells)) > 1]
+    is_padded = [len(row) == 1 and "  " in row[0].strip() for row in rows[:50] if any(row)]
+    widths = {len(row) for row in rows[1:50] if any(row)}
+    is_ragged = len(widths) > 1 and not re.search("[,;\t|]", text[:10_000]) and "  " in text[:10_000]
+    if 2 * len(numeric) > len(lines) > 2 and (is_ragged or 2 * sum(is_padded) > len(is_padded)):
+        raise InputError(
+            "The columns are lined up with runs of spaces. Save the file with commas or tabs between them."
+        )
+
+
 def _separator_score(text: str, separator: str) -> float:
     rows = [row for row in split_rows(text, separator) if any(row)]
     widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -98,7 +111,9 @@ def find_layout(raw: list[list[str]], header_row: int | None, unit: str, first: 
         notices.append(Notice("The file has no header row, so the columns are named by position.", warning=True))
     else:
         cells, skipped = rows[header], header + 1
-        if len(cells) == width - 1 and columns[-1] and all(len(row) == width and row[-1] for row in body[1:]):
+        below = [row for row in rows[skipped:] if any(row)]
+        has_row_names = len({row[0] for row in below if len(row) == width}) == len(below)
+        if len(cells) == width - 1 and has_row_names and any(row[-1] for row in below):
             cells = ["", *cells]  # R writes no heading over its row names.
         cells = cells + [""] * (width - len(cells))
         if titles := sum(any(row) for row in rows[:header]):

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 from blr_core.notices import InputError, quote, quote_all
@@ -38,6 +38,8 @@ class ReadOptions:
         separator = self.separator
         if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0'):
             raise InputError(f"The separator must be one character, such as `,` or `;`, not {quote(separator)}.")
+        if not isinstance(self.sheet, str | None):
+            raise InputError(f"Give the sheet by its name, not as {quote(self.sheet)}.")
         if self.header_row is not None and self.header_row < 0:
             raise InputError("The header row counts from 1. Give 0 for a file with no header.")
         _check_choice("decimal mark", self.decimal, get_args(Mark))
@@ -59,7 +61,10 @@ def _check_choice(what: str, value: str | None, allowed: tuple[str, ...]) -> Non
 
 @dataclass(frozen=True)
 class Habits:
-    """How a file turned out to be written. It settles what a later, smaller file leaves open."""
+    """How a file turned out to be written. It settles what a later, smaller file leaves open.
+
+    `encoding` is one that the user had to name. `labelled` lists the columns that the formula takes as categories.
+    """
 
     separator: str | None = None
     decimal: Mark | None = None
@@ -67,4 +72,13 @@ class Habits:
     missing: tuple[str, ...] = ()
     na_is_gap: bool | None = None
     keep_case: bool = False
+    keep_totals: bool = False
+    encoding: str | None = None
     kinds: dict[str, Kind] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    labelled: tuple[str, ...] = ()
+
+    @property
+    def for_new_cases(self) -> "Habits":
+        """Every row to predict keeps its place, even one that looks like a total."""
+        return replace(self, keep_totals=True)

@@ -10,6 +10,7 @@ from blr_core.data.cells import Origin, match_name
 from blr_core.data.column import ColumnReading, Evidence, is_identifier
 from blr_core.data.dates import CENTURY_PIVOT
 from blr_core.data.labels import GAP_WORDS, SPREADSHEET_ERRORS, respellings
+from blr_core.data.marked import Marked
 from blr_core.data.options import DateOrder, Habits, Kind, Mark, ReadOptions
 from blr_core.notices import Notice, listing, quote, quote_all, unknown
 
@@ -27,10 +28,10 @@ class Reading:
     notices: tuple[Notice, ...]
 
 
-def about_columns(notices: tuple[Notice, ...], reading: Reading, names: list[str]) -> tuple[Notice, ...]:
-    """Less those about other columns."""
+def remarks_on(reading: Reading, marked: Marked, names: list[str]) -> tuple[Notice, ...]:
+    """What there is to say about a source and its rows, less what concerns other columns."""
     used = {None, *(match_name(name, reading.columns) for name in names)}
-    return tuple(notice for notice in notices if notice.column in used)
+    return tuple(notice for notice in reading.notices + marked.notices(reading.origin.unit) if notice.column in used)
 
 
 def merge_surveys(first: Survey, second: Survey) -> Survey:
@@ -46,6 +47,13 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Habits
         stated[found] = kind
     expected = {match_name(name, survey): kind for name, kind in earlier.kinds.items()}
     kinds = {name: stated.get(name) or _kind(name, each, expected.get(name)) for name, each in survey.items()}
+    for name in filter(None, (match_name(each, survey) for each in earlier.labelled)):
+        if (
+            name not in stated
+            and kinds[name] == "number"
+            and _has_words(survey[name], earlier.missing + options.missing)
+        ):
+            kinds[name] = "category"
     numeric = [survey[name] for name, kind in kinds.items() if kind == "number"]
     dated = [survey[name] for name, kind in kinds.items() if kind == "date"]
     decimal = options.decimal or _agreed([_own_mark(each.counts) for each in numeric])
@@ -66,7 +74,8 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Habits
         if empty and re.fullmatch(r"column_\d+", name):
             continue
         identifier = kind == "number" and name not in stated and is_identifier(name) and not _has_decimals(evidence)
-        columns[name] = replace(reading, identifier=identifier, empty=empty)
+        has_words = kind == "number" and name not in stated and _has_words(evidence, earlier.missing + options.missing)
+        columns[name] = replace(reading, identifier=identifier, empty=empty, has_words=has_words)
         notices += [replace(notice, column=name) for notice in said]
         if reading.question:
             notices.append(Notice(reading.question, warning=True, column=name))
@@ -79,7 +88,10 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Habits
         missing=tuple(dict.fromkeys(earlier.missing + options.missing)),
         na_is_gap=True if "na" in gap_words else False if kept_as_label else options.na_is_gap,
         keep_case=keep_case,
+        keep_totals=options.keep_totals,
+        encoding=options.encoding,
         kinds={name: reading.kind for name, reading in columns.items()},
+        units={name: unit for name in columns if kinds[name] == "number" and (unit := _unit(survey[name]))},
     )
     return Reading(origin, columns, habits, tuple(notices))
 
@@ -87,6 +99,12 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Habits
 def _agreed(votes: list[T | None]) -> T | None:
     cast = {vote for vote in votes if vote is not None}
     return cast.pop() if len(cast) == 1 else None
+
+
+def _has_words(evidence: Evidence, missing: tuple[str, ...]) -> bool:
+    """Whether a number column holds cells that as a category would be levels, such as `control` or `None`."""
+    is_none_a_level = "none" in evidence.gap_words - {code.casefold() for code in missing}
+    return evidence.counts["number"] < evidence.counts["filled"] or is_none_a_level
 
 
 def _has_decimals(evidence: Evidence) -> bool:
@@ -154,17 +172,36 @@ def _number(
         notices.append(Notice(text, warning=True))
     elif "%" in evidence.signs:
         notices.append(Notice(f"{quote(name)} is in percent: 12% is read as 12."))
+    before, unit = earlier.units.get(match_name(name, earlier.units) or ""), _unit(evidence)
+    if before and unit and before.casefold() != unit.casefold():
+        question = f"{quote(name)} is in {quote(unit)} here, but in {quote(before)} in the model. Convert it first."
+        return ColumnReading("text", question=question), []
+    if (before == "%") != (unit == "%") and match_name(name, earlier.kinds) and counts["filled"]:
+        text = (
+            f"{quote(name)} has percent signs in only one of this file and the model's. Check that 12% is 12 in both."
+        )
+        notices.append(Notice(text, warning=True))
     if evidence.unit:
         notices.append(Notice(f"{quote(name)} is read as numbers, in {quote(evidence.unit)}."))
     return ColumnReading("number", decimal=mark or ".", unit=evidence.unit), notices
 
 
+def _unit(evidence: Evidence) -> str | None:
+    return "%" if "%" in evidence.signs else evidence.unit
+
+
 def _own_order(counts: Counter[str]) -> DateOrder | None:
     if counts["only year"] and counts["year"] == counts["date"]:
         return "year"
-    if bool(counts["only day"]) == bool(counts["only month"]):
+    if bool(counts["only day"]) == bool(counts["only month"]) or _may_be_year_first(counts):
         return None
     return "day" if counts["only day"] else "month"
+
+
+def _may_be_year_first(counts: Counter[str]) -> bool:
+    """Whether every date could be, and they would then fall in fewer years."""
+    year_first, day_first = (sum(key.startswith(f"{order} first in") for key in counts) for order in ("year", "day"))
+    return counts["year"] == counts["date"] and year_first < day_first
 
 
 def _date(
@@ -176,7 +213,11 @@ def _date(
         return ColumnReading("date", serial_dates=True), [Notice(text)]
     order = stated or _own_order(counts)
     remedy = "Set the date order in the reading options (`--date-order`)."
-    if order is None and counts["only day"]:
+    if not (stated or order) and _may_be_year_first(counts) and not elsewhere:
+        return ColumnReading("text", question=(
+            f"In {quote(name)}, dates with two-digit years are ambiguous: the year could come first or last. {remedy}"
+        )), []  # fmt: skip
+    if order is None and counts["only day"] and counts["only month"]:
         return ColumnReading("text", question=(
             f"{quote(name)} mixes day-first dates ({quote(examples['day'])}) with month-first dates "
             f"({quote(examples['month'])}). Correct the file, or keep one kind: {remedy[0].lower()}{remedy[1:]}"

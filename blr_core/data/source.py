@@ -19,7 +19,7 @@ from blr_core.data.marked import NAMED, Marked
 from blr_core.data.options import Habits, ReadOptions
 from blr_core.data.reading import Reading, Survey, decide, merge_surveys
 from blr_core.data.table import Table, concat
-from blr_core.notices import InputError, Notice, quote
+from blr_core.notices import InputError, Notice, quote, unknown
 from blr_core.threads import in_background
 
 T = TypeVar("T")
@@ -63,34 +63,40 @@ class Chunk:
         return Table(reading, columns, self.cells.lines, marked)
 
 
-def _file_cells(file: File, options: ReadOptions, whole: bool) -> Iterator[Cells]:
+def _file_cells(file: File, options: ReadOptions, earlier: Habits, whole: bool) -> Iterator[Cells]:
+    keep_totals = options.keep_totals or earlier.keep_totals
     if file.starts_with(b"PAR1"):
         chunks = read_parquet(file, whole)
     elif file.starts_with(b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         from blr_core.data.workbook import read_workbook
 
-        chunks = trim(read_workbook(file, options), options.keep_totals)
+        chunks = trim(read_workbook(file, options), keep_totals)
     else:
         if whole:
             size = 0
             for block in file.blocks() if file.is_packed else ():
                 file.check_unpacked(size := size + len(block))
             file.check_unpacked(file.size)
-        chunks = trim(read_delimited(file, options), options.keep_totals)
+        chunks = trim(read_delimited(file, options, earlier.encoding), keep_totals)
     rows = 0
     for cells in chunks:
         rows += len(cells)
         if whole:
             file.check_cells(rows * len(cells.columns))
         if rows:
-            yield cells
+            yield replace(cells, origin=replace(cells.origin, most_weights=file.most_weights))
     if not rows:
         raise InputError(f"{quote(file.name)} has a header but no rows. Add the data below it.")
 
 
-def read_table(source: Data, options: ReadOptions | None = None, **overrides: Any) -> Table:
-    """Read a CSV, a workbook, a Parquet file or a DataFrame. Keywords are those of `ReadOptions`."""
-    return as_table(source, replace(options or ReadOptions(), **overrides))
+def read_table(source: Data, options: ReadOptions | None = None, like: Habits | None = None, **overrides: Any) -> Table:
+    """Read a CSV, a workbook, a Parquet file or a DataFrame. Keywords are those of `ReadOptions`.
+
+    `like` is a model's `habits`, to read a later file as its first was.
+    """
+    if strangers := overrides.keys() - vars(ReadOptions()).keys():
+        raise unknown("reading option", min(strangers), list(vars(ReadOptions())))
+    return as_table(source, replace(options or ReadOptions(), **overrides), like)
 
 
 def as_table(
@@ -98,12 +104,16 @@ def as_table(
 ) -> Table:
     """The whole source. `earlier` is how a model's first file was read; `only` lists the columns needed."""
     options, habits = options or ReadOptions(), earlier or Habits()
+    if not isinstance(options, ReadOptions):
+        raise InputError("`options` must be a `blr.ReadOptions`, such as `blr.ReadOptions(decimal=',')`.")
     if isinstance(source, Table):
+        if options != ReadOptions():
+            raise InputError("A Table has already been read. Give the reading options to `read_table` with the file.")
         return source if earlier is None else _reread(source, habits)
     if isinstance(source, pd.DataFrame):
         chunks = [Chunk(frame_cells(source, only), options, habits)]
     else:
-        chunks = [Chunk(cells, options, habits) for cells in _file_cells(as_file(source), options, whole=True)]
+        chunks = [Chunk(cells, options, habits) for cells in _file_cells(as_file(source), options, habits, whole=True)]
     survey = reduce(merge_surveys, in_background(Chunk.survey, chunks))
     reading = decide(survey, chunks[0].cells.origin, options, habits)
     return concat([chunks.pop(0).table(reading) for _ in range(len(chunks))])
@@ -152,7 +162,7 @@ class Stream:
 
     def __init__(self, file: File, options: ReadOptions, earlier: Habits) -> None:
         self._file, self._options, self._earlier = file, options, earlier
-        self._head = Chunk(next(_file_cells(file, options, whole=False)), options, earlier)
+        self._head = Chunk(next(_file_cells(file, options, earlier, whole=False)), options, earlier)
         self.reading = self._decide(self._head.survey())
         self._settled = False
 
@@ -160,7 +170,7 @@ class Stream:
         return decide(survey, self._head.cells.origin, self._options, self._earlier)
 
     def _visit(self, work: Callable[[Chunk], T]) -> Iterator[T]:
-        cells = _with_progress(_file_cells(self._file, self._options, whole=False), self._file.name)
+        cells = _with_progress(_file_cells(self._file, self._options, self._earlier, whole=False), self._file.name)
         return in_background(lambda each: work(Chunk(each, self._options, self._earlier)), cells)
 
     def head(self) -> Table:

@@ -42,10 +42,14 @@ class Design:
     keep_case: bool = False
 
     def __post_init__(self) -> None:
-        if (size := self.formula.intercept + sum(self.widths)) > limits.WEIGHTS:
-            raise InputError(f"The model has {size:,} weights; the limit is {limits.WEIGHTS:,}. Use fewer terms.")
+        self.within(limits.WEIGHTS)
+
+    def within(self, most_weights: int) -> "Design":
+        if (size := self.formula.intercept + sum(self.widths)) > most_weights:
+            raise InputError(f"The model has {size:,} weights; the limit is {most_weights:,}. Use fewer terms.")
         if not size:
             raise InputError("The model has no weights. Add a predictor, or remove `- 1`.")
+        return self
 
     @cached_property
     def in_full(self) -> list[tuple[bool, ...]]:
@@ -88,6 +92,14 @@ class Design:
         """Each term's positions among the weights."""
         edges = list(itertools.accumulate(self.widths, initial=int(self.formula.intercept)))
         return dict(zip(self.formula.terms, map(range, edges, edges[1:]), strict=True))
+
+    @cached_property
+    def lone_levels(self) -> tuple[bool, ...]:
+        """For each weight, whether it belongs only to categories that interact with no number."""
+        columns = [{factor.column for factor in term} for term in self.formula.terms]
+        lone = self.levels.keys() - set().union(*(each for each in columns if not each <= self.levels.keys()))
+        flags = [each <= lone for each, width in zip(columns, self.widths, strict=True) for _ in range(width)]
+        return (*[False] * self.formula.intercept, *flags)
 
     @cached_property
     def _keys(self) -> list[tuple[str, ...]]:

@@ -101,6 +101,11 @@ class Rows:
             self.totals[name] = total_of(values)  # Now, while the column is still in the processor's cache.
 
     def check_category(self, name: str) -> None:
+        if self.table.reading.columns[self.table.find(name)].has_words:
+            raise InputError(
+                f"{quote(name)} was read as numbers, so its words became gaps. To keep them as levels, "
+                "change the column's type to category (`--category`)."
+            )
         self.refuse(name, "is blank", self.values[name] < 0)
 
     def check_measure(self, name: str, transforms: set[str | None]) -> None:

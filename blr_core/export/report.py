@@ -59,13 +59,14 @@ class Report:
     def methods(self) -> str:
         """It mentions only the analyses that can be carried out."""
         model, comparing, scoring, search = self.fit.model, self.choices.comparing, None, None
+        rows = model.n_rows
         try:
-            comparison_of(self.fit, comparing, self.run)
+            rows = comparison_of(self.fit, comparing, self.run)[1].attrs["n_rows"]
             scoring = scoring_of(model, comparing)
             search = search_of(model, comparing, self.run) if comparing.search else None
         except InputError:
             pass
-        return methods_paragraph(model, self.level, self.fit.verdicts, scoring, search)
+        return methods_paragraph(model, self.level, self.fit.verdicts, scoring, rows, search)
 
     def _data(self) -> Iterator[Part]:
         model, choices = self.fit.model, self.choices

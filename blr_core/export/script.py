@@ -1,8 +1,10 @@
 """A few lines of Python that repeat an analysis. Whatever came from the user is written as a literal, by `repr`."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict
 
+from blr_core.analysis.choices import Filter
 from blr_core.analysis.comparison import Scoring
 from blr_core.analysis.rivals import usual_rivals
 from blr_core.analysis.study import Fit, Study, kept_in, scoring_of
@@ -24,26 +26,30 @@ def script_of(study: Study, fit: Fit, level: float) -> str:
         sample = sample_of(study.source)
         source = f"blr.SAMPLES[{sample.title!r}].file" if sample else repr(study.name)
         lines.append(f"table = {_call('blr.read_table', source, **_changed(choices.options))}")
-        for each in choices.filters:
-            ends = {end: value for end, value in (("low", each.low), ("high", each.high)) if math.isfinite(value)}
-            rule = ends if each.among is None else {"among": list(each.among)}
-            lines.append(f"table = {_call('table.where', repr(each.column), **rule)}")
+        lines += _filtered("table", choices.filters)
         if choices.left_out:
             lines.append(f"table = table.without_lines({list(choices.left_out)})")
         stated = [f"prior={prior}"] if not choices.batches and model.prior != Automatic() else []
         lines.append(f"model = {_call('blr.fit', 'table', repr(model.formula), *stated, **weights)}")
         settled = bool(stated) or model.prior == Automatic()
     for batch in choices.batches:
-        changed = _changed(batch.options)
-        options = [f"options={_call('blr.ReadOptions', **changed)}"] if changed else []
+        read = _call("blr.read_table", repr(batch.file.name), "like=model.habits", **_changed(batch.options))
+        lines += [f"batch = {read}", *_filtered("batch", choices.filters)]
         extras = ({"forget": batch.forget} if batch.forget < 1 else {}) | ({"force": True} if batch.force else {})
-        lines.append(f"model = {_call('model.update', repr(batch.file.name), *options, **extras)}")
+        lines.append(f"model = {_call('model.update', 'batch', **extras)}")
     if not settled:
         lines.append(f"model = model.with_prior({prior})")
     lines.append(f"print(model.summary({level!r}).to_string(float_format='{{:.10g}}'.format))")
     if fit.table is not None and not choices.batches:
         lines += _comparisons(study, model, weights)
     return "\n".join(lines) + "\n"
+
+
+def _filtered(table: str, filters: tuple[Filter, ...]) -> Iterator[str]:
+    for each in filters:
+        ends = {end: value for end, value in (("low", each.low), ("high", each.high)) if math.isfinite(value)}
+        rule = ends if each.among is None else {"among": list(each.among)}
+        yield f"{table} = {_call(f'{table}.where', repr(each.column), **rule)}"
 
 
 def _comparisons(study: Study, model: Model, weights: dict[str, str]) -> list[str]:

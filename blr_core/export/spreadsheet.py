@@ -14,7 +14,7 @@ from blr_core.data.file import File
 from blr_core.data.marked import Marked
 from blr_core.data.numbers import PLAIN, bulk_numbers
 from blr_core.data.options import ReadOptions
-from blr_core.data.reading import about_columns
+from blr_core.data.reading import remarks_on
 from blr_core.data.source import Stream
 from blr_core.data.table import Table
 from blr_core.model.model import Model
@@ -92,7 +92,7 @@ def predictions_csv(
 
     Once it has run, `notices` holds what the reader had to say.
     """
-    stream = Stream(file, options, model.habits)
+    stream = Stream(file, options, model.habits.for_new_cases)
 
     def written(chunk: tuple[Cells, Table]) -> tuple[list[str], bytes, Marked]:
         cells, table = chunk
@@ -109,5 +109,4 @@ def predictions_csv(
         yield text if place else _header(names) + text
         marked += remarks
     if notices is not None:
-        said = stream.reading.notices + marked.notices(stream.reading.origin.unit)
-        notices += about_columns(said, stream.reading, model.design.inputs())
+        notices += remarks_on(stream.reading, marked, model.design.inputs())

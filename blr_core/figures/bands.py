@@ -10,7 +10,7 @@ from blr_core.analysis.bands import Band, Points, View, band, bands, cases_along
 from blr_core.figures import theme
 from blr_core.figures.theme import DATA, GROUPS, MARKED, POSTERIOR, PRIOR, Figure, Trace, axis, plain
 from blr_core.model.model import Model
-from blr_core.narrative.numbers import percent
+from blr_core.narrative.phrases import band_names
 
 _PRIOR_CURVES = 20
 
@@ -27,10 +27,6 @@ def along_axis(model: Model, name: str, **settings: Any) -> dict[str, Any]:
 
 def response_axis(model: Model, **settings: Any) -> dict[str, Any]:
     return axis(plain(model.design.formula.response.column, 44), **settings)
-
-
-def band_names(level: float) -> tuple[str, str]:
-    return f"New row ({percent(level)})", f"Mean ({percent(level)})"
 
 
 def band_traces(
@@ -67,7 +63,7 @@ def _figure(model: Model, view: View, drawn: list[Band], points: Points | None, 
     shifts = (np.arange(len(drawn)) - (len(drawn) - 1) / 2) * 0.7 / len(drawn)
     traces = []
     for place, each in enumerate(drawn):
-        names = band_names(level) if place == 0 else (None, None)
+        names = band_names(model, level) if place == 0 else (None, None)
         traces += band_traces(model, view.along, each, colours[place], names, shifts[place])
     rows = []
     if points is not None:

@@ -9,11 +9,12 @@ from blr_core.analysis.bands import Band, View, adjusted, band, cases_along, gri
 from blr_core.analysis.replay import Replay, thinned
 from blr_core.analysis.weights import clearest_weights, combination
 from blr_core.figures import theme
-from blr_core.figures.bands import along, along_axis, band_names, band_traces, jittered, response_axis
+from blr_core.figures.bands import along, along_axis, band_traces, jittered, response_axis
 from blr_core.figures.panels import Panels
 from blr_core.figures.theme import CLEAR, DATA, MARKED, POSTERIOR, PRIOR, Figure, Trace, axis, plain
 from blr_core.figures.weights import MOST_PANELS
 from blr_core.narrative.numbers import percent
+from blr_core.narrative.phrases import band_names
 
 MOST_POINTS = 1200
 _EARLY_POINTS = 200
@@ -56,7 +57,7 @@ def replay_figure(replay: Replay, view: View, pair: tuple[str, str], level: floa
             [theme.line([int(steps[k])] * 2, _near([lower[k, j], upper[k, j]], spans[j]).tolist(), MARKED, width=4)]
             for j in followed
         ]
-        bands = band_traces(model, name, _clipped(drawn[k], y_range), colour, band_names(level))
+        bands = band_traces(model, name, _clipped(drawn[k], y_range), colour, band_names(model, level))
         return [[*bands, seen], [theme.area(outline[0], outline[1], colour, 0.35)], *cursors]
 
     panels, last = Panels(), moving(len(steps) - 1)

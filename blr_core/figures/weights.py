@@ -18,16 +18,20 @@ MOST_PANELS = 12
 
 
 def forest_figure(model: Model, level: float, common_scale: bool) -> Figure:
-    """On one standardised axis; or raw, each row stretched to its own size and labelled with its numbers."""
+    """On one standardised axis; or raw, each term stretched to its own size and labelled with its numbers."""
     shown = clearest_weights(model, MOST_ROWS)
     raw = model.weights[shown]
     texts = [bracketed(*row) for row in zip(raw.centre, *raw.interval(level), strict=True)]
     if common_scale:
         drawn, x = standardised(model)[shown], axis("Standard deviations")
     else:
-        size = np.abs(raw.interval(level)).max(axis=0)
+        sizes = np.abs(model.weights.interval(level)).max(axis=0)
+        for term, span in model.design.spans.items():
+            if all(factor.basis != "poly" for factor in term):  # Its weights share a unit, as a category's levels do.
+                sizes[span] = sizes[span].max(initial=0)
+        size = sizes[shown]
         drawn = StudentT(raw.centre / size, raw.scale / size, raw.dof)
-        x = axis("Each row on its own scale", range=[-1.1, 1.1], tickvals=[0], showgrid=False)
+        x = axis("Each term on its own scale", range=[-1.1, 1.1], tickvals=[0], showgrid=False)
     rows = np.arange(len(shown))
     traces = [
         theme.whiskers(rows, drawn.interval(level), POSTERIOR, 2, f"{percent(level)} interval", flat=True),

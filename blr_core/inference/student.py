@@ -34,7 +34,7 @@ class StudentT:
     @property
     def sd(self) -> Any:
         """Infinite at two degrees of freedom or fewer."""
-        return self.scale * (np.inf if self.dof <= 2 else np.sqrt(1 / (1 - 2 / self.dof)))
+        return np.where(self.dof <= 2, np.inf, self.scale / np.sqrt(1 - 2 / np.where(self.dof > 2, self.dof, np.inf)))
 
     def interval(self, level: float) -> tuple[Any, Any]:
         half = reach(self.dof, level) * self.scale

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from blr_core.data.marked import Marked
-from blr_core.data.reading import about_columns
+from blr_core.data.reading import remarks_on
 from blr_core.data.source import Source
 from blr_core.data.table import Table, concat
 from blr_core.design.design import Design
@@ -90,19 +90,19 @@ def absorb(
             result = replace(result, moments=row_moments(design, coded(design, rows)))
         return result, rows
 
-    guess = None
+    guess, most = None, source.reading.origin.most_weights
     if isinstance(source, Table):
         total, rows = tally(source, None)
     else:
         with suppress(InputError):
             first = tally(source.head(), None)[0]
-            guess = learn(first.formula, first.profile) if first.profile.rows else None
+            guess = learn(first.formula, first.profile).within(most) if first.profile.rows else None
         total = source.fold(lambda table: tally(table, guess)[0], _Tally.__add__)
-    left_out = total.marked.notices(source.reading.origin.unit)
     if not total.profile.rows:
+        left_out = total.marked.notices(source.reading.origin.unit)
         reasons = " ".join(notice.text for notice in left_out if notice.topic == "rows")
         raise InputError(f"No row can be used. {reasons} Correct the data, or leave that column out.")
-    design = learn(total.formula, total.profile)
+    design = learn(total.formula, total.profile).within(most)
     if isinstance(source, Table):
         moments = row_moments(design, coded(design, rows))
     elif design == guess and total.moments:
@@ -114,7 +114,7 @@ def absorb(
         design,
         moments,
         replace(total.profile, distinct={}),
-        about_columns(source.reading.notices + left_out, source.reading, design.variables),
+        remarks_on(source.reading, total.marked, design.variables),
         total.sample,
         _fingerprint(design, moments) if is_recognisable else None,
     )

@@ -65,6 +65,7 @@ class _Document(_Part):
     design: _Design
     moments: _Moments
     basis: _Moments | None
+    recent: _Moments | None
     prior: dict[str, Any]
     profile: _Profile
     reading: Habits
@@ -89,6 +90,7 @@ def to_json(model: Model) -> str:
         },
         "moments": _moments_out(model.moments),
         "basis": model.basis and _moments_out(model.basis),
+        "recent": model.recent and _moments_out(model.recent),
         "prior": {"kind": next(kind for kind, each in _PRIORS.items() if isinstance(model.prior, each))}
         | vars(model.prior),
         "profile": {
@@ -104,10 +106,10 @@ def to_json(model: Model) -> str:
     return json.dumps(content | {"checksum": _checksum(content)}, separators=(",", ":"), allow_nan=False)
 
 
-def from_json(text: bytes | str) -> Model:
+def from_json(text: bytes | str, most_weights: int = limits.WEIGHTS) -> Model:
     remedy = "Use the file as it was saved, or fit the model again."
-    if len(text) > limits.MODEL_FILE_BYTES:
-        raise InputError(f"A model file is at most {limits.MODEL_FILE_BYTES // 10**6} MB, so this is not one.")
+    if len(text) > (most := limits.MODEL_FILE_BYTES * (most_weights / limits.WEIGHTS) ** 2):
+        raise InputError(f"A model file can be at most {most / 1e6:.0f} MB here, and this is larger.")
     try:
         content = json.loads(text)
     except (ValueError, RecursionError):
@@ -119,11 +121,15 @@ def from_json(text: bytes | str) -> Model:
     if content.pop("checksum", None) != _checksum(content):
         raise InputError(f"The model file has been edited or damaged: its checksum does not match. {remedy}")
     try:
-        return _model(_Document.model_validate(content))
+        document = _Document.model_validate(content)
+        if (size := len(document.moments.means) - 1 + document.design.intercept) <= most_weights:
+            return _model(document)
     except ValidationError as error:
         problem = quote(".".join(map(str, error.errors()[0]["loc"])))
     except (ValueError, TypeError, LookupError, ArithmeticError):
         problem = "the way its parts fit together"
+    else:
+        raise InputError(f"The model has {size:,} weights; the limit here is {most_weights:,}. Open it under `blr`.")
     raise InputError(f"The model file is not valid: there is a fault in {problem}. {remedy}")
 
 
@@ -162,7 +168,7 @@ def _model(document: _Document) -> Model:
         stored.anchors,
         document.reading.keep_case,
     )
-    size = len(design.names) - stored.intercept + 1
+    size = len(design.within(len(document.moments.means)).names) - stored.intercept + 1
     settings = {name: tuple(value) if isinstance(value, list) else value for name, value in document.prior.items()}
     model = Model(
         design,
@@ -174,6 +180,7 @@ def _model(document: _Document) -> Model:
         _moments_in(document.basis, size) if document.basis else None,
         document.fingerprints,
         tuple(Notice(requote(each.text), each.topic, each.warning, each.column) for each in document.notices),
+        recent=_moments_in(document.recent, size) if document.recent else None,
     )
     # Use every part once, so that a file whose parts disagree fails here and not on some page.
     with np.errstate(all="raise", under="ignore"):

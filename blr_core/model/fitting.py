@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from blr_core.data.cells import match_name
-from blr_core.data.options import ReadOptions
+from blr_core.data.options import Habits, ReadOptions
 from blr_core.data.reading import Reading
-from blr_core.data.source import Data, open_source
+from blr_core.data.source import Data, Source, open_source
 from blr_core.data.table import Table
 from blr_core.design.design import Design
 from blr_core.design.formula import Formula, Precision
@@ -37,7 +37,7 @@ def fit_model(
     options: ReadOptions | None = None,
 ) -> tuple[Model, Table]:
     """The model, and a bounded sample of its rows. Its posterior is not computed yet."""
-    opened = open_source(source, options, only=columns_named([text], row_weights, options))
+    opened = open_for(source, text, row_weights, options)
     reading = opened.reading
     first = interpret(text, row_weights, reading) if isinstance(opened, Table) else None
 
@@ -49,32 +49,35 @@ def fit_model(
         precision = None if row_weights is None else Precision.parse(row_weights, reading.columns)
         return learn_design(formula, precision, profile, reading.habits.keep_case)
 
-    found = absorb(opened, select, learn)
-    design, habits = found.design, opened.reading.habits
+    absorbed = absorb(opened, select, learn)
+    design, habits = absorbed.design, opened.reading.habits
     kinds = {name: habits.kinds[match_name(name, habits.kinds) or name] for name in design.variables}
+    units = {name: habits.units[found] for name in design.variables if (found := match_name(name, habits.units))}
     model = Model(
         design,
-        found.moments,
+        absorbed.moments,
         bind(Automatic() if prior is None else prior, design.names),
-        found.profile,
-        replace(habits, kinds=kinds),
-        found.profile.rows,
-        fingerprints=(found.fingerprint,) if found.fingerprint else (),
-        remarks=found.notices + (first or interpret(text, row_weights, opened.reading))[2],
+        absorbed.profile,
+        replace(habits, kinds=kinds, units=units, labelled=tuple(design.levels)),
+        absorbed.profile.rows,
+        fingerprints=(absorbed.fingerprint,) if absorbed.fingerprint else (),
+        remarks=absorbed.notices + (first or interpret(text, row_weights, opened.reading))[2],
     )
-    return model, found.sample
+    return model, absorbed.sample
 
 
-def columns_named(texts: list[str], row_weights: str | None, options: ReadOptions | None = None) -> list[str] | None:
-    """The columns that formulas mention, or None if they may need any."""
+def open_for(source: Data, text: str, row_weights: str | None, options: ReadOptions | None = None) -> Source:
+    """With only the columns that the formula mentions, and those inside `C()` read as labels where that matters."""
     dots: list[str] = []
 
     def note_dot(response: str) -> list[str]:
         dots.append(response)
         return ["."]
 
-    formulas = [parse_formula(text, note_dot) for text in texts]
-    if dots or options:
-        return None
-    names = [name for formula in formulas for name in (formula.response.column, *formula.predictors)]
-    return names + ([] if row_weights is None else [Precision.parse(row_weights, ()).column])
+    formula = parse_formula(text, note_dot)
+    names = [formula.response.column, *formula.predictors]
+    names += [] if row_weights is None else [Precision.parse(row_weights, ()).column]
+    labelled = tuple(factor.column for factor in formula.factors if factor.basis == "C")
+    return open_source(
+        source, options, Habits(labelled=labelled) if labelled else None, None if dots or options else names
+    )

@@ -26,7 +26,7 @@ def prior_notices(prior: Prior, rows: PriorRows, setting: Setting, posterior: Po
         return tuple(notices)
     names, texts = np.array(setting.names, object), []
     if setting.spectrum.dof >= 1 and setting.moments.spreads[-1] > 1e-15 * abs(setting.moments.means[-1]):
-        alone = posterior_of(Automatic().resolve(setting), setting.moments, setting.coordinates)
+        alone = posterior_of(Automatic().resolve(setting), setting.recent.moments, setting.coordinates)
         if len(opposed := names[_contradicted(prior, rows, setting, alone)]):
             widens = " This also widens every interval." if rows.noise_sd is None else ""
             texts.append(

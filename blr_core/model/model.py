@@ -3,20 +3,21 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from operator import add
 
 import numpy as np
 import pandas as pd
 
 from blr_core.data.options import Habits, ReadOptions
+from blr_core.data.reading import remarks_on
 from blr_core.data.source import Data, Stream, open_source
 from blr_core.design.design import Design
 from blr_core.design.learning import design_notices
 from blr_core.design.profile import Profile
 from blr_core.inference.moments import Moments
 from blr_core.inference.posterior import Posterior, PriorRows, posterior_of
-from blr_core.inference.student import StudentT
+from blr_core.inference.student import StudentT, check_level
 from blr_core.model.influence import prior_notices
 from blr_core.model.prediction import Predictor
 from blr_core.notices import Notice, quote_all
@@ -28,8 +29,8 @@ class Model:
     """`moments` is what the posterior learns from. `basis`, where it differs, is what the prior is scaled to.
 
     They differ after forgetting, when the basis still counts every row in full, and at a step of
-    a replay, when it holds the whole table. `remarks` are the notices that only the rows could
-    give. `review` finds more of those, on first use.
+    a replay, when it holds the whole table. If that replay forgets, `recent` is what its last step remembers.
+    `remarks` are the notices that only the rows could give. `review` finds more of those, on first use.
     """
 
     design: Design
@@ -42,6 +43,7 @@ class Model:
     fingerprints: tuple[str, ...] = ()
     remarks: tuple[Notice, ...] = ()
     review: Callable[[], tuple[Notice, ...]] = field(default=tuple)
+    recent: Moments | None = None
 
     def __repr__(self) -> str:
         return f"<Model {self.formula}: {self.n_rows:,} rows, {self.prior.title} prior>"
@@ -56,9 +58,14 @@ class Model:
 
     @cached_property
     def setting(self) -> Setting:
-        formula = self.design.formula
-        basis = self.basis or self.moments
-        return Setting(self.names, self.design.to_raw, basis, formula.intercept, formula.response.column)
+        design, formula, basis = self.design, self.design.formula, self.basis or self.moments
+        setting = Setting(self.names, design.to_raw, basis, formula.intercept, formula.response.column)
+        remembered = self.recent or (self.moments if self.has_forgotten else None)
+        return replace(setting, remembered=remembered, lone_levels=design.lone_levels) if remembered else setting
+
+    @property
+    def has_forgotten(self) -> bool:
+        return self.moments.count < self.n_rows
 
     @cached_property
     def prior_rows(self) -> PriorRows:
@@ -121,7 +128,8 @@ class Model:
 
     def noise(self, level: float = 0.95) -> tuple[float, float, float]:
         """The median of the noise's standard deviation (at a row weight of 1), and its credible interval."""
-        median, lower, upper = map(self.posterior.noise_quantile, (0.5, (1 - level) / 2, (1 + level) / 2))
+        tail = (1 - check_level(level)) / 2
+        median, lower, upper = map(self.posterior.noise_quantile, (0.5, tail, 1 - tail))
         return median, lower, upper
 
     @cached_property
@@ -135,12 +143,16 @@ class Model:
 
         A weighted model needs each new row's weight: from its own column, or `row_weight` for all.
         """
-        opened = open_source(source, options, self.habits, self.design.inputs(row_weight is None))
+        opened = open_source(source, options, self.habits.for_new_cases, self.design.inputs(row_weight is None))
         tables = (
             (table for _, table in opened.chunks()) if isinstance(opened, Stream) else opened.fold(lambda t: [t], add)
         )
-        parts = [self.predictor.table(table, level, row_weight) for table in tables]
+        parts, marks = zip(
+            *((self.predictor.table(each, level, row_weight), each.marked) for each in tables), strict=True
+        )
         result = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
+        if notices := remarks_on(opened.reading, reduce(add, marks), self.design.inputs()):
+            result.attrs["notices"] = notices
         return result.set_axis(source.index) if isinstance(source, pd.DataFrame) else result
 
     def update(

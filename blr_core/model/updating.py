@@ -51,7 +51,7 @@ def update_model(model: Model, source: Data, forget: float, force: bool, options
         first, place = int(design.formula.intercept), {name: j for j, name in enumerate(design.names)}
         return moments.widened([place[name] - first for name in old.names[first:]], len(place) - first)
 
-    is_plain = model.basis is None and forget == 1
+    is_plain = not model.has_forgotten and forget == 1
     fresh = (*batch.notices, *_batch_notices(model, design, batch.profile))
     if origin.is_file:
         fresh = tuple(replace(notice, text=f"{quote(origin.name)}: {notice.text}") for notice in fresh)

@@ -15,7 +15,7 @@ from blr_core.notices import count
 def score_sentence(scores: pd.DataFrame, level: float) -> str:
     scored = scores.dropna()
     if scored.empty:
-        return "No batch could be predicted before it was learned: use smaller batches."
+        return "No batch could be predicted before it was learned. That takes more rows, or smaller batches."
     coverage = np.average(scored["coverage"], weights=scored["rows"])
     surprises = int(scored["surprised"].sum())
     return (

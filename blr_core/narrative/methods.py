@@ -49,7 +49,12 @@ def _entries(value: float | tuple) -> str:
 
 
 def methods_paragraph(
-    model: Model, level: float, verdicts: Sequence[Verdict], scoring: Scoring | None, search: Search | None
+    model: Model,
+    level: float,
+    verdicts: Sequence[Verdict],
+    scoring: Scoring | None,
+    compared_rows: int,
+    search: Search | None,
 ) -> str:
     design = model.design
     parts = [
@@ -67,7 +72,7 @@ def methods_paragraph(
     parts.append(
         f"Errors were modelled as independent and normal with {variance}. We used {prior_phrase(model.prior)}."
     )
-    if model.moments.count < model.n_rows:
+    if model.has_forgotten:
         parts.append(f"Older observations were discounted, leaving the worth of {rounded(model.moments.count)}.")
     family = "normal" if np.isinf(model.posterior.dof) else "Student-t"
     parts.append(
@@ -76,7 +81,8 @@ def methods_paragraph(
     )
     if scoring is not None:
         source = "" if scoring.own else " (Liang, Paulo, Molina, Clyde and Berger, 2008)"
-        parts.append(f"Bayes factors were computed under the {scoring}{source}.")
+        shared = f", on the {compared_rows:,} observations that all rivals share" * (compared_rows < model.n_rows)
+        parts.append(f"Bayes factors were computed under the {scoring}{source}{shared}.")
     if search is not None:
         kept = list(search.terms.index[search.terms["prior_probability"] == 1])
         always = f", with {quote_all(kept, 25)} in every model" if kept else ""

@@ -14,6 +14,10 @@ def response_of(model: Model) -> str:
     return quote(model.design.formula.response.column)
 
 
+def band_names(model: Model, level: float) -> tuple[str, str]:
+    return f"New row ({percent(level)})", f"{'Median' if model.design.is_logged else 'Mean'} ({percent(level)})"
+
+
 def value_text(model: Model, name: str, value: float | str) -> str:
     if isinstance(value, str):
         return quote(value)

@@ -15,6 +15,7 @@ from blr_core.inference.student import StudentT
 from blr_core.model.model import Model
 from blr_core.model.prediction import COLUMNS
 from blr_core.narrative.numbers import bracketed, chance, factor, percent, rounded, stated, with_interval
+from blr_core.narrative.phrases import band_names
 from blr_core.notices import listing
 
 
@@ -97,7 +98,7 @@ def readable(answers: pd.DataFrame) -> pd.DataFrame:
     return answers.assign(**{name: list(map(text, answers[name], margins)) for name in COLUMNS if name in answers})
 
 
-def predictions_table(answers: pd.DataFrame, rows: pd.DataFrame, predictors: list[str], level: float) -> pd.DataFrame:
+def predictions_table(answers: pd.DataFrame, rows: pd.DataFrame, model: Model, level: float) -> pd.DataFrame:
     """The predictions first, then the values that they were made from. `rows` is indexed by line."""
     texts = readable(answers)
 
@@ -105,9 +106,9 @@ def predictions_table(answers: pd.DataFrame, rows: pd.DataFrame, predictors: lis
         return [a and f"{a} to {b}" for a, b in zip(texts[low], texts[high], strict=True)]
 
     notes = np.where(answers["extrapolated"], "extrapolated", answers["reason"].astype(str))
-    used = [match_name(name, list(rows.columns)) for name in predictors[:20]]
+    used = [match_name(name, list(rows.columns)) for name in model.design.formula.predictors[:20]]
     columns = [rows.index, texts["estimate"], interval("lower", "upper"), interval("mean_lower", "mean_upper"), notes]
-    headings = ["Line", "Estimate", f"New row ({percent(level)})", f"Mean ({percent(level)})", "Note", *used]
+    headings = ["Line", "Estimate", *band_names(model, level), "Note", *used]
     values = map(list, [*columns, *(rows[name] for name in used)])
     return pd.DataFrame(dict(zip(column_names(headings)[0], values, strict=True)))
 

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -19,13 +19,25 @@ from blr_core.notices import InputError, Notice, quote, quote_all
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """The weights' names, the map from computed to raw weights, and the moments that set the scale."""
+    """The weights' names, the map from computed to raw weights, and the moments that set the scale.
+
+    After forgetting, `remembered` holds the faded moments. `lone_levels` marks the weights of categories
+    that interact with no number.
+    """
 
     names: tuple[str, ...]
     to_raw: np.ndarray
     moments: Moments
     intercept: bool
     response: str
+    remembered: Moments | None = None
+    lone_levels: tuple[bool, ...] = ()
+
+    @cached_property
+    def recent(self) -> "Setting":
+        """Of the rows as far as they are remembered, where those can tell the noise."""
+        recent = self.remembered and replace(self, moments=self.remembered, remembered=None)
+        return recent if recent and recent.spectrum.dof >= 1 else self
 
     @cached_property
     def coordinates(self) -> Coordinates:
@@ -42,7 +54,7 @@ class Setting:
     @property
     def noise_variance(self) -> float:
         """`v = RSS/ν`; with no degree of freedom to spare, half the response's variance."""
-        spectrum = self.spectrum
+        spectrum = self.recent.spectrum
         if spectrum.dof >= 1:
             return spectrum.rss / spectrum.dof
         return spectrum.response_scale**2 / 2 * self.moments.weight / self.moments.count

@@ -15,10 +15,33 @@ from blr_core.priors.prior import Prior, Setting, positive
 
 _WIDTH = 2.5
 _LARGEST_ALPHA = 1e10
+_DRIFT = 100
 
 
 def _centred_on_zero(root: np.ndarray) -> np.ndarray:
     return np.column_stack([root, np.zeros(len(root))])
+
+
+def _automatic_root(setting: Setting) -> np.ndarray:
+    """After forgetting it still spans all the rows, so that a category which goes quiet keeps a bounded interval.
+
+    But a slope that drifts can be far steeper than the whole history suggests, so the other weights get a wider one.
+    """
+    spectrum = setting.spectrum
+    root = np.sqrt(setting.noise_variance) / spectrum.response_scale / _WIDTH * spectrum.root * spectrum.scales
+    if setting.remembered is None:
+        return root
+    is_level = np.array(setting.lone_levels)
+    return triangle(root * is_level, root * ~is_level / _DRIFT)
+
+
+def _on_slopes(root: np.ndarray, setting: Setting) -> np.ndarray:
+    """The rows of a prior on the slopes that was scaled to the recent rows, with Automatic's to bound it."""
+    if setting.remembered is not None:
+        bound = _automatic_root(setting)
+        bound[:, : int(setting.intercept)] = 0
+        root = np.vstack([root, bound])
+    return _centred_on_zero(root)
 
 
 @dataclass(frozen=True)
@@ -33,8 +56,7 @@ class Automatic(Prior):
         spectrum, variance = setting.spectrum, setting.noise_variance
         noise = float(np.sqrt(variance))
         if spectrum.dof >= 1:
-            root = noise / spectrum.response_scale / _WIDTH * spectrum.root * spectrum.scales
-            return PriorRows(_centred_on_zero(root), a=-spectrum.rank / 2, stand_in_sd=noise)
+            return PriorRows(_centred_on_zero(_automatic_root(setting)), a=-spectrum.rank / 2, stand_in_sd=noise)
         root = np.sqrt(len(spectrum.scales) * setting.moments.weight / spectrum.count) * np.diag(spectrum.scales)
         return PriorRows(_centred_on_zero(root), a=1, b=variance, stand_in_sd=noise)
 
@@ -81,10 +103,10 @@ class Beliefs(Prior):
             stated[name] = (low + high) / 2, (high - low) / 2 / float(special.ndtri(0.5 + check_level(confidence) / 2))
         return Beliefs(stated)
 
-    def range_of(self, name: str) -> tuple[float, float]:
-        """The 90% range, as `between` takes it."""
+    def range_of(self, name: str, confidence: float) -> tuple[float, float]:
+        """As `between` takes it."""
         mean, sd = self.stated[name]
-        low, high = (float(f"{mean + side * sd * special.ndtri(0.95):.12g}") for side in (-1, 1))
+        low, high = (float(f"{mean + side * sd * special.ndtri(0.5 + confidence / 2):.12g}") for side in (-1, 1))
         return low, high
 
     def for_weights(self, names: Sequence[str]) -> "Beliefs":
@@ -146,8 +168,9 @@ class ZellnerG(Prior):
     def resolve(self, setting: Setting) -> PriorRows:
         setting.require_variation()
         setting.require_full_rank(self.title, spare=0)
-        slopes = triangle(setting.coordinates.factor(setting.moments))[int(setting.intercept) : -1, :-1]
-        return PriorRows(_centred_on_zero(slopes / np.sqrt(self.g or setting.moments.count)), a=-setting.intercept / 2)
+        moments = setting.recent.moments
+        slopes = triangle(setting.recent.coordinates.factor(moments))[int(setting.intercept) : -1, :-1]
+        return PriorRows(_on_slopes(slopes / np.sqrt(self.g or moments.count), setting), a=-setting.intercept / 2)
 
     def drawable(self, setting: Setting) -> PriorRows:
         return _pinned(self.resolve(setting), setting)
@@ -162,10 +185,10 @@ class EvidenceTuned(Prior):
     def resolve(self, setting: Setting) -> PriorRows:
         """Alternates `α = γ/‖w‖²` and `σ² = ‖residual‖²/(n−1−γ)`, where `γ = Σ λ/(λ + ασ²)`."""
         setting.require_variation()
-        moments, spectrum, first = setting.moments, setting.spectrum, int(setting.intercept)
+        moments, spectrum, first = setting.recent.moments, setting.recent.spectrum, int(setting.intercept)
         if moments.count < first + 2:
             raise InputError("The Evidence-tuned prior needs at least three rows. Use the Automatic prior.")
-        factor = triangle(setting.coordinates.factor(moments))[first:, first:]
+        factor = triangle(setting.recent.coordinates.factor(moments))[first:, first:]
         left, values, _ = np.linalg.svd(factor[:-1, :-1] / spectrum.scales[first:])
         along, eigenvalues = factor[:-1, -1] @ left, values**2
         alpha, variance = spectrum.response_scale**-2, spectrum.response_scale**2 * moments.weight / moments.count
@@ -181,7 +204,7 @@ class EvidenceTuned(Prior):
             if abs(alpha / before[0] - 1) + abs(variance / before[1] - 1) < 1e-13:
                 break
         root = np.sqrt(alpha * variance) * np.diag(spectrum.scales)[first:]
-        return PriorRows(_centred_on_zero(root), noise_sd=float(np.sqrt(variance)))
+        return PriorRows(_on_slopes(root, setting), noise_sd=float(np.sqrt(variance)))
 
     def drawable(self, setting: Setting) -> PriorRows:
         return _pinned(self.resolve(setting), setting)

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import blr_core as blr
 from blr_core.analysis.study import fit_checked
-from tests.examples import said
+from tests.examples import rows, said
 
 RUNS = 100
 
@@ -65,3 +66,25 @@ def test_one_wild_row_among_many_is_found_wherever_it_is():
         frame = data(0, 100_000)
         frame.loc[row, "y"] = 999
         assert "Tails" in failed(frame)
+
+
+def test_a_log_is_offered_only_where_it_predicts_better():
+    random, x = np.random.default_rng(0), np.repeat([0, 1, 2, 5, 10, 25, 50, 100, 250.0], 4)
+
+    def remedies(y):
+        verdicts = fit_checked(pd.DataFrame({"x": x, "y": y}), "y ~ x").verdicts
+        return " ".join(
+            each.label for verdict in verdicts if verdict.check == "Even spread" for each in verdict.remedies
+        )
+
+    straight = remedies(1 + 10 * x + (0.1 + 0.3 * x) * random.normal(size=36))
+    assert ("log" in straight, "`1/x^2`, leaving out those at 0" in straight) == (False, True)
+    assert "log" in remedies(np.exp(x / 60 + 0.3 * random.normal(size=36)))
+
+
+def test_no_verdict_is_given_where_it_would_be_empty_or_useless():
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(25, 41))).add_prefix("x")
+    assert not fit_checked(wide, "x0 ~ .").verdicts
+    assert blr.compare(wide, ["x0 ~ .", "x0 ~ 1"]).probability.isna().all()
+    rare = rows(400).assign(y=lambda frame: 1 * (frame.y > 27))
+    assert not {"Even spread", "Tails"} & {verdict.check for verdict in fit_checked(rare, "y ~ x").verdicts}

@@ -221,3 +221,45 @@ def test_a_full_stop_or_another_form_of_a_letter_is_the_same_category(odd):
 def test_day_numbers_are_dates_only_under_a_date_heading(name, is_date):
     expected = pd.to_datetime(["2024-01-01 00:00", "2024-01-09 12:00"]) if is_date else [45292, 45300.5]
     assert list(column(name, [45292, 45300.5])[0]) == list(expected)
+
+
+MONTHS = "month,x,y\nJan,1,14\nFeb,3,11\nMar,5,30\nApr,7,25\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        (MONTHS + "Annual total,16,80", 4),
+        (MONTHS + "Total 2024,16,80\nMay,2,3\nJun,4,9\nTotal 2025,6,12", 6),
+        (MONTHS + "Total Care,17,35", 5),
+        (MONTHS + "Mean,4,20\nSEM,1.3,4.5\nN,4,4", 4),
+        (MONTHS + "average,4,20", 4),
+        (MONTHS + "average,6,17", 5),
+        ("conc,signal\n0,0.002\n5,0.051\n10,0.100\n15,0.149\n20,0.201\n50,0.503", 6),
+        ('x,y,address\n1,2,"Flat 1\n12 High St, Leeds, LS1 4AB"\n2,3,z\n3,5,z', 3),
+    ],
+)
+def test_only_true_summaries_are_left_out(content, rows):
+    assert len(read(content)) == rows
+
+
+def test_row_names_from_r_with_a_blank_last_cell():
+    frame = read('x\ty\tz\n"1"\t1.5\t20\t3\n"2"\t2.5\t21\t4\n"3"\t3.5\t22\t\n').frame
+    assert list(frame.x) == [1.5, 2.5, 3.5]
+
+
+def test_a_year_that_may_come_first_or_be_a_day_is_not_guessed():
+    march = [f"24-03-{day:02}" for day in range(1, 29)]
+    assert "year could come first or last" in column("day", march)[1]
+    assert column("day", [each[6:] + each[2:6] + "24" for each in march])[0][27] == pd.Timestamp("2024-03-28")
+    assert column("day", ["Jan 10", "Jan 11", "Jan 10"])[0][0] == "Jan 10"
+
+
+def test_single_letters_of_two_vocabularies_stay_apart():
+    assert list(column("arm", "NFTNFT")[0]) == list("NFTNFT")
+
+
+@pytest.mark.parametrize("options", [{}, {"separator": " "}])
+def test_columns_lined_up_with_spaces_are_refused(options):
+    with pytest.raises(blr.InputError, match="runs of spaces"):
+        read("   x      y\n 1.0    2.5\n10.0    3.5\n 3.0    4.5\n", **options)

@@ -33,7 +33,7 @@ def late(column, value):
     ids=["plain", "baseline", "case", "text", "gap", "knots", "code", "accent"],
 )
 def test_what_first_appears_in_the_last_chunk_reads_as_in_the_whole(source, formula):
-    table = blr.read_table(source)
+    table = blr.read_table(source, kinds={"code": "category"} if "C(" in formula else {})
     streamed, whole = blr.fit(source, formula), blr.fit(table, formula)
     assert_same_fit(streamed, whole)
     assert streamed.notices == whole.notices

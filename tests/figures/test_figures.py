@@ -45,3 +45,9 @@ def test_the_replay_is_valid_small_and_ends_at_the_fit(n, batch, formula):
     assert len(json.dumps(figure)) < 3e6
     assert len(go.Figure(figure).frames) == len(figure["layout"]["sliders"][0]["steps"]) <= 200
     assert figure["frames"][-1]["data"][0]["y"] == figure["data"][0]["y"] != figure["frames"][0]["data"][0]["y"]
+
+
+def test_the_levels_of_a_category_share_a_scale_in_the_forest():
+    model = blr.fit(rows(), "y ~ group")
+    drawn = values(forest_figure(model, 0.95, False)["data"][2]["x"])
+    assert drawn[0] / drawn[1] == pytest.approx(model.weights.centre[1] / model.weights.centre[2], rel=1e-5)

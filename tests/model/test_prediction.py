@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import blr_core as blr
-from tests.examples import FORMULA, rows
+from tests.examples import FORMULA, file, rows
 
 
 def test_rows_that_cannot_be_predicted_keep_their_place():
@@ -48,3 +48,9 @@ def test_many_blocks_give_what_single_rows_do():
     new.loc[::7, "x"] = np.nan
     pd.testing.assert_frame_equal(model.predict(new).iloc[::9001, :6], model.predict(new[::9001]).iloc[:, :6])
     assert model.predict(new[:0]).empty
+
+
+def test_rows_that_look_like_totals_keep_their_place_and_skipped_lines_are_named():
+    found = blr.fit(rows(), "y ~ x + z").predict(file("x,z\n1,4\n2,1\n,\n3,3\n4,2\n10,10\n"))
+    assert len(found) == 5
+    assert "line 4" in found.attrs["notices"][0].text

@@ -132,3 +132,47 @@ def test_a_small_batch_is_read_as_the_first_file_was():
         {"day": pd.to_datetime([f"2024-{day}" for day in ("01-13", "01-20", "01-25", "01-28", "02-03")])}
     )
     assert_same_fit(model, blr.fit(expected.assign(x=[0.5, 1.25, 2, 3, 1.25], y=[1, 2, 2, 5, 4]), "y ~ x + day"))
+
+
+@pytest.mark.parametrize("prior", PRIORS[:5], ids=title)
+def test_forgetting_follows_a_trend_that_turns(prior):
+    random, x = np.random.default_rng(0), np.arange(1000.0)
+    frame = pd.DataFrame({"x": x, "y": abs(x - 500) + random.normal(size=1000), "group": np.tile(["a", "b"], 500)})
+    model = blr.fit(frame[:20], "y ~ x * group", prior)
+    for start in range(20, 1000, 20):
+        model = model.update(frame[start : start + 20], forget=0.5)
+    assert (model.weights.centre[1], model.noise()[0] < 5) == (pytest.approx(1, abs=0.05), True)
+    assert prior.title == "Zellner's g" or model.noise()[0] < 1.3
+    replay = blr.replay(frame, "y ~ x * group", 20, prior, half_life=1)
+    np.testing.assert_allclose(replay.weights[-1].interval(0.95), model.weights.interval(0.95), rtol=1e-5)
+    assert replay.weights.centre[20, 1] == pytest.approx(-1, abs=0.05)
+
+
+@pytest.mark.parametrize("quiet", ["a", "c"])
+@pytest.mark.parametrize("prior", [PRIORS[0], *PRIORS[2:5]], ids=title)
+def test_a_quiet_level_never_blows_up_under_a_prior_scaled_to_the_data(prior, quiet):
+    model = blr.fit(rows(), FORMULA, prior)
+    for seed in range(1, 120):
+        model = model.update(rows(30, seed).query(f"group != '{quiet}'"), forget=0.5)
+    assert model.weights.scale[4] < 200
+
+
+def test_a_later_file_keeps_the_first_one_s_encoding_totals_and_units():
+    def content(unit, start):
+        lines = [f"{town},{x + start} {unit},{x % 3}" for x, town in enumerate(["Plzeň", "Brno"] * 3 + ["Total"])]
+        return file("\n".join(["town,x,y", *lines]).encode("cp1250"))
+
+    model = blr.fit(content("kg", 0), "y ~ x + town", options=blr.ReadOptions(encoding="cp1250", keep_totals=True))
+    later = from_json(to_json(model)).update(content("kg", 5))
+    assert (later.names, later.n_rows) == (model.names, 14)
+    with pytest.raises(blr.InputError, match="in `g` here, but in `kg`"):
+        model.update(content("g", 5000))
+
+
+@pytest.mark.parametrize("word", ["control", "None"])
+def test_words_among_the_numbers_of_a_category_are_levels(word):
+    frame = rows().assign(dose=np.tile([word, "1", "2", "5", "10", "20"], 10))
+    assert blr.fit(file(frame), "y ~ C(dose)").n_rows == 60
+    assert f"dose[{word}]" in blr.fit(file(frame[frame.dose != word]), "y ~ C(dose)").update(file(frame[:6])).names
+    with pytest.raises(blr.InputError, match="change the column's type"):
+        blr.fit(blr.read_table(file(frame)), "y ~ C(dose)")

@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import blr_core as blr
+from blr_core.analysis.choices import Filter
 from blr_core.export.link import link_to
 from blr_core.model.document import to_json
 from blr_core.narrative.numbers import chance, factor
@@ -127,3 +129,41 @@ def test_a_link_is_made_only_on_request_and_opens_elsewhere(app):
     token = link_to(app.model, "").split("=")[1]
     np.testing.assert_array_equal(App("weights", model=token).model.summary(), app.model.summary())
     assert "damaged" in App("weights", model=token[:-9]).errors
+
+
+def test_a_prior_is_put_by_while_its_weights_mean_something_else():
+    app = App().upload(rows()).set("Formula", FORMULA)
+    stated = blr.priors.Beliefs({"x": (1, 0.1), "group[c]": (2, 0.1)})
+    app.test.session_state["session"].choose(prior=stated)
+    assert "was about `y`" in app.run().set("Model its log", True).text
+    assert app.go("prior").model.prior == blr.priors.Automatic()
+    assert app.go("data").set("Model its log", False).model.prior == stated
+    assert "`group[c]` no longer applies" in app.set("Formula", 'y ~ x + C(group, "b")').text
+    assert list(app.go("prior").model.prior.stated) == ["x"]
+
+
+def test_a_filter_holds_for_an_added_file_and_its_rivals_are_set_aside():
+    app = App().upload(rows()).set("Formula", "y ~ x").go("compare").set("By formula", "y ~ x + z")
+    app.test.session_state["session"].choose(filters=(Filter("group", ("a",)),))
+    app.go("replay", "Add a batch").upload(rows(30, 1)).click("Add 10 rows")
+    assert_same_fit(app.model, blr.fit(pd.concat([rows(), rows(30, 1)]).query("group == 'a'"), "y ~ x"))
+    assert "Set aside: 1 added rival" in app.go("compare").text
+    assert "Set aside" not in app.click("Remove 1 added rival").text
+
+
+def test_a_second_upload_keeps_the_model_where_it_fits_and_can_be_undone():
+    app = App().upload(rows(), "first.csv").set("Formula", "y ~ z")
+    assert (app.upload(rows(40, 1)).model.formula, app.model.n_rows) == ("y ~ z", 40)
+    assert app.upload(rows(50).drop(columns="z"), "other.csv").model.n_rows == 50
+    assert (app.click("Go back to `data.csv`").model.formula, app.model.n_rows) == ("y ~ z", 40)
+
+
+def test_missing_codes_may_be_typed_with_commas():
+    app = App().upload(rows()).tab("Reading options").set("Missing codes", "-999, -99,-9; 9,9")
+    assert app.model.habits.missing == ("-999", "-99", "-9", "9,9")
+
+
+def test_a_reopened_belief_shows_as_it_was_typed():
+    model = blr.fit(rows(), FORMULA, blr.priors.Beliefs.between({"x": (-90, -60)}, 0.99))
+    app = App().upload(to_json(model), "model.json").go("prior")
+    assert [app.widget(label).value for label in ("`x` is from", "to", "How sure?")] == [-90, -60, 0.99]

@@ -94,7 +94,7 @@ def test_a_range_is_drawn_as_stated():
     prior = Beliefs.between({"x": (-3, -0.5)}, 0.9)
     model = blr.fit(rows(), FORMULA, prior)
     assert model.prior_picture.combine(model.design.to_raw)[1].interval(0.9) == pytest.approx((-3, -0.5))
-    assert prior.range_of("x") == (-3, -0.5)
+    assert prior.range_of("x", 0.9) == (-3, -0.5)
 
 
 def test_conflict_and_influence_are_said_only_when_true():

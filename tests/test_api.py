@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import blr_core as blr
+from blr_core.data.file import File
+from blr_core.model.document import from_json, to_json
+from tests.examples import FORMULA, file, rows
+
+MODEL = blr.fit(rows(), FORMULA)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: MODEL.noise(95), "between 0 and 1"),
+        (lambda: blr.calibrate(MODEL, "x", [2, 3]), "one measured response"),
+        (lambda: blr.calibrate(MODEL, "x", 20, held={"grp": "b"}), "Did you mean `group`"),
+        (lambda: blr.read_table(rows(), sep=";"), "no reading option `sep`"),
+        (lambda: blr.read_table(rows(), sheet=0), "by its name"),
+        (lambda: blr.fit(rows(), FORMULA, options={"decimal": ","}), "ReadOptions"),
+        (lambda: blr.read_table(blr.read_table(rows()), missing=["-999"]), "already been read"),
+        (lambda: blr.replay(rows(), FORMULA, period="year"), "needs `by`"),
+        (lambda: blr.search(rows().assign(h=np.tile(["p", "q"], 30)), "y ~ x:group + x:h"), "needs `x` too"),
+    ],
+)
+def test_a_mistaken_call_says_what_to_do(call, message):
+    with pytest.raises(blr.InputError, match=message):
+        call()
+
+
+def test_rivals_on_a_log_are_compared_though_a_plain_one_comes_first():
+    formulas = ["y ~ x", "log(y) ~ x", "log(y) ~ z"]
+    np.testing.assert_allclose(
+        blr.compare(rows(), formulas).probability[1:], blr.compare(rows(), formulas[1:]).probability
+    )
+
+
+def test_less_memory_allows_fewer_weights():
+    frame = rows(700).assign(shop=[f"s{i % 350}" for i in range(700)])
+    hosted = File("data.csv", file(frame).content, most_bytes=60 * 2**20)
+    with pytest.raises(blr.InputError, match="350 weights; the limit is 300"):
+        blr.fit(hosted, "y ~ shop")
+    with pytest.raises(blr.InputError, match="350 weights; the limit here is 300"):
+        from_json(to_json(blr.fit(frame, "y ~ shop")), hosted.most_weights)
