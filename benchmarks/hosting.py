@@ -4,18 +4,19 @@ import gzip
 import io
 import os
 import re
-import statistics
 import sys
+import tempfile
 import time
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.timing import mixed, numbers
 from blr_core.dashboard.navigation import PAGES
-from tests.browser.visitor import Visitor, launch, serve
+from tests.browser.visitor import LOCAL, Visitor, launch, serve
 
+BARE = "import streamlit as st; st.plotly_chart({'data': [{'y': [1, 2]}]})"
 PYTHON = os.environ.get("HOSTED_PYTHON", sys.executable)
 HOSTED = [
     PYTHON,
@@ -33,13 +34,22 @@ def peak(server):
     return f"{int(re.search(r'VmHWM:.*?([0-9]+)', Path(f'/proc/{server.pid}/status').read_text())[1]) // 1024} MB"
 
 
-def first_chart(browser):
-    start = time.perf_counter()
-    with serve() as (address, _), browser.new_context() as context:
-        page = context.new_page()
-        page.goto(address)
-        page.locator(".main-svg").first.wait_for()
-        return time.perf_counter() - start
+def first_charts(browser):
+    def launch_to_chart(command):
+        start = time.perf_counter()
+        with serve(command) as (address, _), browser.new_context() as context:
+            page = context.new_page()
+            page.goto(address)
+            page.locator(".main-svg").first.wait_for()
+            return time.perf_counter() - start
+
+    with tempfile.TemporaryDirectory() as folder:
+        (bare := Path(folder) / "bare.py").write_text(BARE)
+        floor = [sys.executable, *(str(bare) if part == "app.py" else part for part in HOSTED[1:])]
+        ours, least = np.median([[launch_to_chart(LOCAL), launch_to_chart(floor)] for _ in range(5)], axis=0)
+    print(
+        f"- From launch to the first chart: {ours:.1f} s; a bare app with one chart {least:.1f} s ({least / ours:.2f}×)"
+    )
 
 
 def ten_visitors(browser):
@@ -59,7 +69,7 @@ def ten_visitors(browser):
             turns.append(time.perf_counter() - start)
         print(
             f"- Ten visitors upload 10,000 × 10 at once: all fitted in {uploads:.1f} s; a change of page then takes "
-            f"{statistics.median(turns):.2f} s; the server peaks at {peak(server)}"
+            f"{np.median(turns):.2f} s; the server peaks at {peak(server)}"
         )
         for visitor in visitors:
             visitor.context.close()
@@ -74,9 +84,7 @@ def heavy_files():
     yield "a workbook of 60,000 × 20", workbook.getvalue()
     yield "a CSV of 3,000,000 × 1 digits", (numbers(3_000_000, 1) + 4.5).astype(int).to_csv(index=False).encode()
     yield "a gzip of 600 MB", gzip.compress(b"x,y\n" + b"1,2\n3,5\n4,1\n" * 50_000_000)
-    levels = pd.DataFrame({name: [f"k{i * step % 997}" for i in range(20_000)] for name, step in (("a", 1), ("b", 1))})
-    levels["b"] = levels["b"].sample(frac=1, random_state=0).to_numpy()
-    yield "two categories of 997 levels", numbers(20_000, 1).join(levels).to_csv(index=False).encode()
+    yield "a model of 300 weights", numbers(10_000, 299).round(2).to_csv(index=False).encode()
 
 
 def one_heavy_visitor(browser):
@@ -84,9 +92,8 @@ def one_heavy_visitor(browser):
         with serve(HOSTED) as (address, server):
             visitor = Visitor(browser, address).upload(content)
             outcome = "refused" if "is not fitted" in visitor.text else "every page opened"
-            if "levels" in label:
-                visitor.type("Formula", "y ~ x0 + a + b")
-                outcome = "refused" if "the limit is" in visitor.text else outcome
+            if "weights" in label:
+                visitor.type("Formula", "y ~ .")
             for title in list(PAGES)[1:]:
                 visitor.go(title)
             print(f"- One visitor, {label} ({len(content) / 1e6:.0f} MB): {outcome}; peak {peak(server)}", flush=True)
@@ -96,6 +103,6 @@ def one_heavy_visitor(browser):
 def main():
     with sync_playwright() as playwright:
         browser = launch(playwright)
-        print(f"- From `blr` to the first chart: {statistics.median(first_chart(browser) for _ in range(5)):.1f} s")
+        first_charts(browser)
         ten_visitors(browser)
         one_heavy_visitor(browser)

@@ -20,11 +20,11 @@ CHROMIUM = os.environ.get("CHROMIUM") or next(
 )
 LOCAL = [sys.executable, "-m", "blr_core", "--no-browser", "--port"]
 expect.set_options(timeout=30_000)
-# Counts finished runs of the script, so that an action can wait for the one that it causes.
+# Rises as runs of the script go by, so that an action can wait for its own. A quick one never shows as running.
 COUNT_RUNS = """
 window.runs = 0;
 new MutationObserver(changes => changes.forEach(change => {
-    if (change.oldValue === "running") window.runs += 1;
+    if (["running", "rerunRequested"].includes(change.oldValue)) window.runs += 1;
 })).observe(document, { subtree: true, attributeFilter: ["data-test-script-state"], attributeOldValue: true });
 """
 
