@@ -60,7 +60,7 @@ def best_models_figure(search: Search) -> Figure:
     members, shares = search.members[:_BEST, free], search.models["probability"].to_numpy()[:_BEST]
     models, terms = np.indices(members.shape).reshape(2, -1)
     held = members.ravel()
-    squares = theme.dots(models[held] + 1, terms[held], POSTERIOR, "Darker is more probable", 12, hoverinfo="text")
+    squares = theme.dots(models[held] + 1, terms[held], POSTERIOR, "Fainter is less probable", 12, hoverinfo="text")
     squares["marker"] |= {"symbol": "square", "opacity": 0.25 + 0.75 * shares[models[held]] / shares[0]}
     squares["hovertext"] = [f"Model {rank + 1}: {chance(shares[rank])}" for rank in models[held]]
     traces = [squares, theme.dots(models[~held] + 1, terms[~held], DATA, size=3, hoverinfo="skip")]

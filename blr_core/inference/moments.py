@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from blr_core.inference.products import NARROW, cross_products
 from blr_core.notices import InputError
 from blr_core.threads import in_shares
 
@@ -13,9 +14,6 @@ BlockReader = Callable[[int, int], tuple[Sequence[np.ndarray], np.ndarray | None
 EPSILON = float(np.finfo(float).eps)
 _LARGEST_LOSS = 1e-10
 _BLOCK_CELLS = 1 << 18
-# OpenBLAS gives a larger product to several threads, which for a narrow one is slower than using one.
-_LONE_PRODUCT = 400_000
-_NARROW = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,12 +108,12 @@ def moments_of(rows: int, size: int, read: BlockReader) -> Moments:
         gram, log_weights = np.zeros((size + 1, size + 1)), 0.0
         with np.errstate(over="ignore", invalid="ignore"):
             for block, weights in _blocks(runs, centre, read):
-                gram += _cross_products(block)
+                gram += cross_products(block)
                 log_weights += 0 if weights is None else float(np.log(weights).sum())
         return gram, log_weights
 
     runs = list(spans(rows, size + 1))
-    shares = in_shares(sums, runs, worth_it=size < _NARROW and len(runs) > 12)
+    shares = in_shares(sums, runs, worth_it=size < NARROW and len(runs) > 12)
     with np.errstate(over="ignore", invalid="ignore"):
         gram, log_weights = np.sum([share[0] for share in shares], axis=0), sum(share[1] for share in shares)
     if not np.isfinite(gram).all():
@@ -128,17 +126,6 @@ def moments_of(rows: int, size: int, read: BlockReader) -> Moments:
     return Moments(
         float(rows), float(gram[0, 0]), log_weights, centre + gram[0, 1:] / gram[0, 0], factor[1:, 1:].copy()
     )
-
-
-def _cross_products(block: np.ndarray) -> np.ndarray:
-    """`block·blockᵀ`. A narrow block goes to BLAS as a stack of short pieces."""
-    size, length = block.shape
-    piece = min(_LONE_PRODUCT // size**2, 1024)
-    if size > _NARROW or length <= piece:
-        return block @ block.T
-    cut = length - length % piece
-    stack, rest = block[:, :cut].reshape(size, -1, piece).swapaxes(0, 1), block[:, cut:]
-    return (stack @ stack.swapaxes(1, 2)).sum(axis=0) + rest @ rest.T
 
 
 def _blocks(

@@ -1,6 +1,6 @@
 """Predictions for the rows of a table, a block at a time, with extrapolation flagged."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,9 +16,11 @@ from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
 from blr_core.inference.moments import Moments, spans, triangle
 from blr_core.inference.posterior import Posterior
+from blr_core.inference.products import NARROW, product
 from blr_core.inference.student import reach
 from blr_core.notices import InputError, quote
 from blr_core.priors.prior import positive
+from blr_core.threads import in_shares
 
 COLUMNS = ("estimate", "mean_lower", "mean_upper", "lower", "upper")
 
@@ -42,13 +44,18 @@ class Predictor:
     def _map(self) -> np.ndarray:
         return np.vstack([self.posterior.inverse.T, self.posterior.mean])
 
-    def blocks(self, rows: Rows) -> Iterator[tuple[slice, Cases, np.ndarray, np.ndarray, np.ndarray]]:
+    def _runs(self, rows: Rows) -> list[tuple[int, int]]:
+        return list(spans(len(rows), len(self._map)))
+
+    def blocks(
+        self, rows: Rows, runs: Sequence[tuple[int, int]] = ()
+    ) -> Iterator[tuple[slice, Cases, np.ndarray, np.ndarray, np.ndarray]]:
         """For each run of usable rows: its place, its values, its centred design, `xᵀmₙ` and `‖U⁻ᵀx‖²`."""
-        for start, stop in spans(len(rows), 2 * len(self._map)):
+        for start, stop in runs or self._runs(rows):
             cases = rows.block(slice(start, stop))
             with np.errstate(over="ignore", invalid="ignore"):
                 block = self.centred(cases, stop - start)
-                mapped = self._map @ block
+                mapped = product(self._map, block)
                 leverage = np.einsum("ij,ij->j", mapped[:-1], mapped[:-1])
             yield slice(start, stop), cases, block, mapped[-1] + self.posterior.coordinates.offset, leverage
 
@@ -64,18 +71,23 @@ class Predictor:
         half = reach(self.posterior.dof, level) * self.posterior.noise
         result = np.full((len(COLUMNS), len(table)), np.nan) if rows.problems else np.empty((len(COLUMNS), len(table)))
         extrapolated = np.zeros(len(table), bool)
-        for place, _, block, centre, leverage in self.blocks(rows):
-            weights, at = rows.precisions_at(place), rows.at(place)
-            with np.errstate(invalid="ignore"):
-                mean, new = (
-                    half * np.sqrt(leverage),
-                    half * np.sqrt(leverage + 1 / (fixed if weights is None else weights)),
-                )
-                for target, values in zip(
-                    result, (centre, centre - mean, centre + mean, centre - new, centre + new), strict=True
-                ):
-                    target[at] = self.design.to_response_units(values)
-                extrapolated[at] = self.is_unusual(block, leverage)
+
+        def fill(runs: Sequence[tuple[int, int]]) -> None:
+            for place, _, block, centre, leverage in self.blocks(rows, runs):
+                weights, at = rows.precisions_at(place), rows.at(place)
+                with np.errstate(invalid="ignore"):
+                    mean, new = (
+                        half * np.sqrt(leverage),
+                        half * np.sqrt(leverage + 1 / (fixed if weights is None else weights)),
+                    )
+                    for target, values in zip(
+                        result, (centre, centre - mean, centre + mean, centre - new, centre + new), strict=True
+                    ):
+                        target[at] = self.design.to_response_units(values)
+                    extrapolated[at] = self.is_unusual(block, leverage)
+
+        runs = self._runs(rows)
+        in_shares(fill, runs, worth_it=len(self._map) < NARROW and len(runs) > 12)
         for name, (low, high) in rows.extremes.items():
             known = self.profile.ranges[name]
             if not known.low <= low <= high <= known.high:

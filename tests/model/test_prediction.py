@@ -54,3 +54,10 @@ def test_rows_that_look_like_totals_keep_their_place_and_skipped_lines_are_named
     found = blr.fit(rows(), "y ~ x + z").predict(file("x,z\n1,4\n2,1\n,\n3,3\n4,2\n10,10\n"))
     assert len(found) == 5
     assert "line 4" in found.attrs["notices"][0].text
+
+
+def test_a_long_table_on_several_threads_gives_what_its_rows_give_alone(monkeypatch):
+    monkeypatch.setattr("blr_core.threads.WORKERS", 3)
+    model, new = blr.fit(rows(), FORMULA), rows(600_011, 1)
+    new.loc[::1000, "x"] = np.nan
+    pd.testing.assert_frame_equal(model.predict(new)[::1999], model.predict(new[::1999]), rtol=1e-12)

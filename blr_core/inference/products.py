@@ -1,0 +1,41 @@
+"""Matrix products on blocks that have a row for each column of the design, and many columns.
+
+OpenBLAS gives a large product to several threads, which for a narrow block is slower than using one. So a
+narrow block goes to it as a stack of short pieces, and callers may run several blocks on threads of their own.
+"""
+
+import numpy as np
+
+NARROW = 64
+_LONE_PRODUCT = 250_000
+
+
+def _piece(block: np.ndarray, height: int) -> tuple[int, int]:
+    """The length of a piece, and that of the part of the block that is cut into them."""
+    size, length = block.shape
+    piece = min(_LONE_PRODUCT // (size * height), 1024) if size <= NARROW else 0
+    return (piece, length - length % piece) if 0 < piece < length else (0, 0)
+
+
+def _stacked(block: np.ndarray, piece: int) -> np.ndarray:
+    return block.reshape(len(block), -1, piece).swapaxes(0, 1)
+
+
+def cross_products(block: np.ndarray) -> np.ndarray:
+    """`block·blockᵀ`."""
+    piece, cut = _piece(block, len(block))
+    result = block[:, cut:] @ block[:, cut:].T
+    if cut:
+        stack = _stacked(block[:, :cut], piece)
+        result += (stack @ stack.swapaxes(1, 2)).sum(axis=0)
+    return result
+
+
+def product(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """`matrix·block`."""
+    piece, cut = _piece(block, len(matrix))
+    result = np.empty((len(matrix), block.shape[1]))
+    np.matmul(matrix, block[:, cut:], out=result[:, cut:])
+    if cut:
+        np.matmul(matrix, _stacked(block[:, :cut], piece), out=_stacked(result[:, :cut], piece))
+    return result
