@@ -14,7 +14,7 @@ from blr_core.design.formula import Formula, Precision
 from blr_core.notices import InputError, Notice, quote
 from blr_core.threads import in_shares
 
-_ROWS_FOR_THREADS = 300_000
+_CELLS_FOR_THREADS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ def gather(
     for name in transforms:
         (rows.add_category if name in categories else rows.add_measure)(name)
     measures = [name for name in transforms if name not in categories]
-    in_shares(rows.summarise, measures, worth_it=len(table) >= _ROWS_FOR_THREADS)
+    in_shares(rows.summarise, measures, worth_it=len(table) * len(measures) >= _CELLS_FOR_THREADS)
     for name, used in transforms.items():
         if name in categories:
             rows.check_category(name)
