@@ -85,6 +85,8 @@ def command(context: click.Context, host: str, port: int | None, no_browser: boo
         settings = {
             "server.address": host,
             "server.headless": no_browser,
+            # This also keeps Streamlit's pop-up tips for developers from covering the page.
+            "logger.hideWelcomeMessage": not no_browser,
             "server.maxUploadSize": limits.LOCAL_UPLOAD_MB,
             "browser.gatherUsageStats": False,
             **({"server.port": port} if port else {}),

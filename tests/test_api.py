@@ -42,3 +42,11 @@ def test_less_memory_allows_fewer_weights():
         blr.fit(hosted, "y ~ shop")
     with pytest.raises(blr.InputError, match="350 weights; the limit here is 300"):
         from_json(to_json(blr.fit(frame, "y ~ shop")), hosted.most_weights)
+
+
+@pytest.mark.parametrize("dress", [lambda frame: frame, file, lambda frame: file(frame.to_parquet())])
+def test_a_category_of_plain_numbers_works_from_any_source(dress):
+    frame = rows().assign(dose=np.tile([1, 2.5, 10, np.nan], 15))
+    expected = ("Intercept", "dose[2.5]", "dose[10]")
+    assert blr.replay(dress(frame), "y ~ C(dose)")[-1].names == expected
+    assert blr.fit(dress(frame), "y ~ C(dose)").update(dress(frame[:8])).names == expected

@@ -104,7 +104,8 @@ def _agreed(votes: list[T | None]) -> T | None:
 def _has_words(evidence: Evidence, missing: tuple[str, ...]) -> bool:
     """Whether a number column holds cells that as a category would be levels, such as `control` or `None`."""
     is_none_a_level = "none" in evidence.gap_words - {code.casefold() for code in missing}
-    return evidence.counts["number"] < evidence.counts["filled"] or is_none_a_level
+    counts = evidence.counts
+    return not counts["typed number"] and (counts["number"] < counts["filled"] or is_none_a_level)
 
 
 def _has_decimals(evidence: Evidence) -> bool:
@@ -199,9 +200,9 @@ def _own_order(counts: Counter[str]) -> DateOrder | None:
 
 
 def _may_be_year_first(counts: Counter[str]) -> bool:
-    """Whether every date could be, and they would then fall in fewer years."""
+    """Whether every date could be, and they would then fall in far fewer years."""
     year_first, day_first = (sum(key.startswith(f"{order} first in") for key in counts) for order in ("year", "day"))
-    return counts["year"] == counts["date"] and year_first < day_first
+    return counts["year"] == counts["date"] and 5 * year_first < day_first
 
 
 def _date(

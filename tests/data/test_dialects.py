@@ -252,6 +252,8 @@ def test_a_year_that_may_come_first_or_be_a_day_is_not_guessed():
     march = [f"24-03-{day:02}" for day in range(1, 29)]
     assert "year could come first or last" in column("day", march)[1]
     assert column("day", [each[6:] + each[2:6] + "24" for each in march])[0][27] == pd.Timestamp("2024-03-28")
+    month_ends = pd.date_range("2020-01-31", periods=60, freq="ME")
+    assert list(column("day", month_ends.strftime("%d/%m/%y"))[0]) == list(month_ends)
     assert column("day", ["Jan 10", "Jan 11", "Jan 10"])[0][0] == "Jan 10"
 
 
