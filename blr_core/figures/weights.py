@@ -38,6 +38,9 @@ def forest_figure(model: Model, level: float, common_scale: bool) -> Figure:
         theme.whiskers(rows, drawn.interval(0.5), POSTERIOR, 6, "50%", flat=True),
         theme.dots(drawn.centre, rows, POSTERIOR, size=11, hovertext=texts, hoverinfo="text"),
     ]
+    # Beside labels the zero line comes in pieces, since on a narrow screen it would strike them through.
+    zero = [theme.rule(x=0) | {"y0": row - 0.12, "y1": row + 0.42, "yref": "y"} for row in rows.tolist()]
+    shapes = [theme.rule(x=0)] if common_scale else zero
     notes = [
         {"text": text, "x": 1.1 if side > 0 else -1.1, "xanchor": "right" if side > 0 else "left", "y": row}
         | {"yshift": 14, "showarrow": False, "font": {"size": 12}}
@@ -45,9 +48,7 @@ def forest_figure(model: Model, level: float, common_scale: bool) -> Figure:
         if not common_scale
     ]
     names, height = [model.names[j] for j in shown], 110 + len(shown) * (32 if common_scale else 42)
-    return theme.figure(
-        traces, height, xaxis=x, yaxis=theme.rows_axis(names), shapes=[theme.rule(x=0)], annotations=notes
-    )
+    return theme.figure(traces, height, xaxis=x, yaxis=theme.rows_axis(names), shapes=shapes, annotations=notes)
 
 
 def _span(outcome: StudentT, level: float = 0.999) -> np.ndarray:
