@@ -121,7 +121,8 @@ def as_table(
 
 def _reread(table: Table, earlier: Habits) -> Table:
     """Settle a table's open questions, and apply missing codes, as the earlier file did."""
-    if not earlier.missing and not any(column.question for column in table.reading.columns.values()):
+    has_codes = set(earlier.missing) <= set(table.reading.habits.missing)
+    if has_codes and not any(column.question for column in table.reading.columns.values()):
         return table
     cells = replace(frame_cells(table.frame), origin=table.reading.origin, lines=table.lines, marked=table.marked)
     chunk = Chunk(cells, ReadOptions(), earlier)

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import blr_core as blr
+from blr_core.data.source import as_table
 from tests.examples import assert_same_fit, file, read, rows, said
 
 NUMBERS = {
@@ -265,3 +266,10 @@ def test_single_letters_of_two_vocabularies_stay_apart():
 def test_columns_lined_up_with_spaces_are_refused(options):
     with pytest.raises(blr.InputError, match="runs of spaces"):
         read("   x      y\n 1.0    2.5\n10.0    3.5\n 3.0    4.5\n", **options)
+
+
+def test_a_table_already_read_as_the_first_file_was_is_not_read_again():
+    habits = read("x,y\n1%,2\n2%,-999\n", missing=["-999"]).reading.habits
+    later = read("x,y\n3%,4\n5%,-999\n", like=habits)
+    assert as_table(later, None, habits) is later
+    assert as_table(read("x,y\n3,4\n5,-999\n"), None, habits).is_blank("y")[1]
