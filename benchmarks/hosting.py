@@ -58,8 +58,7 @@ def ten_visitors(browser):
         files = [mixed(10_000 + i, 10, seed=i)[0].round(4).to_csv(index=False).encode() for i in range(10)]
         start = time.perf_counter()
         for visitor, content in zip(visitors, files, strict=True):
-            file = {"name": "data.csv", "mimeType": "text/csv", "buffer": content}
-            visitor.page.locator("input[type=file]").set_input_files(file)
+            visitor.send(content)
         for i, visitor in enumerate(visitors):
             visitor.sees(f"across {10_000 + i:,} rows")
         uploads, turns = time.perf_counter() - start, []

@@ -68,10 +68,10 @@ def calibrate_rows(model: Model, source: Data, along: str, level: float = 0.95, 
     samples = np.arange(len(rows))
     result = pd.DataFrame({"line": rows.lines.astype(str)})
     if by:
-        codes, labels = unknowns.labelled(unknowns.find(by))
-        codes = codes[rows.at()]
+        places, labels = unknowns.labelled(unknowns.find(by))
+        names, codes = np.array([*labels, ""], object)[places], places[rows.at()]
         samples = pd.factorize(np.where(codes < 0, len(labels) + samples, codes))[0]
-        result = pd.DataFrame({by: np.array([*labels, ""], object)[codes], "line": result["line"]})
+        result = pd.DataFrame({by: names[rows.at()], "line": result["line"]})
         result = result.groupby(samples).agg({by: "first", "line": ", ".join})
     firsts, counts = np.unique(samples, return_index=True, return_counts=True)[1:]
     stated = rows.precisions_at() if needs_row_weight(model) else None
@@ -84,8 +84,7 @@ def calibrate_rows(model: Model, source: Data, along: str, level: float = 0.95, 
     codes, reasons = rows.reasons()
     failed = {"line": unknowns.lines[codes > 0].astype(str), "note": [reasons[code] for code in codes[codes > 0]]}
     if by:
-        places, labels = unknowns.labelled(unknowns.find(by))
-        failed[by] = np.array([*labels, ""], object)[places[codes > 0]]
+        failed[by] = names[codes > 0]
     return pd.concat([result, pd.DataFrame(failed)], ignore_index=True) if rows.problems else result
 
 

@@ -87,15 +87,17 @@ def compare_rivals(rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float]
     scoring = scoring.for_rivals(models)
     same_scale = np.array([model.design.is_logged == models[0].design.is_logged for model in models])
     if not same_scale.all():
-        same_scale = same_scale if same_scale.sum() > 1 else ~same_scale & ((~same_scale).sum() > 1)
+        if same_scale.sum() == 1:  # The first model has no rival on its own scale, so weigh the others.
+            same_scale = ~same_scale
+        same_scale &= same_scale.sum() > 1
         notices.append(Notice(
             "A response and its log are different data, so there is no Bayes factor between them. "
             "Compare them by the leave-one-out score, which is in the original units for both.", "prior",
         ))  # fmt: skip
     factors = np.array([scoring.log_factor(m) if ok else np.nan for m, ok in zip(models, same_scale, strict=True)])
-    if crowded := [m.formula for m, failed in zip(models, np.isnan(factors) & same_scale, strict=True) if failed]:
+    if crowded := int((np.isnan(factors) & same_scale).sum()):
         notices.append(
-            Notice(f"Too few rows to weigh {count(len(crowded), 'model')}: no row is left for the noise.", "rows", True)
+            Notice(f"Too few rows to weigh {count(crowded, 'model')}: no row is left for the noise.", "rows", True)
         )
     if aliased := list(dict.fromkeys(name for model in models for name in model.setting.aliased if not crowded)):
         notices.append(Notice(f"{quote_all(aliased)} repeat one another or are constant, and count once.", "design"))

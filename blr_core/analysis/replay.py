@@ -1,6 +1,5 @@
 """A fit retold batch by batch, with each batch predicted before it is learned."""
 
-import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -77,7 +76,7 @@ class Replay:
         return len(self.edges)
 
     def __getitem__(self, step: int) -> Model:
-        step = range(len(self))[operator.index(step)]
+        step = range(len(self))[step]
         if step == len(self) - 1:
             return self._last
         (moments,) = self.moments_at([step])

@@ -47,13 +47,11 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Habits
         stated[found] = kind
     expected = {match_name(name, survey): kind for name, kind in earlier.kinds.items()}
     kinds = {name: stated.get(name) or _kind(name, each, expected.get(name)) for name, each in survey.items()}
-    for name in filter(None, (match_name(each, survey) for each in earlier.labelled)):
-        if (
-            name not in stated
-            and kinds[name] == "number"
-            and _has_words(survey[name], earlier.missing + options.missing)
-        ):
-            kinds[name] = "category"
+    missing = tuple(dict.fromkeys(earlier.missing + options.missing))
+    guessed = [name for name, kind in kinds.items() if kind == "number" and name not in stated]
+    wordy = {name for name in guessed if _has_words(survey[name], missing)}
+    for name in wordy.intersection(match_name(each, survey) for each in earlier.labelled):
+        kinds[name] = "category"
     numeric = [survey[name] for name, kind in kinds.items() if kind == "number"]
     dated = [survey[name] for name, kind in kinds.items() if kind == "date"]
     decimal = options.decimal or _agreed([_own_mark(each.counts) for each in numeric])
@@ -74,7 +72,7 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Habits
         if empty and re.fullmatch(r"column_\d+", name):
             continue
         identifier = kind == "number" and name not in stated and is_identifier(name) and not _has_decimals(evidence)
-        has_words = kind == "number" and name not in stated and _has_words(evidence, earlier.missing + options.missing)
+        has_words = kind == "number" and name in wordy
         columns[name] = replace(reading, identifier=identifier, empty=empty, has_words=has_words)
         notices += [replace(notice, column=name) for notice in said]
         if reading.question:
@@ -85,7 +83,7 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Habits
         separator=origin.separator,
         decimal=decimal,
         date_order=order,
-        missing=tuple(dict.fromkeys(earlier.missing + options.missing)),
+        missing=missing,
         na_is_gap=True if "na" in gap_words else False if kept_as_label else options.na_is_gap,
         keep_case=keep_case,
         keep_totals=options.keep_totals,

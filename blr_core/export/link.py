@@ -11,7 +11,6 @@ from blr_core.notices import InputError
 
 PARAMETER = "model"
 _LARGEST_UNPACKED = 500_000
-_MOST_WEIGHTS = 300
 
 
 def link_to(model: Model, address: str) -> str:
@@ -19,7 +18,7 @@ def link_to(model: Model, address: str) -> str:
     text = to_json(model).encode()
     token = base64.urlsafe_b64encode(zlib.compress(text, 9)).decode().rstrip("=")
     link = f"{address.strip().rstrip('/')}/weights?{PARAMETER}={token}"
-    if len(link) > limits.LINK_CHARACTERS or len(text) > _LARGEST_UNPACKED or len(model.names) > _MOST_WEIGHTS:
+    if len(link) > limits.LINK_CHARACTERS or len(text) > _LARGEST_UNPACKED or len(model.names) > limits.LINK_WEIGHTS:
         raise InputError(
             f"This model is too large for a link, which is safe up to {limits.LINK_CHARACTERS:,} characters. "
             "Send the model file instead."
@@ -41,4 +40,4 @@ def model_in(token: str) -> Model:
         raise too_large
     if not inflater.eof:
         raise InputError(f"This link is damaged or cut short, as email can do to long links. {remedy}")
-    return from_json(text, _MOST_WEIGHTS)
+    return from_json(text, limits.LINK_WEIGHTS)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from blr_core.inference.products import NARROW, cross_products
+from blr_core.inference.products import cross_products, suits_threads
 from blr_core.notices import InputError
 from blr_core.threads import in_shares
 
@@ -113,7 +113,7 @@ def moments_of(rows: int, size: int, read: BlockReader) -> Moments:
         return gram, log_weights
 
     runs = list(spans(rows, size + 1))
-    shares = in_shares(sums, runs, worth_it=size < NARROW and len(runs) > 12)
+    shares = in_shares(sums, runs, worth_it=suits_threads(size, len(runs)))
     with np.errstate(over="ignore", invalid="ignore"):
         gram, log_weights = np.sum([share[0] for share in shares], axis=0), sum(share[1] for share in shares)
     if not np.isfinite(gram).all():

@@ -16,7 +16,7 @@ from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
 from blr_core.inference.moments import Moments, spans, triangle
 from blr_core.inference.posterior import Posterior
-from blr_core.inference.products import NARROW, product
+from blr_core.inference.products import product, suits_threads
 from blr_core.inference.student import reach
 from blr_core.notices import InputError, quote
 from blr_core.priors.prior import positive
@@ -87,7 +87,7 @@ class Predictor:
                     extrapolated[at] = self.is_unusual(block, leverage)
 
         runs = self._runs(rows)
-        in_shares(fill, runs, worth_it=len(self._map) < NARROW and len(runs) > 12)
+        in_shares(fill, runs, worth_it=suits_threads(len(self._map), len(runs)))
         for name, (low, high) in rows.extremes.items():
             known = self.profile.ranges[name]
             if not known.low <= low <= high <= known.high:

@@ -114,12 +114,7 @@ def test_ten_visitors_at_once_each_see_only_their_own(visit):
     ]
     visitors = [visit(viewport={"width": 900, "height": 400}) for _ in frames]
     for visitor, frame in zip(visitors, frames, strict=True):
-        file = {
-            "name": "data.csv",
-            "mimeType": "text/csv",
-            "buffer": frame.to_csv(index=False, float_format="%.2f").encode(),
-        }
-        visitor.page.locator("input[type=file]").set_input_files(file)
+        visitor.send(frame.to_csv(index=False, float_format="%.2f"))
     for visitor, frame in zip(visitors, frames, strict=True):
         model = blr.fit(frame, "y ~ .")
         visitor.sees(as_plain_text(headline(model, effects_of(model), 0.95)).replace("**", ""))

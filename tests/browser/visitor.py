@@ -116,13 +116,17 @@ class Visitor:
             self.page.keyboard.press("Escape")
         return self
 
-    def upload(self, content, name="data.csv"):
+    def send(self, content, name="data.csv"):
+        """Starts an upload, and does not wait for it."""
         file = {
             "name": name,
             "mimeType": "text/plain",
             "buffer": content.encode() if isinstance(content, str) else content,
         }
-        return self.do(lambda: self.page.locator("input[type=file]").set_input_files(file))
+        self.page.locator("input[type=file]").set_input_files(file)
+
+    def upload(self, content, name="data.csv"):
+        return self.do(lambda: self.send(content, name))
 
     def download(self, name):
         with self.page.expect_download() as started:
