@@ -19,7 +19,9 @@ def against_peers(rows, predictors):
         "XᵀX": lambda: x.T @ x,
         "BayesianRidge": lambda: BayesianRidge().fit(x[:, :-1], y),
     }
-    show(f"{rows:,} × {predictors}", race(contenders, 21 if rows * predictors < 1e7 else 7, rest=0.15))
+    rounds = 21 if rows * predictors < 1e7 else 7
+    show(f"{rows:,} × {predictors}", race(contenders, rounds, rest=0.15, warm=0.1))
+    show("  from idle", race(contenders, rounds, rest=0.15))
 
 
 def change_of_prior(rows):

@@ -33,17 +33,20 @@ def mixed(rows, predictors, seed=0):
     return frame, f"y ~ spline(x0, 4) + poly(x1, 2) + region + arm * x2 + {plain}"
 
 
-def race(contenders, rounds=7, rest=0.0):
+def race(contenders, rounds=7, rest=0.0, warm=0.0):
     """Each one's median time in seconds. They take turns, so that a noisy moment falls on all alike.
 
-    NumPy and SciPy each have BLAS threads that spin for a while after a call. `rest` lets the last one's stop,
-    and is followed by a call that is not timed, to wake the processor again.
+    NumPy and SciPy each have BLAS threads that spin for a while after a call. `rest` lets the last one's stop.
+    A virtual machine then keeps all threads on one core until it has been busy for tens of milliseconds, so each
+    contender first runs untimed for the same `warm` seconds. One call each would wake both cores only for the slow.
     """
     times = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, work in contenders.items():
             if rest:
                 time.sleep(rest)
+            awake = time.perf_counter() + warm
+            while time.perf_counter() < awake:
                 work()
             start = time.perf_counter()
             work()

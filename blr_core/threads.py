@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 A = TypeVar("A")
@@ -31,6 +32,13 @@ def in_shares(work: Callable[[Sequence[A]], B], items: Sequence[A], worth_it: bo
     if not worth_it or WORKERS == 1 or len(items) < 2:
         return [work(items)]
     size = -(-len(items) // WORKERS)
-    with ThreadPoolExecutor(WORKERS - 1) as pool:
-        others = pool.map(work, [items[start : start + size] for start in range(size, len(items), size)])
-        return [work(items[:size]), *others]
+    first, *rest = (items[start : start + size] for start in range(0, len(items), size))
+    others = [(share, _pool(os.getpid()).submit(work, share)) for share in rest]
+    # A share that still waits behind another caller's is taken back, so no caller is slower than it would be alone.
+    return [work(first), *(work(share) if future.cancel() else future.result() for share, future in others)]
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Kept, since starting a thread costs a tenth of a short job. Threads do not survive a fork, hence `process`."""
+    return ThreadPoolExecutor(WORKERS - 1)

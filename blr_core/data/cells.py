@@ -85,7 +85,7 @@ def check_width(width: int) -> None:
 def column_names(header: Sequence[object]) -> tuple[list[str], tuple[Notice, ...]]:
     """A distinct name for every column, and a notice for each repeated one."""
     check_width(len(header))
-    typed = [re.sub(r"\s+", " ", str(cell)).strip() for cell in header]
+    typed = [" ".join(str(cell).split()) for cell in header]
     taken, seen = set(typed), set()
     names, notices = [], []
     for position, name in enumerate(typed, 1):
@@ -111,8 +111,8 @@ def simplify(name: str) -> str:
 
 def match_name(name: str, names: Sequence[str] | dict[str, Any]) -> str | None:
     """The column that `name` means: itself, or the only one that differs just in case and spacing."""
-    if name in names:
-        return name
+    if name in names or not names:
+        return name if names else None
     wanted = simplify(name)
     alike = [other for other in names if simplify(other) == wanted]
     return alike[0] if len(alike) == 1 else None

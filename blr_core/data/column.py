@@ -16,6 +16,10 @@ from blr_core.data.labels import GAP_WORDS, number_label, tidied
 from blr_core.data.options import DateOrder, Kind, Mark
 
 _SPELLINGS_KEPT = 4 * limits.LEVELS
+_IDENTIFIER = re.compile(
+    r"(?i:index|row|row[ _.]?names?|no\.|#|unnamed: ?0|column_1|(?:.*[\s_.-])?id"
+    r"|(?:sample|row|serial|record|case|subject|order|invoice)[ _.]?(?:number|no\.?|nr))|.*[a-z]I[dD]"
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class ColumnChunk:
     def evidence(self) -> Evidence:
         if self._typed:
             kind = "typed date" if self._cells.dtype.kind == "M" else "typed number"
-            filled = not np.isnan(self._cells[:1]).all() or not np.isnan(self._cells).all()
+            filled = len(self._cells) > 0 and not (np.isnan(self._cells[0]) and np.isnan(self._cells).all())
             return Evidence(Counter({kind: 1, "filled": filled * len(self._cells)}))
         if self._bulk is not None:
             return self._bulk_evidence(*self._bulk)
@@ -266,6 +270,4 @@ class ColumnChunk:
 
 def is_identifier(name: str) -> bool:
     """Whether a column's name says that its numbers only label the rows."""
-    labelled = r"(?:sample|row|serial|record|case|subject|order|invoice)[ _.]?(?:number|no\.?|nr)"
-    exact = rf"index|row|row[ _.]?names?|no\.|#|unnamed: ?0|column_1|{labelled}"
-    return bool(re.fullmatch(exact, name, re.I) or re.search(r"(?i:(?:^|[\s_.-])id)$|[a-z]I[dD]$", name))
+    return bool(_IDENTIFIER.fullmatch(name))

@@ -1,6 +1,7 @@
 """Sources whose columns already have types: DataFrames and Parquet files."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -18,14 +19,22 @@ _CHUNK_CELLS = 1 << 20
 
 def frame_cells(frame: pd.DataFrame, only: Collection[str] | None = None, first: int = 1) -> Cells:
     """Number columns are not copied. `only` skips the work of reading columns that will not be used."""
-    names, notices = column_names(list(frame.columns))
+    names, notices = column_names(frame.columns.tolist())
     wanted = {match_name(name, names) for name in only} if only is not None else {None}
     columns = {
-        name: _values(series)
-        for name, (_, series) in zip(names, frame.items(), strict=True)
-        if name in wanted or None in wanted or _may_hold_dates(series)
+        name: _values(column) if isinstance(column, pd.Series) else column
+        for name, column in zip(names, _columns(frame), strict=True)
+        if name in wanted or None in wanted or _may_hold_dates(column)
     }
     return Cells(Origin("the table", is_file=False, notices=notices), columns, np.arange(first, first + len(frame)))
+
+
+def _columns(frame: pd.DataFrame) -> Iterable[Values]:
+    """As views of the one array of floats that the frame is, if it is: making each a Series takes far longer."""
+    if all(dtype == np.float64 for dtype in frame.dtypes.tolist()):
+        with suppress(ValueError):
+            return np.asarray(frame, copy=False).T
+    return (series for _, series in frame.items())
 
 
 def _may_hold_dates(series: pd.Series) -> bool:

@@ -73,7 +73,8 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Habits
             continue
         identifier = kind == "number" and name not in stated and is_identifier(name) and not _has_decimals(evidence)
         has_words = kind == "number" and name in wordy
-        columns[name] = replace(reading, identifier=identifier, empty=empty, has_words=has_words)
+        is_odd = identifier or empty or has_words
+        columns[name] = replace(reading, identifier=identifier, empty=empty, has_words=has_words) if is_odd else reading
         notices += [replace(notice, column=name) for notice in said]
         if reading.question:
             notices.append(Notice(reading.question, warning=True, column=name))

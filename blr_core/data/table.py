@@ -120,8 +120,11 @@ class Table:
         """
         if len(self) <= size:
             return self
-        runs = np.arange(self.lines[0] // _RUN, self.lines[-1] // _RUN + 1)
-        starts, stops = (np.searchsorted(self.lines, (runs + step) * _RUN) for step in (0, 1))
+        first, last = self.lines[0], self.lines[-1]
+        runs = np.arange(first // _RUN, last // _RUN + 2)
+        is_unbroken = last - first == len(self) - 1
+        edges = np.clip(runs * _RUN - first, 0, len(self)) if is_unbroken else np.searchsorted(self.lines, runs * _RUN)
+        starts, stops = edges[:-1], edges[1:]
         present = np.flatnonzero(stops > starts)
         order = present[np.argsort(runs[present].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15))]
         picked = np.sort(order[: np.searchsorted(np.cumsum((stops - starts)[order]), size) + 1])

@@ -57,6 +57,8 @@ class Design:
 
         As in R, it does unless the rest of the term is already in the model.
         """
+        if not self.levels:
+            return [(False,) * len(term) for term in self.formula.terms]
         spanned: set[frozenset[Factor]] = {frozenset()} if self.formula.intercept else set()
         result = []
         for term in self.formula.terms:
@@ -119,6 +121,8 @@ class Design:
     def to_raw(self) -> np.ndarray:
         """The matrix that turns weights on centred, scaled powers into weights on the raw powers."""
         matrix = np.eye(len(self._keys))
+        if not self.anchors:
+            return matrix
         place = {frozenset(key): j for j, key in enumerate(self._keys)}
         for (term, span), parts in zip(self.spans.items(), self._term_parts, strict=True):
             if any(factor.basis == "poly" for factor in term):
@@ -176,9 +180,18 @@ class Design:
         """For each term, its column if the term is just that column's numbers."""
         special = self.levels.keys() | self.clocks.keys()
         return [
-            term[0].column if term == (Factor(term[0].column),) and term[0].column not in special else None
-            for term in self.formula.terms
+            None if rest or first.transform or first.basis or first.column in special else first.column
+            for first, *rest in self.formula.terms
         ]
+
+    def plain_means(self, means: np.ndarray) -> dict[str, float]:
+        """Of the table's columns, as far as the `means` of `[X y]` give them."""
+        if self.precision:
+            return {}
+        response = self.formula.response
+        names = [name for name, width in zip(self._plain, self.widths, strict=True) for _ in range(width)]
+        names.append(None if response.transform else response.column)
+        return {name: mean for name, mean in zip(names, means.tolist(), strict=True) if name is not None}
 
     def columns(self, cases: Cases) -> list[np.ndarray]:
         """The design's columns without the intercept. Plain numbers are not copied."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from blr_core.notices import InputError, quote
 
@@ -70,7 +71,7 @@ class Formula:
         terms = " + ".join(":".join(factor.text() for factor in term) for term in self.terms)
         return f"{self.response.text()} ~ {terms or 1}{'' if self.intercept else ' - 1'}"
 
-    @property
+    @cached_property
     def factors(self) -> list[Factor]:
         return list(dict.fromkeys(factor for term in self.terms for factor in term))
 

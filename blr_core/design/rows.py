@@ -14,7 +14,7 @@ from blr_core.design.formula import Formula, Precision
 from blr_core.notices import InputError, Notice, quote
 from blr_core.threads import in_shares
 
-_CELLS_FOR_THREADS = 4_000_000
+_CELLS_FOR_THREADS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,6 @@ class Rows:
     labels: dict[str, list[str]] = field(default_factory=dict)
     dates: set[str] = field(default_factory=set)
     extremes: dict[str, tuple[float, float]] = field(default_factory=dict)
-    totals: dict[str, float] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     precisions: np.ndarray | None = None
 
@@ -94,11 +93,10 @@ class Rows:
         if self.table.kind(self.table.find(name)) == "date":
             self.dates.add(name)
 
-    def summarise(self, names: Sequence[str]) -> None:
+    def find_extremes(self, names: Sequence[str]) -> None:
         for name in names:
             values = self.values[name]
             self.extremes[name] = (float(values.min()), float(values.max())) if len(values) else (1, 1)
-            self.totals[name] = total_of(values)  # Now, while the column is still in the processor's cache.
 
     def check_category(self, name: str) -> None:
         if self.table.reading.columns[self.table.find(name)].has_words:
@@ -139,11 +137,6 @@ class Rows:
         return np.array([*meanings.values(), np.nan], float)[codes]
 
 
-def total_of(values: np.ndarray) -> float:
-    """Twice as fast as `sum`, and accurate enough for a typical value."""
-    return float(np.einsum("i->", values, dtype=float))
-
-
 def category_columns(formula: Formula, table: Table) -> set[str]:
     """The predictors that count as categories: those that hold words, and those inside `C()`."""
     return {
@@ -164,7 +157,7 @@ def gather(
     for name in transforms:
         (rows.add_category if name in categories else rows.add_measure)(name)
     measures = [name for name in transforms if name not in categories]
-    in_shares(rows.summarise, measures, worth_it=len(table) * len(measures) >= _CELLS_FOR_THREADS)
+    in_shares(rows.find_extremes, measures, worth_it=len(table) * len(measures) >= _CELLS_FOR_THREADS)
     for name, used in transforms.items():
         if name in categories:
             rows.check_category(name)

@@ -26,7 +26,7 @@ class Coordinates:
         return Coordinates(False, np.zeros(len(moments.means) - 1), 0.0)
 
     def factor(self, moments: Moments) -> np.ndarray:
-        """Rows with the same cross-products as the data's `[X y]` in these coordinates."""
+        """Rows with the cross-products of the data's `[X y]` in these coordinates. Triangular if `intercept`."""
         if not self.intercept:
             return np.vstack([np.sqrt(moments.weight) * moments.means, moments.factor])
         rows = np.zeros((len(self.centre) + 1,) * 2)

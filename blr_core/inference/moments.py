@@ -1,13 +1,14 @@
 """The one statistic that rows are reduced to, and how two of them merge."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from blr_core.inference.products import cross_products, suits_threads
+from blr_core.inference.products import cross_products, padded, suits_threads
 from blr_core.notices import InputError
-from blr_core.threads import in_shares
+from blr_core.threads import WORKERS, in_shares
 
 # The columns of rows start to stop, and those rows' precisions (None for all 1).
 BlockReader = Callable[[int, int], tuple[Sequence[np.ndarray], np.ndarray | None]]
@@ -87,8 +88,10 @@ def triangle(*stack: np.ndarray) -> np.ndarray:
 
 
 def spans(rows: int, columns: int) -> Iterator[tuple[int, int]]:
-    """Runs of rows that fit in the processor's cache, yet are long enough to keep BLAS busy."""
-    step = max(_BLOCK_CELLS // columns, 2048)
+    """Even runs of rows that fit in the processor's cache, yet are long enough to keep BLAS busy."""
+    longest = max(_BLOCK_CELLS // columns, min(8 * _BLOCK_CELLS // columns, 8192), 2048)
+    runs = -(-rows // longest)
+    step = -(-rows // (runs + (-runs % WORKERS if runs > WORKERS else 0))) if rows else 1
     return ((start, min(start + step, rows)) for start in range(0, rows, step))
 
 
@@ -103,12 +106,13 @@ def moments_of(rows: int, size: int, read: BlockReader) -> Moments:
     first, weights = read(0, min(rows, 512))
     start = np.array(first, float)
     centre = np.clip(np.average(start, axis=1, weights=weights), start.min(axis=1), start.max(axis=1))
+    turn = threading.Lock()
 
     def sums(runs: Sequence[tuple[int, int]]) -> tuple[np.ndarray, float]:
         gram, log_weights = np.zeros((size + 1, size + 1)), 0.0
         with np.errstate(over="ignore", invalid="ignore"):
-            for block, weights in _blocks(runs, centre, read):
-                gram += cross_products(block)
+            for block, weights in _blocks(runs, centre, read, turn):
+                gram += cross_products(block)[: size + 1, : size + 1]
                 log_weights += 0 if weights is None else float(np.log(weights).sum())
         return gram, log_weights
 
@@ -121,36 +125,41 @@ def moments_of(rows: int, size: int, read: BlockReader) -> Moments:
     factor = _cholesky(gram)
     if factor is None:
         factor = np.zeros((0, size + 1))
-        for block, _ in _blocks(runs, centre, read):
-            factor = triangle(factor, block.T)
+        for block, _ in _blocks(runs, centre, read, turn):
+            factor = triangle(factor, block[: size + 1].T)
     return Moments(
         float(rows), float(gram[0, 0]), log_weights, centre + gram[0, 1:] / gram[0, 0], factor[1:, 1:].copy()
     )
 
 
 def _blocks(
-    runs: Sequence[tuple[int, int]], centre: np.ndarray, read: BlockReader
+    runs: Sequence[tuple[int, int]], centre: np.ndarray, read: BlockReader, turn: threading.Lock
 ) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-    """Weighted, shifted blocks with a row for each column. The buffer is reused."""
-    block = np.empty((len(centre) + 1, runs[0][1] - runs[0][0]))
-    block[0], targets = 1, list(block[1:])
+    """Weighted, shifted blocks with a row for each column, and then padding. The buffer is reused.
+
+    Threads fill their blocks in `turn`: two runs of short calls would only wait on each other for the interpreter.
+    """
+    used = len(centre) + 1
+    block = np.empty((padded(used), runs[0][1] - runs[0][0]))
+    block[0], block[used:], targets = 1, 0, list(block[1:used])
     for start, stop in runs:
         if stop - start < block.shape[1]:
             block = block[:, : stop - start]
-            targets = list(block[1:])
+            targets = list(block[1:used])
         columns, weights = read(start, stop)
-        for column, shift, target in zip(columns, centre, targets, strict=True):
-            np.subtract(column, shift, target)
+        with turn:
+            for column, shift, target in zip(columns, centre, targets, strict=True):
+                np.subtract(column, shift, target)
         if weights is not None:
             block[0] = np.sqrt(weights)
-            block[1:] *= block[0]
+            block[1:used] *= block[0]
         yield block, weights
 
 
 def _cholesky(gram: np.ndarray) -> np.ndarray | None:
     """The upper factor, or None if the loss `κ²·ε` is too large. Constant columns stay exactly zero."""
     varying = np.flatnonzero(gram.diagonal())
-    block, scale = np.ix_(varying, varying), np.sqrt(gram.diagonal()[varying])
+    block, scale = (varying[:, None], varying), np.sqrt(gram.diagonal()[varying])
     scaled = gram[block] / scale / scale[:, None]
     eigenvalues = np.linalg.eigvalsh(scaled)
     if eigenvalues[0] * _LARGEST_LOSS <= eigenvalues[-1] * EPSILON:

@@ -12,13 +12,18 @@ _LONE_PRODUCT = 250_000
 
 def suits_threads(size: int, blocks: int) -> bool:
     """Whether the blocks are narrow enough, and many enough, to repay starting threads."""
-    return size < _NARROW and blocks > 12
+    return size < _NARROW and blocks > 4
+
+
+def padded(size: int) -> int:
+    """The height to give a block, with rows of zeros: BLAS takes four rows faster than it takes two or three."""
+    return size if size % 4 < 2 else size + -size % 4
 
 
 def _piece(block: np.ndarray, height: int) -> tuple[int, int]:
     """The length of a piece, and that of the part of the block that is cut into them."""
     size, length = block.shape
-    piece = min(_LONE_PRODUCT // (size * height), 1024) if size <= _NARROW else 0
+    piece = min(_LONE_PRODUCT // (size * height), 1024) // 8 * 8 if size <= _NARROW else 0
     return (piece, length - length % piece) if 0 < piece < length else (0, 0)
 
 

@@ -38,7 +38,8 @@ class Spectrum:
 
 
 def spectrum_of(moments: Moments, coordinates: Coordinates) -> Spectrum:
-    factor = triangle(coordinates.factor(moments)) / np.sqrt(moments.weight)
+    factor = coordinates.factor(moments)
+    factor = (factor if coordinates.intercept else triangle(factor)) / np.sqrt(moments.weight)
     sizes = np.abs(np.append(coordinates.centre, coordinates.offset))
     spreads = np.linalg.norm(factor, axis=0)
     varies = spreads > 4 * EPSILON * sizes

@@ -14,7 +14,7 @@ from blr_core.data.table import Table, concat
 from blr_core.design.design import Design
 from blr_core.design.formula import Formula
 from blr_core.design.learning import coded
-from blr_core.design.profile import Profile, profile_of
+from blr_core.design.profile import Profile, profile_of, with_means
 from blr_core.design.rows import Rows
 from blr_core.inference.moments import Moments, moments_of
 from blr_core.notices import InputError, Notice
@@ -47,6 +47,12 @@ class _Tally:
         moments = self.moments and other.moments and self.moments + other.moments
         sample = concat([self.sample, other.sample]).sample(SAMPLE_ROWS)
         return _Tally(self.formula, self.profile + other.profile, self.marked + other.marked, sample, moments)
+
+    def completed(self, rows: Rows, design: Design | None) -> "_Tally":
+        """With the columns' means, and with the moments under a design."""
+        moments = row_moments(design, coded(design, rows)) if design else None
+        known = design.plain_means(moments.means) if design and moments else {}
+        return replace(self, profile=with_means(self.profile, rows, known), moments=moments)
 
 
 def row_moments(
@@ -82,30 +88,32 @@ def absorb(
     another (a later level, wider knots), a second pass uses that.
     """
 
-    def tally(table: Table, design: Design | None) -> tuple[_Tally, Rows]:
+    def tally(table: Table) -> tuple[_Tally, Rows]:
         formula, rows = select(table)
-        profile = profile_of(rows, formula)
-        result = _Tally(formula, profile, table.marked + rows.left_out, _for_checks(table, rows))
-        if design and design.formula == formula and design.extended(profile.levels) is design:
-            result = replace(result, moments=row_moments(design, coded(design, rows)))
-        return result, rows
+        return _Tally(formula, profile_of(rows, formula), table.marked + rows.left_out, _for_checks(table, rows)), rows
 
-    guess, most = None, source.reading.origin.most_weights
+    def under_guess(table: Table) -> _Tally:
+        part, rows = tally(table)
+        suits = guess and guess.formula == part.formula and guess.extended(part.profile.levels) is guess
+        return part.completed(rows, guess if suits else None)
+
+    guess: Design | None = None
+    most = source.reading.origin.most_weights
     if isinstance(source, Table):
-        total, rows = tally(source, None)
+        total, rows = tally(source)
     else:
         with suppress(InputError):
-            first = tally(source.head(), None)[0]
+            first = tally(source.head())[0]
             guess = learn(first.formula, first.profile).within(most) if first.profile.rows else None
-        total = source.fold(lambda table: tally(table, guess)[0], _Tally.__add__)
+        total = source.fold(under_guess, _Tally.__add__)
     if not total.profile.rows:
         left_out = total.marked.notices(source.reading.origin.unit)
         reasons = " ".join(notice.text for notice in left_out if notice.topic == "rows")
         raise InputError(f"No row can be used. {reasons} Correct the data, or leave that column out.")
     design = learn(total.formula, total.profile).within(most)
     if isinstance(source, Table):
-        moments = row_moments(design, coded(design, rows))
-    elif design == guess and total.moments:
+        total, guess = total.completed(rows, design), design
+    if total.moments and design == guess:
         moments = total.moments
     else:
         moments = source.fold(lambda table: row_moments(design, coded(design, select(table)[1])), Moments.__add__)

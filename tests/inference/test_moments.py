@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blr_core.inference.moments import moments_of
+from blr_core.inference.moments import moments_of, spans
 
 
 def moments(data, weights=None):
@@ -43,7 +43,7 @@ def test_many_blocks_of_sorted_rows_give_the_same_as_one_pass(offset):
     )
 
 
-@pytest.mark.parametrize(("rows", "size"), [(300_001, 21), (9_000, 63), (5_000, 70)])
+@pytest.mark.parametrize(("rows", "size"), [(300_001, 21), (70_001, 22), (9_000, 63), (20_003, 70)])
 def test_threads_and_stacked_pieces_miss_no_row(rows, size, monkeypatch):
     monkeypatch.setattr("blr_core.threads.WORKERS", 3)
     random = np.random.default_rng(0)
@@ -53,3 +53,10 @@ def test_threads_and_stacked_pieces_miss_no_row(rows, size, monkeypatch):
         found.factor.T @ found.factor, np.cov(data.T, aweights=weights, ddof=0) * weights.sum(), atol=1e-7
     )
     assert found.log_weights == pytest.approx(np.log(weights).sum())
+
+
+@given(st.integers(0, 3_000_000), st.integers(1, 2_000))
+def test_runs_cover_every_row_once(rows, columns):
+    edges = [0, *(edge for run in spans(rows, columns) for edge in run), rows]
+    assert edges[::2] == edges[1::2]
+    assert all(start < stop for start, stop in spans(rows, columns))

@@ -113,3 +113,22 @@ def test_a_model_does_not_change_with_the_frame_it_came_from():
     frame.loc[:, "y"] = frame.x**4
     assert_same_fit(model, before)
     assert model.notices == before.notices
+
+
+@pytest.mark.parametrize("row_weights", [None, "w"])
+@pytest.mark.parametrize("formula", ["y ~ x + z", "log(y) ~ group + poly(x, 2) + z", "y ~ x:group + log(z) - 1"])
+def test_a_model_remembers_the_plain_means_of_the_rows_it_used(formula, row_weights):
+    frame = rows()
+    frame.loc[3, "z"] = np.nan
+    ranges = blr.fit(frame, formula, row_weights=row_weights).profile.ranges
+    assert {name: span.mean for name, span in ranges.items()} == pytest.approx(dict(frame.dropna()[list("yxz")].mean()))
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_frame_that_is_one_array_fits_as_its_separate_columns_do(order):
+    values = np.array(rows(6_000)[["y", "x", "z", "w"]], order=order)
+    values[5, 1] = np.nan
+    whole = pd.DataFrame(values, columns=["y", "x", "z", "w"], copy=False)
+    apart = pd.concat([whole[name].copy() for name in whole], axis=1)
+    for formula in ("y ~ .", "y ~ x"):
+        pd.testing.assert_frame_equal(blr.fit(whole, formula).summary(), blr.fit(apart, formula).summary())

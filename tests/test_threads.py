@@ -1,0 +1,37 @@
+import multiprocessing
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from blr_core.threads import in_shares
+
+
+@pytest.fixture(autouse=True)
+def two_workers(monkeypatch):
+    monkeypatch.setattr("blr_core.threads.WORKERS", 2)
+
+
+def shares_meet():
+    """Each share waits for the other, so this returns only if they run side by side."""
+    both = threading.Barrier(2, timeout=20)
+    assert sorted(in_shares(lambda _: both.wait(), [1, 2], worth_it=True)) == [0, 1]
+
+
+def test_a_caller_does_not_wait_for_threads_that_others_hold():
+    release = threading.Event()
+    with ThreadPoolExecutor(4) as others:
+        held = [others.submit(in_shares, lambda _: release.wait(20), [1, 2], True) for _ in range(4)]
+        assert in_shares(sum, range(10), worth_it=True) == [10, 35]
+        assert not any(each.done() for each in held)
+        release.set()
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="this system cannot fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_gets_threads_of_its_own():
+    shares_meet()
+    child = multiprocessing.get_context("fork").Process(target=shares_meet)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
