@@ -7,8 +7,7 @@ sentence is safe to show as Markdown and still reads well on a terminal.
 import difflib
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Topic = Literal["reading", "rows", "design", "prior", "check", "update"]
 
@@ -17,9 +16,11 @@ class InputError(ValueError):
     """The root of every error that a user can cause. Its message names the cause and the remedy."""
 
 
-@dataclass(frozen=True)
-class Notice:
-    """Something the user should know. A `warning` bears on whether the result can be trusted."""
+class Notice(NamedTuple):
+    """Something the user should know. A `warning` bears on whether the result can be trusted.
+
+    A tuple, since pandas writes a table's `attrs` as JSON when it saves the table.
+    """
 
     text: str
     topic: Topic = "reading"

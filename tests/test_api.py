@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import blr_core as blr
@@ -50,3 +51,14 @@ def test_a_category_of_plain_numbers_works_from_any_source(dress):
     expected = ("Intercept", "dose[2.5]", "dose[10]")
     assert blr.replay(dress(frame), "y ~ C(dose)")[-1].names == expected
     assert blr.fit(dress(frame), "y ~ C(dose)").update(dress(frame[:8])).names == expected
+
+
+def test_every_table_can_be_saved_as_parquet_with_its_notices(tmp_path):
+    frame = rows()
+    frame.loc[2, "z"] = None
+    model, search = blr.fit(frame, FORMULA), blr.search(frame, FORMULA)
+    noted = [model.predict(file("x,z,group\n1,4,a\n,,\n2,1,b\n")), blr.compare(frame, ["y ~ x", "y ~ z"])]
+    for table in [*noted, model.summary(), search.terms, search.models, search.weights()]:
+        table.to_parquet(tmp_path / "saved.parquet")
+        assert len(pd.read_parquet(tmp_path / "saved.parquet").attrs) == len(table.attrs)
+    assert all(table.attrs["notices"][0].text for table in noted)

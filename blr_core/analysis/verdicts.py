@@ -118,6 +118,10 @@ def _curvature(loo: LeaveOneOut) -> Verdict:
     ), remedies)  # fmt: skip
 
 
+def _may_take_log(model: Model) -> bool:
+    return not model.design.is_logged and model.profile.ranges[model.design.formula.response.column].low > 0
+
+
 def _spread(loo: LeaveOneOut) -> Verdict:
     """The size of the residuals against the rank of the fit and of each number, and across each category."""
     model, design = loo.model, loo.model.design
@@ -153,12 +157,15 @@ def _spread(loo: LeaveOneOut) -> Verdict:
     if largest == 1:
         return Verdict("Even spread", False, "The scatter is about the same everywhere.")
     response, remedies = design.formula.response, []
-    if is_rising and not design.is_logged and not design.precision and model.profile.ranges[response.column].low > 0:
+    if is_rising and _may_take_log(model) and not design.precision:
         logged = replace(design.formula, response=Factor(response.column, "log"))
         with suppress(InputError):
             rival = fit_model(loo.rows.table, str(logged))[0]
             if leave_one_out(rival, loo.rows.table).score > loo.score:
                 remedies.append(Remedy(f"Model {quote(logged.response.text())}", logged))
+    advice = "a log of the response, or " * bool(remedies) + (
+        "other row weights" if design.precision else "row weights"
+    )
     lone = design.formula.predictors[0] if len(design.formula.predictors) == 1 else None
     column = worst or lone
     if is_rising and column and column not in design.levels | design.clocks and model.profile.ranges[column].low >= 0:
@@ -171,7 +178,7 @@ def _spread(loo: LeaveOneOut) -> Verdict:
     how = "differs across" if worst in design.levels else "grows with" if is_rising else "shrinks with"
     return Verdict("Even spread", True, (
         f"The scatter {how} {where}, by a factor of about {largest:.2g}, so intervals are too wide in some "
-        "places and too narrow in others. Try a log of the response, or row weights."
+        f"places and too narrow in others. Try {advice}."
     ), tuple(remedies))  # fmt: skip
 
 
@@ -190,7 +197,7 @@ def _tails(loo: LeaveOneOut) -> Verdict:
         return Verdict("Tails", False, "Large misses are about as rare as the intervals assume.")
     return Verdict("Tails", True, (
         "The residuals have heavy tails: a few rows miss by far more than the intervals allow for. "
-        "Look at the most surprising rows for errors, or try a log of the response."
+        f"Look at the most surprising rows for errors{', or try a log of the response' * _may_take_log(loo.model)}."
     ))  # fmt: skip
 
 

@@ -26,7 +26,8 @@ _IDENTIFIER = re.compile(
 class Evidence:
     """Counts of cells by what they look like. The evidence of chunks adds up to the column's.
 
-    `spellings` is None once the column has too many distinct words to be a category.
+    `spellings` is None once the column has too many distinct words to be a category. Where dates have
+    two-digit years, `year_first` and `year_last` hold the days that they would be if read each way.
     """
 
     counts: Counter[str] = field(default_factory=Counter)
@@ -35,6 +36,8 @@ class Evidence:
     examples: dict[str, str] = field(default_factory=dict)
     signs: frozenset[str] = frozenset()
     units: frozenset[str] = frozenset()
+    year_first: frozenset[float] = frozenset()
+    year_last: frozenset[float] = frozenset()
 
     def __add__(self, other: "Evidence") -> "Evidence":
         spellings = None if self.spellings is None or other.spellings is None else self.spellings + other.spellings
@@ -45,6 +48,8 @@ class Evidence:
             other.examples | self.examples,
             self.signs | other.signs,
             self.units | other.units,
+            self.year_first | other.year_first,
+            self.year_last | other.year_last,
         )
 
     @property
@@ -212,9 +217,10 @@ class ColumnChunk:
         looks = {look: mask & filled for look, mask in looks.items()}
         counts = Counter({look: int(times[mask].sum()) for look, mask in looks.items()})
         counts["typed category"] = declared
-        for order in ("day", "year") if counts["short year"] else ():
-            years = np.unique(dates.stamps_of(self._dates[order]).astype("datetime64[Y]"))
-            counts.update(f"{order} first in {year}" for year in years)
+        days = [
+            frozenset(np.floor(self._dates[order][looks["year"] & ~np.isnan(self._dates[order])]).tolist())
+            for order in (("year", "day") if counts["short year"] else ())
+        ]
         shown = {"number": ("either .", "either ,"), "date": ("either order",), "day": ("only day",),
                  "month": ("only month",)}  # fmt: skip
         examples = {
@@ -229,7 +235,7 @@ class ColumnChunk:
             for word, number in zip(self._words.filter(written).to_pylist(), times[written].tolist(), strict=True):
                 spellings[word] += number
         gap_words = frozenset(self._lowered.filter(self._is_gap & (times > 0)).to_pylist()) & GAP_WORDS
-        return Evidence(counts, gap_words, spellings, examples, signs, units)
+        return Evidence(counts, gap_words, spellings, examples, signs, units, *days)
 
     def _matches(self, pattern: str, among: np.ndarray) -> np.ndarray:
         """Compiling a pattern costs more than matching a few words, so it is spared where none could match."""

@@ -3,7 +3,7 @@
 import calendar
 import datetime as dt
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -107,6 +107,38 @@ def _day(year: int, month: int, day: int) -> float:
     if 1000 <= year < 3000 and 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1]:
         return dt.date(year, month, day).toordinal() - _EPOCH
     return np.nan
+
+
+def may_be_year_first(first: Collection[float], last: Collection[float]) -> bool:
+    """Whether dates such as 24-03-01 look as likely with the year first, given their days read each way.
+
+    Real dates keep to few years, and often to even steps or the ends of months. Misread ones lose that.
+    """
+    if first == last or not last:
+        return False
+    spread, is_even = _years(first) / _years(last), _is_even(first)
+    if spread < 1 / 5 or _at_month_edges(first) or (is_even and spread <= 1):
+        return True
+    return (is_even or spread <= 1) and not (_is_even(last) or _at_month_edges(last))
+
+
+def _years(days: Collection[float]) -> int:
+    return len(np.unique(stamps_of(np.array(list(days))).astype("datetime64[Y]")))
+
+
+def _is_even(days: Collection[float]) -> bool:
+    """Whether they come in equal steps of days, or of months, of up to a year."""
+    stamps = stamps_of(np.array(sorted(days)))
+    months, steps = stamps.astype("datetime64[M]"), np.diff(sorted(days))
+    if len(steps) < 2 or steps.max() > 366:
+        return False
+    return not np.ptp(steps) or not (np.ptp(np.diff(months)) or np.ptp(stamps - months))
+
+
+def _at_month_edges(days: Collection[float]) -> bool:
+    """Whether all are the first of a month, or all the last."""
+    both = stamps_of(np.array(list(days)) + np.array([[0], [1]]))
+    return bool((both == both.astype("datetime64[M]")).all(axis=1).any())
 
 
 def serial_days(numbers: np.ndarray) -> np.ndarray:

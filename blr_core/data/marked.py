@@ -1,7 +1,7 @@
 """Remarks about particular rows, in a form that chunks of a file can add up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -37,5 +37,5 @@ class Marked:
         result = []
         for remark, (total, named) in sorted(self.rows.items(), key=lambda item: item[0].text):
             places = f"{unit}{'s' if total > 1 else ''} {', '.join(named)}{', …' if total > len(named) else ''}"
-            result.append(replace(remark, text=f"{remark.text}: {count(total, 'row')} ({places})."))
+            result.append(remark._replace(text=f"{remark.text}: {count(total, 'row')} ({places})."))
         return tuple(result)

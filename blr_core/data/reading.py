@@ -8,7 +8,7 @@ from typing import TypeVar
 from blr_core import limits
 from blr_core.data.cells import Origin, match_name
 from blr_core.data.column import ColumnReading, Evidence, is_identifier
-from blr_core.data.dates import CENTURY_PIVOT
+from blr_core.data.dates import CENTURY_PIVOT, may_be_year_first
 from blr_core.data.labels import GAP_WORDS, SPREADSHEET_ERRORS, respellings
 from blr_core.data.marked import Marked
 from blr_core.data.options import DateOrder, Habits, Kind, Mark, ReadOptions
@@ -55,7 +55,7 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Habits
     numeric = [survey[name] for name, kind in kinds.items() if kind == "number"]
     dated = [survey[name] for name, kind in kinds.items() if kind == "date"]
     decimal = options.decimal or _agreed([_own_mark(each.counts) for each in numeric])
-    order = options.date_order or _agreed([_own_order(each.counts) for each in dated])
+    order = options.date_order or _agreed([_own_order(each) for each in dated])
     gap_words = _gap_words(numeric + dated, options.na_is_gap if options.na_is_gap is not None else earlier.na_is_gap)
     keep_case = options.keep_case or earlier.keep_case
 
@@ -75,7 +75,7 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Habits
         has_words = kind == "number" and name in wordy
         is_odd = identifier or empty or has_words
         columns[name] = replace(reading, identifier=identifier, empty=empty, has_words=has_words) if is_odd else reading
-        notices += [replace(notice, column=name) for notice in said]
+        notices += [notice._replace(column=name) for notice in said]
         if reading.question:
             notices.append(Notice(reading.question, warning=True, column=name))
 
@@ -190,18 +190,18 @@ def _unit(evidence: Evidence) -> str | None:
     return "%" if "%" in evidence.signs else evidence.unit
 
 
-def _own_order(counts: Counter[str]) -> DateOrder | None:
+def _own_order(evidence: Evidence) -> DateOrder | None:
+    counts = evidence.counts
     if counts["only year"] and counts["year"] == counts["date"]:
         return "year"
-    if bool(counts["only day"]) == bool(counts["only month"]) or _may_be_year_first(counts):
+    if bool(counts["only day"]) == bool(counts["only month"]) or _may_be_year_first(evidence):
         return None
     return "day" if counts["only day"] else "month"
 
 
-def _may_be_year_first(counts: Counter[str]) -> bool:
-    """Whether every date could be, and they would then fall in far fewer years."""
-    year_first, day_first = (sum(key.startswith(f"{order} first in") for key in counts) for order in ("year", "day"))
-    return counts["year"] == counts["date"] and 5 * year_first < day_first
+def _may_be_year_first(evidence: Evidence) -> bool:
+    counts = evidence.counts
+    return counts["year"] == counts["date"] and may_be_year_first(evidence.year_first, evidence.year_last)
 
 
 def _date(
@@ -211,9 +211,9 @@ def _date(
     if counts["serial date"] > counts["date"]:
         text = f"{quote(name)} holds a spreadsheet's day numbers, which are read as dates: 45292 is 2024-01-01."
         return ColumnReading("date", serial_dates=True), [Notice(text)]
-    order = stated or _own_order(counts)
+    order = stated or _own_order(evidence)
     remedy = "Set the date order in the reading options (`--date-order`)."
-    if not (stated or order) and _may_be_year_first(counts) and not elsewhere:
+    if not (stated or order) and _may_be_year_first(evidence) and not elsewhere:
         return ColumnReading("text", question=(
             f"In {quote(name)}, dates with two-digit years are ambiguous: the year could come first or last. {remedy}"
         )), []  # fmt: skip

@@ -101,7 +101,7 @@ def to_json(model: Model) -> str:
         },
         "reading": asdict(model.habits),
         "fingerprints": model.fingerprints,
-        "notices": [asdict(notice) for notice in model.kept_notices],
+        "notices": [notice._asdict() for notice in model.kept_notices],
     }
     return json.dumps(content | {"checksum": _checksum(content)}, separators=(",", ":"), allow_nan=False)
 

@@ -54,7 +54,7 @@ def update_model(model: Model, source: Data, forget: float, force: bool, options
     is_plain = not model.has_forgotten and forget == 1
     fresh = (*batch.notices, *_batch_notices(model, design, batch.profile))
     if origin.is_file:
-        fresh = tuple(replace(notice, text=f"{quote(origin.name)}: {notice.text}") for notice in fresh)
+        fresh = tuple(notice._replace(text=f"{quote(origin.name)}: {notice.text}") for notice in fresh)
     earlier = tuple(notice for notice in model.kept_notices if notice.topic != "update")
     remarks = tuple(dict.fromkeys(earlier + fresh))
     checks = tuple(notice for notice in remarks[:-_REMARKS_KEPT] if notice.topic == "check")

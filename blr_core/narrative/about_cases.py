@@ -56,8 +56,8 @@ def predictions_sentence(answers: pd.DataFrame) -> str:
     failed, beyond = int(answers["estimate"].isna().sum()), int(answers["extrapolated"].sum())
     return (
         f"**{count(len(answers) - failed, 'row')}** predicted."
-        + (f" {failed:,} could not be, and keep their place with the reason." if failed else "")
-        + (f" **{beyond:,}** lie beyond what the model has seen, alone or in combination." if beyond else "")
+        + (f" {failed:,} could not be; each keeps its place, with the reason." if failed else "")
+        + (f" Beyond what the model has seen, alone or in combination: **{count(beyond, 'row')}**." if beyond else "")
     )
 
 

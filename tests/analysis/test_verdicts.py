@@ -88,3 +88,10 @@ def test_no_verdict_is_given_where_it_would_be_empty_or_useless():
     assert blr.compare(wide, ["x0 ~ .", "x0 ~ 1"]).probability.isna().all()
     rare = rows(400).assign(y=lambda frame: 1 * (frame.y > 27))
     assert not {"Even spread", "Tails"} & {verdict.check for verdict in fit_checked(rare, "y ~ x").verdicts}
+
+
+@pytest.mark.parametrize("check", ["Even spread", "Tails"])
+def test_no_log_is_advised_for_a_response_that_has_none_or_is_one(check):
+    frame = data(0, 400, check)
+    assert "log" not in failed(frame.assign(y=frame.y - 40))[check].text
+    assert "log" not in failed(frame.assign(y=np.exp(frame.y / 10)), "log(y) ~ x + z + g")[check].text

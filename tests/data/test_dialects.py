@@ -258,6 +258,46 @@ def test_a_year_that_may_come_first_or_be_a_day_is_not_guessed():
     assert column("day", ["Jan 10", "Jan 11", "Jan 10"])[0][0] == "Jan 10"
 
 
+CALENDARS = {
+    "month starts": pd.date_range("2022-01-01", periods=30, freq="MS"),
+    "one year's month starts": pd.date_range("2024-01-01", periods=12, freq="MS"),
+    "month starts with gaps": pd.date_range("2015-01-01", periods=100, freq="MS").delete([3, 40, 41]),
+    "month ends": pd.date_range("2024-01-31", periods=12, freq="ME"),
+    "month ends with gaps": pd.date_range("2019-01-31", periods=70, freq="ME").delete([3, 40]),
+    "mid-months": pd.date_range("2022-01-01", periods=30, freq="MS") + pd.Timedelta(days=14),
+    "a year of mid-months": pd.date_range("2022-05-01", periods=12, freq="MS") + pd.Timedelta(days=14),
+    "quarters": pd.date_range("2018-01-01", periods=24, freq="QS"),
+    "five weeks": pd.date_range("2024-01-01", periods=5, freq="7D"),
+    "years of weeks": pd.date_range("2014-01-06", periods=500, freq="7D"),
+    "days": pd.date_range("2024-01-01", periods=366),
+    "years of days": pd.date_range("2014-01-01", periods=3000),
+    "working days": pd.bdate_range("2023-01-02", periods=250),
+    "four days": pd.date_range("2024-03-13", periods=4),
+    "odd days": pd.to_datetime(["2024-01-03", "2024-01-19", "2024-02-12", "2024-05-28"]),
+}
+
+
+@pytest.mark.parametrize("days", CALENDARS.values(), ids=CALENDARS)
+def test_two_digit_years_are_never_taken_for_days(days):
+    content = "day,y\n" + "".join(f"{day:%y-%m-%d},{i}\n" for i, day in enumerate(days))
+    with pytest.raises(blr.InputError, match="year could come first or last"):
+        read(content).find("day")
+    assert list(read(content, date_order="year").frame.day) == list(days)
+
+
+@pytest.mark.parametrize("spelling", ["%y-%m-%d", "%d/%m/%y"])
+def test_dates_that_are_as_regular_either_way_are_asked_about(spelling):
+    days = pd.date_range("2024-01-15", periods=12, freq=pd.DateOffset(months=1))
+    assert "year could come first or last" in column("day", days.strftime(spelling))[1]
+
+
+@pytest.mark.parametrize("days", CALENDARS.values(), ids=CALENDARS)
+def test_the_same_days_with_the_year_last_need_no_question(days):
+    assert list(column("day", days.strftime("%d-%b-%y"))[0]) == list(days)
+    if days.day.max() > 12:
+        assert list(column("day", days.strftime("%d/%m/%y"))[0]) == list(days)
+
+
 def test_single_letters_of_two_vocabularies_stay_apart():
     assert list(column("arm", "NFTNFT")[0]) == list("NFTNFT")
 
