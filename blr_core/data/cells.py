@@ -111,8 +111,10 @@ def simplify(name: str) -> str:
 
 def match_name(name: str, names: Sequence[str] | dict[str, Any]) -> str | None:
     """The column that `name` means: itself, or the only one that differs just in case and spacing."""
-    if name in names or not names:
-        return name if names else None
+    if not names:
+        return None
+    if name in names:
+        return name
     wanted = simplify(name)
     alike = [other for other in names if simplify(other) == wanted]
     return alike[0] if len(alike) == 1 else None

@@ -58,6 +58,10 @@ class Evidence:
         is_usual = len(self.units) == 1 and self.counts["with unit"] >= 0.8 * self.counts["number"]
         return min(self.units) if is_usual else None
 
+    @cached_property
+    def may_be_year_first(self) -> bool:
+        return self.counts["year"] == self.counts["date"] and dates.may_be_year_first(self.year_first, self.year_last)
+
 
 @dataclass(frozen=True)
 class ColumnReading:

@@ -128,8 +128,9 @@ def _years(days: Collection[float]) -> int:
 
 def _is_even(days: Collection[float]) -> bool:
     """Whether they come in equal steps of days, or of months, of up to a year."""
-    stamps = stamps_of(np.array(sorted(days)))
-    months, steps = stamps.astype("datetime64[M]"), np.diff(sorted(days))
+    ordered = np.array(sorted(days))
+    stamps, steps = stamps_of(ordered), np.diff(ordered)
+    months = stamps.astype("datetime64[M]")
     if len(steps) < 2 or steps.max() > 366:
         return False
     return not np.ptp(steps) or not (np.ptp(np.diff(months)) or np.ptp(stamps - months))

@@ -22,7 +22,7 @@ def frame_cells(frame: pd.DataFrame, only: Collection[str] | None = None, first:
     names, notices = column_names(frame.columns.tolist())
     wanted = {match_name(name, names) for name in only} if only is not None else {None}
     columns = {
-        name: _values(column) if isinstance(column, pd.Series) else column
+        name: _values(column)
         for name, column in zip(names, _columns(frame), strict=True)
         if name in wanted or None in wanted or _may_hold_dates(column)
     }
@@ -45,7 +45,7 @@ def _may_hold_dates(series: pd.Series) -> bool:
 def _values(series: pd.Series) -> Values:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiuM":
-        return series.to_numpy()
+        return np.asarray(series)
     if isinstance(dtype, pd.CategoricalDtype):
         codes = series.cat.codes.to_numpy(np.int32)
         labels = pa.array([str(label) for label in dtype.categories], pa.string())

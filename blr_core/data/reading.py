@@ -8,7 +8,7 @@ from typing import TypeVar
 from blr_core import limits
 from blr_core.data.cells import Origin, match_name
 from blr_core.data.column import ColumnReading, Evidence, is_identifier
-from blr_core.data.dates import CENTURY_PIVOT, may_be_year_first
+from blr_core.data.dates import CENTURY_PIVOT
 from blr_core.data.labels import GAP_WORDS, SPREADSHEET_ERRORS, respellings
 from blr_core.data.marked import Marked
 from blr_core.data.options import DateOrder, Habits, Kind, Mark, ReadOptions
@@ -194,14 +194,9 @@ def _own_order(evidence: Evidence) -> DateOrder | None:
     counts = evidence.counts
     if counts["only year"] and counts["year"] == counts["date"]:
         return "year"
-    if bool(counts["only day"]) == bool(counts["only month"]) or _may_be_year_first(evidence):
+    if bool(counts["only day"]) == bool(counts["only month"]) or evidence.may_be_year_first:
         return None
     return "day" if counts["only day"] else "month"
-
-
-def _may_be_year_first(evidence: Evidence) -> bool:
-    counts = evidence.counts
-    return counts["year"] == counts["date"] and may_be_year_first(evidence.year_first, evidence.year_last)
 
 
 def _date(
@@ -213,7 +208,7 @@ def _date(
         return ColumnReading("date", serial_dates=True), [Notice(text)]
     order = stated or _own_order(evidence)
     remedy = "Set the date order in the reading options (`--date-order`)."
-    if not (stated or order) and _may_be_year_first(evidence) and not elsewhere:
+    if not (order or elsewhere) and evidence.may_be_year_first:
         return ColumnReading("text", question=(
             f"In {quote(name)}, dates with two-digit years are ambiguous: the year could come first or last. {remedy}"
         )), []  # fmt: skip

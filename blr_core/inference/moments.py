@@ -1,5 +1,6 @@
 """The one statistic that rows are reduced to, and how two of them merge."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -90,8 +91,10 @@ def triangle(*stack: np.ndarray) -> np.ndarray:
 def spans(rows: int, columns: int) -> Iterator[tuple[int, int]]:
     """Even runs of rows that fit in the processor's cache, yet are long enough to keep BLAS busy."""
     longest = max(_BLOCK_CELLS // columns, min(8 * _BLOCK_CELLS // columns, 8192), 2048)
-    runs = -(-rows // longest)
-    step = -(-rows // (runs + (-runs % WORKERS if runs > WORKERS else 0))) if rows else 1
+    runs = math.ceil(rows / longest)
+    if runs > WORKERS:
+        runs += -runs % WORKERS  # So that each thread gets as many.
+    step = math.ceil(rows / runs) if rows else 1
     return ((start, min(start + step, rows)) for start in range(0, rows, step))
 
 
@@ -159,7 +162,7 @@ def _blocks(
 def _cholesky(gram: np.ndarray) -> np.ndarray | None:
     """The upper factor, or None if the loss `κ²·ε` is too large. Constant columns stay exactly zero."""
     varying = np.flatnonzero(gram.diagonal())
-    block, scale = (varying[:, None], varying), np.sqrt(gram.diagonal()[varying])
+    block, scale = np.ix_(varying, varying), np.sqrt(gram.diagonal()[varying])
     scaled = gram[block] / scale / scale[:, None]
     eigenvalues = np.linalg.eigvalsh(scaled)
     if eigenvalues[0] * _LARGEST_LOSS <= eigenvalues[-1] * EPSILON:

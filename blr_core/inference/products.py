@@ -11,7 +11,7 @@ _LONE_PRODUCT = 250_000
 
 
 def suits_threads(size: int, blocks: int) -> bool:
-    """Whether the blocks are narrow enough, and many enough, to repay starting threads."""
+    """Whether the blocks are narrow enough, and many enough, to repay handing some to other threads."""
     return size < _NARROW and blocks > 4
 
 

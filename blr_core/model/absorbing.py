@@ -112,8 +112,8 @@ def absorb(
         raise InputError(f"No row can be used. {reasons} Correct the data, or leave that column out.")
     design = learn(total.formula, total.profile).within(most)
     if isinstance(source, Table):
-        total, guess = total.completed(rows, design), design
-    if total.moments and design == guess:
+        total = total.completed(rows, design)
+    if total.moments and (isinstance(source, Table) or design == guess):
         moments = total.moments
     else:
         moments = source.fold(lambda table: row_moments(design, coded(design, select(table)[1])), Moments.__add__)
