@@ -10,7 +10,7 @@ from blr_core.notices import InputError, Notice
 
 if TYPE_CHECKING:
     from blr_core import priors
-    from blr_core.analysis.calibration import calibrate, calibrate_rows
+    from blr_core.answers.calibration import calibrate, calibrate_rows
     from blr_core.api import compare, fit, leave_one_out, replay, search
     from blr_core.data.options import ReadOptions
     from blr_core.data.samples import SAMPLES
@@ -26,7 +26,7 @@ __all__ = [
 ]  # fmt: skip
 _HOMES = {
     "Model": "model.model", "ReadOptions": "data.options", "Table": "data.table", "load": "model.storage",
-    "calibrate": "analysis.calibration", "calibrate_rows": "analysis.calibration", "read_table": "data.source",
+    "calibrate": "answers.calibration", "calibrate_rows": "answers.calibration", "read_table": "data.source",
     "SAMPLES": "data.samples",
 }  # fmt: skip
 

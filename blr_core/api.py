@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from blr_core.analysis import loo
-from blr_core.analysis.comparison import Scoring, compare_rivals
-from blr_core.analysis.replay import Batching, Replay
-from blr_core.analysis.rivals import rivals_on
-from blr_core.analysis.search import Search, kept_terms
-from blr_core.analysis.study import fit_checked
+from blr_core.batches.replay import Batching, Replay
+from blr_core.checks import loo
+from blr_core.comparison.bayes_factors import Scoring, compare_rivals
+from blr_core.comparison.rivals import rivals_on
+from blr_core.comparison.search import Search, kept_terms
 from blr_core.data.options import ReadOptions
 from blr_core.data.source import Data, as_table
 from blr_core.inference.jzs import MEDIUM_SCALE
 from blr_core.model.fitting import fit_model, interpret, open_for
 from blr_core.model.model import Model
 from blr_core.priors import Prior
+from blr_core.study.study import fit_checked
 
 
 def fit(

@@ -198,10 +198,10 @@ def report(
     file: str, formula: str, output: str, prior: "Prior", row_weights: str | None, level: float, options: ReadOptions
 ) -> None:
     """Write one HTML file that opens offline."""
-    from blr_core.analysis.choices import Choices, Comparing
-    from blr_core.analysis.study import fit_checked
     from blr_core.export.report import Report
     from blr_core.model.storage import write_whole
+    from blr_core.study.choices import Choices, Comparing
+    from blr_core.study.study import fit_checked
 
     _refuse_overwriting(file, output)
     fitted = fit_checked(file, formula, prior, row_weights, options)
@@ -242,7 +242,7 @@ def _json(n_rows: int, notices: Iterable[Notice], **parts: Any) -> str:
 
 def _tell(notices: Iterable[Notice]) -> None:
     for notice in notices:
-        click.echo(f"{'Warning' if notice.warning else 'Note'}: {notice.text}", err=True)
+        click.echo(f"{'Warning' if notice.warning else 'Note'}: {notice}", err=True)
 
 
 def main() -> None:

@@ -13,22 +13,39 @@ Topic = Literal["reading", "rows", "design", "prior", "check", "update"]
 
 
 class InputError(ValueError):
-    """The root of every error that a user can cause. Its message names the cause and the remedy."""
+    """The root of every error that a user can cause. Its `text` names the cause and the remedy.
+
+    `flag` is the command's option that applies the remedy. It means nothing on a page, so it is kept apart.
+    """
+
+    def __init__(self, text: str, flag: str | None = None) -> None:
+        super().__init__(text, flag)
+        self.text, self.flag = text, flag
+
+    def __str__(self) -> str:
+        return _with_flag(self.text, self.flag)
 
 
 class Notice(NamedTuple):
     """Something the user should know. A `warning` bears on whether the result can be trusted.
 
-    A tuple, since pandas writes a table's `attrs` as JSON when it saves the table.
+    `flag` is as in `InputError`. Where `text` quotes a cell, `without_cells` says the same without it, and is
+    what a model file stores. A tuple, since pandas writes a table's `attrs` as JSON when it saves the table.
     """
 
     text: str
     topic: Topic = "reading"
     warning: bool = False
     column: str | None = None
+    flag: str | None = None
+    without_cells: str | None = None
 
     def __str__(self) -> str:
-        return self.text
+        return _with_flag(self.text, self.flag)
+
+
+def _with_flag(text: str, flag: str | None) -> str:
+    return f"{text} See `{flag}`." if flag else text
 
 
 def quote(text: object) -> str:

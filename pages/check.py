@@ -2,11 +2,11 @@ from functools import partial
 
 import streamlit as st
 
-from blr_core.analysis.bands import MOST_POINTS
-from blr_core.analysis.loo import LeaveOneOut, leave_one_out
-from blr_core.analysis.verdicts import Remedy
+from blr_core.answers.bands import MOST_POINTS
+from blr_core.checks.loo import LeaveOneOut, leave_one_out
+from blr_core.checks.verdicts import Remedy
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import bound, kept
+from blr_core.dashboard.controls import choice_widget, view_widget
 from blr_core.dashboard.navigation import start_page
 from blr_core.figures import checks
 from blr_core.narrative.about_fit import check_sentence
@@ -47,7 +47,7 @@ def show_coverage(loo: LeaveOneOut) -> None:
 def show_residuals(loo: LeaveOneOut) -> None:
     axes = {"The prediction": (None, False), "The order of the rows": (None, True)}
     against = {f"Column {name}": (name, False) for name in model.design.formula.predictors}
-    picked = kept(st.selectbox, "Against", [*axes, *against], width=300)
+    picked = view_widget(st.selectbox, "Against", [*axes, *against], width=300)
     left, right = st.columns(2)
     with left:
         display.chart(session.run(checks.residual_figure, loo, level, *(axes | against)[picked]), "Residuals")
@@ -70,9 +70,17 @@ def show_unusual(loo: LeaveOneOut) -> None:
             st.markdown(f"**{title}**")
             display.table(rows := session.run(unusual_rows, loo, by_influence))
             listed += list(rows["Line"])
-    bound(st.multiselect, "Leave out these lines", left_out, leave_out, options=list(dict.fromkeys(left_out + listed)),
-          accept_new_options=True, select_all=False, placeholder="Choose or type a line",
-          help="Only for rows known to be wrong. Remove one here to bring it back. The report lists them.")  # fmt: skip
+    choice_widget(
+        st.multiselect,
+        "Leave out these lines",
+        left_out,
+        leave_out,
+        options=list(dict.fromkeys(left_out + listed)),
+        accept_new_options=True,
+        select_all=False,
+        placeholder="Choose or type a line",
+        help="Only for rows known to be wrong. Remove one here to bring it back. The report lists them.",
+    )
 
 
 if table is None:

@@ -2,12 +2,11 @@ from functools import partial
 
 import streamlit as st
 
-from blr_core.analysis.comparison import by_rows, by_width, closest_rival
-from blr_core.analysis.rivals import Rivals, can_overlay
-from blr_core.analysis.search import MODEL_PRIORS, Search
-from blr_core.analysis.study import comparison_of, kept_in, scoring_of
+from blr_core.comparison.bayes_factors import by_rows, by_width, closest_rival
+from blr_core.comparison.rivals import Rivals, can_overlay
+from blr_core.comparison.search import MODEL_PRIORS, Search
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import along_input, bound, kept
+from blr_core.dashboard.controls import along_input, choice_widget, view_widget
 from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.rival_controls import (
     adopt,
@@ -23,6 +22,7 @@ from blr_core.figures.bands import rivals_figure
 from blr_core.model.model import Model
 from blr_core.narrative import about_cases, about_rivals, tables
 from blr_core.notices import InputError
+from blr_core.study.study import comparison_of, kept_in, scoring_of
 
 session = start_page("Compare")
 scoring_controls(session)
@@ -40,8 +40,10 @@ def show_rivals() -> None:
     names = tables.rival_names(rivals.models)
     places, scope = range(len(names)), tuple(names)
     left, right = st.columns(2)
-    a = kept(left.selectbox, "Model A", places, 0, names.__getitem__, scope=scope)
-    b = kept(right.selectbox, "Model B, the reference", places, closest_rival(table), names.__getitem__, scope=scope)
+    a = view_widget(left.selectbox, "Model A", places, 0, names.__getitem__, scope=scope)
+    b = view_widget(
+        right.selectbox, "Model B, the reference", places, closest_rival(table), names.__getitem__, scope=scope
+    )
     factors = table["log_bayes_factor"]
     if a != b:
         verdict = about_rivals.evidence_sentence("A", "B", factors.iloc[a] - factors.iloc[b])
@@ -88,12 +90,24 @@ def show_both(first: Model, second: Model) -> None:
 def show_subsets() -> None:
     terms = [term_name(term) for term in model.design.formula.terms]
     left, right = st.columns([2, 1])
-    bound(left.multiselect, "Keep in every model", list(kept_in(model, comparing)),
-          lambda names: session.compare(keep=tuple(names)),
-          options=terms, placeholder="Control variables, say", wrap=True)  # fmt: skip
+    choice_widget(
+        left.multiselect,
+        "Keep in every model",
+        list(kept_in(model, comparing)),
+        lambda names: session.compare(keep=tuple(names)),
+        options=terms,
+        placeholder="Control variables, say",
+        wrap=True,
+    )
     meanings = {"beta-binomial": "Each size (beta-binomial)", "uniform": "Each model (uniform)"}
-    bound(right.selectbox, "Equally likely at first", comparing.model_prior,
-          lambda name: session.compare(model_prior=name), options=MODEL_PRIORS, format_func=meanings.get)  # fmt: skip
+    choice_widget(
+        right.selectbox,
+        "Equally likely at first",
+        comparing.model_prior,
+        lambda name: session.compare(model_prior=name),
+        options=MODEL_PRIORS,
+        format_func=meanings.get,
+    )
     if (search := run_search(session)) is None:
         return
     st.markdown(about_rivals.search_sentence(search))

@@ -3,13 +3,14 @@ from functools import partial
 
 import streamlit as st
 
-from blr_core.analysis.bands import default_view
-from blr_core.analysis.effects import effects_of
+from blr_core.answers.bands import default_view
+from blr_core.answers.effects import effects_of
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import bound, upload
+from blr_core.dashboard.controls import choice_widget, upload
+from blr_core.dashboard.filter_controls import filter_controls
 from blr_core.dashboard.model_controls import model_controls
 from blr_core.dashboard.navigation import start_page
-from blr_core.dashboard.reading_controls import column_controls, filter_controls, preview, reading_controls
+from blr_core.dashboard.reading_controls import column_controls, preview, reading_controls
 from blr_core.data.file import File
 from blr_core.data.samples import SAMPLES, sample_of
 from blr_core.data.source import as_table
@@ -31,8 +32,16 @@ left, right = st.columns([2, 1])
 with left:
     upload("Upload a CSV, workbook, Parquet file or saved model", session.open_file)
 with right:
-    bound(st.selectbox, "Or try a sample", sample and sample.title, open_sample,
-          options=list(SAMPLES), index=None, placeholder="Choose a sample", help=sample and sample.credit)  # fmt: skip
+    choice_widget(
+        st.selectbox,
+        "Or try a sample",
+        sample and sample.title,
+        open_sample,
+        options=list(SAMPLES),
+        index=None,
+        placeholder="Choose a sample",
+        help=sample and sample.credit,
+    )
 
 try:
     table = session.run(as_table, draft.source, draft.choices.options) if isinstance(draft.source, File) else None
@@ -47,8 +56,12 @@ if session.error and not is_fitted:
 else:
     display.failure(session)
     if session.earlier:
-        st.button(f"Go back to {quote(session.earlier.name)}", on_click=partial(session.open, session.earlier),
-                  icon=":material/undo:", type="tertiary")  # fmt: skip
+        st.button(
+            f"Go back to {quote(session.earlier.name)}",
+            on_click=partial(session.open, session.earlier),
+            icon=":material/undo:",
+            type="tertiary",
+        )
 if is_fitted:
     st.markdown(f"{headline(model, session.run(effects_of, model), session.level)} {fit_sentence(model)}")
     controls, picture = st.columns([1, 2], gap="medium") if table else (st.container(), st.container())
@@ -61,10 +74,15 @@ if is_fitted:
         if view := session.run(default_view, model):
             display.fitted_curve(session, view)
 if table:
-    bound(st.text_input, "Formula", draft.choices.formula or (model.formula if is_fitted else ""),
-          lambda text: session.choose(formula=text.strip()), placeholder="y ~ x + group",
-          help="As in R: `+ - : * .`, with `log`, `sqrt`, `poly(x, 2)`, `spline(x, 4)`, `fourier(date, year, 2)` "
-          "and `C(x)`. Put backticks around a name with spaces.")  # fmt: skip
+    choice_widget(
+        st.text_input,
+        "Formula",
+        draft.choices.formula or (model.formula if is_fitted else ""),
+        lambda text: session.choose(formula=text.strip()),
+        placeholder="y ~ x + group",
+        help="As in R: `+ - : * .`, with `log`, `sqrt`, `poly(x, 2)`, `spline(x, 4)`, `fourier(date, year, 2)` "
+        "and `C(x)`. Put backticks around a name with spaces.",
+    )
 warnings = [notice for notice in table.notices if notice.warning and notice.text != session.error] if table else []
 display.notices([*warnings, *(model.notices if is_fitted else ())])
 

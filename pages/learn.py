@@ -1,7 +1,7 @@
 import streamlit as st
 
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import kept
+from blr_core.dashboard.controls import view_widget
 from blr_core.dashboard.navigation import start_page
 from blr_core.figures import lessons
 
@@ -9,7 +9,9 @@ session = start_page("Learn")
 
 
 def choose(label: str, options: list[float], start: float) -> float:
-    return kept(st.select_slider, label, options, start, lambda value: f"{value:g}", scope=tuple(options), width=320)
+    return view_widget(
+        st.select_slider, label, options, start, lambda value: f"{value:g}", scope=tuple(options), width=320
+    )
 
 
 def ridge() -> None:
@@ -100,7 +102,15 @@ def kernel() -> None:
     st.latex(r"k(x, x') = \exp\left(-(x - x')^2 / 2\ell^2\right)")
 
 
-display.show_tabs(session, {
-    "Ridge": ridge, "A line": line, "A curve": curve, "Unknown noise": noise, "Two priors": converge,
-    "Occam's razor": occam, "Kernels": kernel,
-})  # fmt: skip
+display.show_tabs(
+    session,
+    {
+        "Ridge": ridge,
+        "A line": line,
+        "A curve": curve,
+        "Unknown noise": noise,
+        "Two priors": converge,
+        "Occam's razor": occam,
+        "Kernels": kernel,
+    },
+)

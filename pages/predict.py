@@ -2,18 +2,18 @@ from functools import partial
 
 import streamlit as st
 
-from blr_core.analysis.bands import View, default_view
-from blr_core.analysis.calibration import calibrate, calibrate_rows, invertible
-from blr_core.analysis.cases import difference, forecast, needs_row_weight, probability_above, suggested_threshold
+from blr_core.answers.bands import View, default_view
+from blr_core.answers.calibration import calibrate, calibrate_rows, invertible
+from blr_core.answers.cases import difference, forecast, needs_row_weight, probability_above, suggested_threshold
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import (
     along_input,
     case_inputs,
     changed_case,
-    kept,
     number,
     row_weight_input,
     split_input,
+    view_widget,
 )
 from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.reading_controls import preview, side_file
@@ -39,13 +39,19 @@ def show_curve() -> None:
         along = getattr(along_input(session, model), "along", "")
         by, beyond, held = split_input(session, model, along), 0.0, {}
         if along not in model.design.levels:
-            beyond = kept(st.selectbox, "Extend beyond the data", [0.0, 0.1, 0.25, 0.5, 1.0], 0,
-                          lambda share: f"By {percent(share)}" if share else "No", width=170)  # fmt: skip
+            beyond = view_widget(
+                st.selectbox,
+                "Extend beyond the data",
+                [0.0, 0.1, 0.25, 0.5, 1.0],
+                0,
+                lambda share: f"By {percent(share)}" if share else "No",
+                width=170,
+            )
         row_weight = row_weight_input(model)
         if others := [name for name in predictors if name not in (along, by)]:
             with st.popover("Hold the rest at"):
                 held = dict(case_inputs(model, others, "held", across=2))
-        draws = 12 * kept(st.toggle, "Sampled curves")
+        draws = 12 * view_widget(st.toggle, "Sampled curves")
     st.markdown(about_cases.bands_sentence(model, level))
     display.fitted_curve(session, View(along, by, held, beyond, row_weight), draws)
 
@@ -112,9 +118,9 @@ def show_rows() -> None:
 def show_inverse() -> None:
     numbers, precision = invertible(model), model.design.precision
     with st.container(horizontal=True):
-        along = kept(st.selectbox, "Solve for", numbers, scope=tuple(numbers), width=240)
+        along = view_widget(st.selectbox, "Solve for", numbers, scope=tuple(numbers), width=240)
         measured = number(f"Measured {quote(response)}", *suggested_threshold(model), width=220)
-        replicates = kept(
+        replicates = view_widget(
             st.number_input, "Replicates", 1, width=140, help="How many readings the measurement averages."
         )
         row_weight = (
@@ -129,7 +135,7 @@ def show_inverse() -> None:
     if rows is not None and len(session.run(rows.blank_in, along)):
         st.subheader(f"Rows with a blank {quote(along)}", anchor=False)
         labels = [None, *(name for name in rows.columns if name not in model.design.variables)]
-        by = kept(
+        by = view_widget(
             st.selectbox,
             "Replicates share the same",
             labels,

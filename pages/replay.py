@@ -3,19 +3,19 @@ from functools import partial
 
 import streamlit as st
 
-from blr_core.analysis.arrival import arrival_of
-from blr_core.analysis.choices import Batch, chosen_rows
-from blr_core.analysis.replay import Batching, Replay, forgetting_gain
-from blr_core.analysis.study import Fit, carry_out
+from blr_core.batches.forecast import forecast_batch
+from blr_core.batches.replay import Batching, Replay, forgetting_gain
 from blr_core.dashboard import display
 from blr_core.dashboard.batch_controls import half_life_input, replay_controls
-from blr_core.dashboard.controls import along_input, kept, weight_pair
+from blr_core.dashboard.controls import along_input, view_widget, weight_pair
 from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.reading_controls import side_file
 from blr_core.figures.checks import MOST_ARRIVALS, arrival_figure
 from blr_core.figures.replay import MOST_POINTS, replay_figure, scores_figure
 from blr_core.narrative import about_batches, tables
 from blr_core.notices import InputError, count, quote
+from blr_core.study.choices import Batch, chosen_rows
+from blr_core.study.study import Fit, carry_out
 
 session = start_page("Replay")
 fit, level = session.fit, session.level
@@ -46,7 +46,7 @@ def show_replay() -> None:
     if detail.open:
         with detail:
             last = len(replay) - 1
-            step = kept(
+            step = view_widget(
                 st.number_input, "Step", replay.first_step, last, last, scope=(replay.first_step, last), width=160
             )
             then = session.run(Replay.__getitem__, replay, step)
@@ -65,7 +65,7 @@ def show_pending() -> bool:
     if not (found := side_file(session, "Upload more rows", "batch", fit.model.habits)):
         return False
     (batch, table), batches = found, session.choices.batches
-    arrival = session.run(arrival_of, fit.model, session.run(chosen_rows, table, session.choices.filters, ()))
+    arrival = session.run(forecast_batch, fit.model, session.run(chosen_rows, table, session.choices.filters, ()))
     st.markdown(about_batches.arrival_sentence(fit.model, arrival, level))
     if len(arrival.lines):
         display.chart(arrival_figure(fit.model, arrival, level), "The new rows against their forecasts")

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import kept
+from blr_core.dashboard.controls import view_widget
 from blr_core.dashboard.navigation import start_page
 from blr_core.export.report import Report
 from blr_core.export.script import script_of
@@ -26,7 +26,9 @@ with st.container(border=True), display.guarded():
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         here = (st.context.url or "").removesuffix("/share")
-        address = kept(st.text_input, "The app's address", here, width=380, help="One that your colleague can reach.")
+        address = view_widget(
+            st.text_input, "The app's address", here, width=380, help="One that your colleague can reach."
+        )
         is_asked = st.button("Make the link", icon=":material/link:")
     if is_asked:
         from blr_core.export.link import link_to

@@ -2,10 +2,10 @@ import math
 
 import streamlit as st
 
-from blr_core.analysis.effects import by_clarity, effects_of
-from blr_core.analysis.weights import clearest_weights, contrast, point_estimates
+from blr_core.answers.effects import by_clarity, effects_of
+from blr_core.answers.weights import clearest_weights, contrast, point_estimates
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import kept, number, weight_pair
+from blr_core.dashboard.controls import number, view_widget, weight_pair
 from blr_core.dashboard.navigation import start_page
 from blr_core.figures.weights import MOST_ROWS, forest_figure, pair_figure, weight_figure
 from blr_core.narrative import about_fit, tables
@@ -29,8 +29,14 @@ display.cautions(model)
 
 
 def show_all() -> None:
-    scale = kept(st.segmented_control, "Scale", ["Your units", "Standardised"], default="Your units", required=True,
-                 label_visibility="collapsed")  # fmt: skip
+    scale = view_widget(
+        st.segmented_control,
+        "Scale",
+        ["Your units", "Standardised"],
+        default="Your units",
+        required=True,
+        label_visibility="collapsed",
+    )
     display.chart(session.run(forest_figure, model, level, scale == "Standardised"), "Each weight with its interval")
     if len(names) > MOST_ROWS + 1:
         st.caption(f"The {MOST_ROWS} clearest weights are drawn. The table has them all.")
@@ -41,15 +47,28 @@ def show_all() -> None:
 
 def show_question() -> None:
     with st.container(horizontal=True):
-        name = kept(st.selectbox, "Weight", names, clearest_weights(model, 1)[0], scope=names, width=280)
+        name = view_widget(st.selectbox, "Weight", names, clearest_weights(model, 1)[0], scope=names, width=280)
         others = [None, *(other for other in names if other != name)]
-        minus = kept(st.selectbox, "Minus", others, 0, lambda each: each or "(nothing)", scope=names, width=280,
-                     help="To compare two levels of a category, say.")  # fmt: skip
+        minus = view_widget(
+            st.selectbox,
+            "Minus",
+            others,
+            0,
+            lambda each: each or "(nothing)",
+            scope=names,
+            width=280,
+            help="To compare two levels of a category, say.",
+        )
     outcome, subject = contrast(model, name, minus), quote(name) + (f" minus {quote(minus)}" if minus else "")
     size = float(f"{outcome.scale:.1g}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        question = kept(st.segmented_control, "Is it", ["Above a threshold", "Too small to matter"],
-                        default="Above a threshold", required=True)  # fmt: skip
+        question = view_widget(
+            st.segmented_control,
+            "Is it",
+            ["Above a threshold", "Too small to matter"],
+            default="Above a threshold",
+            required=True,
+        )
         if question == "Above a threshold":
             low, high = number("Threshold", 0, 10 * size, scope=name, width=160), math.inf
         else:

@@ -26,4 +26,4 @@ def reference():
 def small_chunks(monkeypatch):
     """Make every file stream, in many chunks."""
     monkeypatch.setattr("blr_core.data.source.STREAM_ABOVE_BYTES", 0)
-    monkeypatch.setattr("blr_core.data.delimited.CHUNK_BYTES", 1 << 15)
+    monkeypatch.setattr("blr_core.data.formats.delimited.CHUNK_BYTES", 1 << 15)

@@ -5,7 +5,8 @@ import pytest
 from tests.examples import ROOT
 
 LAYERS = [
-    "limits", "notices", "threads", "data", "design", "inference", "priors", "model", "analysis", "api", "narrative",
+    "limits", "notices", "threads", "data", "design", "inference", "priors", "model", "answers",
+    "checks", "batches", "comparison", "study", "lessons", "api", "narrative",
     "figures", "export", "dashboard", "cli", "__main__", "__init__",
 ]  # fmt: skip
 SOURCES = sorted((ROOT / "blr_core").rglob("*.py"))

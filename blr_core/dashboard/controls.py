@@ -9,11 +9,11 @@ import numpy as np
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from blr_core.analysis.bands import MOST_GROUPS, View, default_view
-from blr_core.analysis.cases import Case, average_row_weight, needs_row_weight
-from blr_core.analysis.weights import clearest_weights
+from blr_core.answers.bands import MOST_GROUPS, View, default_view
+from blr_core.answers.cases import Case, average_row_weight, needs_row_weight
+from blr_core.answers.weights import clearest_weights
 from blr_core.dashboard.session import Session, current_session
-from blr_core.data.dates import days_of, stamps_of
+from blr_core.data.columns.dates import days_of, stamps_of
 from blr_core.data.file import File
 from blr_core.model.model import Model
 from blr_core.notices import InputError, quote
@@ -32,7 +32,9 @@ def caught(action: Callable[..., None], *arguments: Any) -> None:
         session.error = str(error)
 
 
-def bound(widget: Callable[..., Any], label: str, value: Any, apply: Callable[[Any], None], **settings: Any) -> None:
+def choice_widget(
+    widget: Callable[..., Any], label: str, value: Any, apply: Callable[[Any], None], **settings: Any
+) -> None:
     """A widget that always shows `value`, a part of the choices, and hands an edit to `apply`."""
     key = settings.pop("key", label)
     if key not in st.session_state or st.session_state[key] != value:
@@ -40,7 +42,7 @@ def bound(widget: Callable[..., Any], label: str, value: Any, apply: Callable[[A
     widget(label, key=key, on_change=lambda: caught(apply, st.session_state[key]), **settings)
 
 
-def kept(widget: Callable[..., Any], label: str, *arguments: Any, scope: object = (), **settings: Any) -> Any:
+def view_widget(widget: Callable[..., Any], label: str, *arguments: Any, scope: object = (), **settings: Any) -> Any:
     """A widget that only steers a view. It keeps its value across pages, until the source or `scope` changes."""
     session = current_session()
     return widget(label, *arguments, key=session.key(session.page, label, scope), persist_state="session", **settings)
@@ -50,7 +52,7 @@ def number(label: str, value: float | None, size: float = 1, **settings: Any) ->
     """For a quantity of any magnitude. `size` is a large change in it."""
     step = 10.0 ** math.floor(math.log10(size) - 1) if 1e-100 < size < math.inf else 1.0
     start = None if value is None else float(value)
-    return kept(st.number_input, label, value=start, step=step, format="%g", **settings)
+    return view_widget(st.number_input, label, value=start, step=step, format="%g", **settings)
 
 
 def upload(label: str, receive: Callable[[File], None], **settings: Any) -> None:
@@ -73,7 +75,7 @@ def upload(label: str, receive: Callable[[File], None], **settings: Any) -> None
 def date_input(label: str, days: float, with_time: bool = False, **settings: Any) -> float:
     start = stamps_of(days).astype("datetime64[m]" if with_time else "datetime64[D]").item()
     widget = st.datetime_input if with_time else st.date_input
-    picked = kept(widget, label, start, *_DAYS, format="YYYY-MM-DD", **settings)
+    picked = view_widget(widget, label, start, *_DAYS, format="YYYY-MM-DD", **settings)
     return float(days_of(np.array(np.datetime64(picked or start))))
 
 
@@ -82,7 +84,7 @@ def value_input(model: Model, name: str, scope: object, label: str | None = None
     design, label = model.design, label or quote(name)
     start = model.profile.typical(name) if start is None else start
     if levels := design.levels.get(name):
-        return kept(st.selectbox, label, levels, levels.index(start), scope=(scope, "level"))
+        return view_widget(st.selectbox, label, levels, levels.index(start), scope=(scope, "level"))
     if clock := design.clocks.get(name):
         return date_input(label, start, clock.unit == "hour", scope=(scope, "date"))
     span = model.profile.ranges[name]
@@ -91,7 +93,9 @@ def value_input(model: Model, name: str, scope: object, label: str | None = None
 
 def case_inputs(model: Model, names: Sequence[str], scope: str, across: int = 4) -> Case:
     if len(names) > _MOST_INPUTS:
-        names = kept(st.multiselect, "Set these; the rest stay typical", names, names[:across], scope=(scope, *names))
+        names = view_widget(
+            st.multiselect, "Set these; the rest stay typical", names, names[:across], scope=(scope, *names)
+        )
     case = {}
     for start in range(0, len(names), across):
         for column, name in zip(st.columns(across), names[start : start + across], strict=False):
@@ -115,7 +119,7 @@ def along_input(session: Session, model: Model) -> View | None:
     names = model.design.formula.predictors
     first = names.index(start.along)
     return View(
-        kept(st.selectbox, "Along", names, first, scope=tuple(names), width=240) if len(names) > 1 else names[0]
+        view_widget(st.selectbox, "Along", names, first, scope=tuple(names), width=240) if len(names) > 1 else names[0]
     )
 
 
@@ -125,7 +129,7 @@ def split_input(session: Session, model: Model, along: str) -> str | None:
         return None
     usual, options = getattr(session.run(default_view, model), "by", None), [None, *groups]
     first = options.index(usual) if usual in groups else 0
-    return kept(
+    return view_widget(
         st.selectbox, "Split by", options, first, lambda each: each or "(nothing)", scope=tuple(groups), width=200
     )
 
@@ -135,16 +139,18 @@ def weight_pair(model: Model) -> tuple[str, str]:
     names = model.names
     start = [*clearest_weights(model, 2), 0]
     with st.container(horizontal=True):
-        first = kept(st.selectbox, "One weight", names, start[0], scope=names, width=240)
+        first = view_widget(st.selectbox, "One weight", names, start[0], scope=names, width=240)
         others = [name for name in names if name != first] or [first]
         usual = others.index(names[start[1]]) if names[start[1]] in others else 0
-        return first, kept(st.selectbox, "Against", others, usual, scope=names, width=240)
+        return first, view_widget(st.selectbox, "Against", others, usual, scope=names, width=240)
 
 
 def changed_case(model: Model, first: Case, usual: str) -> Case:
     """A second case, stated by how it differs from the first."""
     names, second = model.design.formula.predictors, dict(first)
-    for name in kept(st.multiselect, "**Case B** differs in", names, [usual], scope=tuple(names), wrap=True, width=520):
+    for name in view_widget(
+        st.multiselect, "**Case B** differs in", names, [usual], scope=tuple(names), wrap=True, width=520
+    ):
         start = first.get(name, model.profile.typical(name))
         with st.container(horizontal=True):
             if levels := model.design.levels.get(name):
@@ -154,7 +160,7 @@ def changed_case(model: Model, first: Case, usual: str) -> Case:
             else:
                 ways = ["By a percentage", "To a value"]
                 if (
-                    kept(
+                    view_widget(
                         st.selectbox,
                         f"{quote(name)} changes",
                         ways,

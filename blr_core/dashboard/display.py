@@ -10,7 +10,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from blr_core.analysis.bands import Points, View, points_of
+from blr_core.answers.bands import Points, View, points_of
 from blr_core.dashboard.session import Session
 from blr_core.export.spreadsheet import table_csv
 from blr_core.figures.bands import fit_figure

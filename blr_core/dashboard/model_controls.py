@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from blr_core.dashboard.controls import bound, kept
+from blr_core.dashboard.controls import choice_widget, view_widget
 from blr_core.dashboard.session import Session
 from blr_core.data.cells import match_name
 from blr_core.data.table import Table
@@ -32,21 +32,32 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
 
     numbers = list(dict.fromkeys([*offered("number"), response]))
     respond = _edits(session, lambda name: editing.with_response(formula, name, logged))
-    bound(st.selectbox, "Response", response, respond, options=numbers, help="The column to explain.")
-    bound(st.checkbox, "Model its log", logged, _edits(session, partial(editing.with_response, formula, response)),
-          help="Effects become percentages. It suits amounts whose scatter grows with their size.")  # fmt: skip
+    choice_widget(st.selectbox, "Response", response, respond, options=numbers, help="The column to explain.")
+    choice_widget(
+        st.checkbox,
+        "Model its log",
+        logged,
+        _edits(session, partial(editing.with_response, formula, response)),
+        help="Effects become percentages. It suits amounts whose scatter grows with their size.",
+    )
     columns = [
         name
         for name in dict.fromkeys([*offered("number", "category", "date"), *formula.predictors])
         if name != response
     ]
-    bound(st.multiselect, "Predictors", formula.predictors, _edits(session, partial(editing.with_predictors, formula)),
-          options=columns, wrap=True)  # fmt: skip
+    choice_widget(
+        st.multiselect,
+        "Predictors",
+        formula.predictors,
+        _edits(session, partial(editing.with_predictors, formula)),
+        options=columns,
+        wrap=True,
+    )
     shapes = st.expander("Curves and baselines", key="shapes", on_change="rerun")
     if shapes.open:
         with shapes:
             names = formula.predictors
-            for name in names if len(names) <= _MOST_SHAPES else [kept(st.selectbox, "Predictor", names)]:
+            for name in names if len(names) <= _MOST_SHAPES else [view_widget(st.selectbox, "Predictor", names)]:
                 _shape_controls(session, table, formula, name)
     more = st.expander("Interactions and row weights", key="interactions", on_change="rerun")
     if more.open:
@@ -66,31 +77,58 @@ def _shape_controls(session: Session, table: Table, formula: Formula, name: str)
         )
         shapes.setdefault(shown, trend)
         reshape = _edits(session, lambda label: editing.with_trend(formula, shapes[label] or Factor(name)))
-        bound(st.selectbox, f"Shape of {quote(name)}", shown, reshape, options=list(shapes))
+        choice_widget(st.selectbox, f"Shape of {quote(name)}", shown, reshape, options=list(shapes))
     if kind == "date":
         cycles = editing.cycles_of(formula, name)
         recycle = _edits(session, partial(editing.with_cycles, formula, name))
-        bound(st.pills, f"Cycles in {quote(name)}", cycles, recycle,
-              options=list(dict.fromkeys([*_CYCLES, *cycles])), selection_mode="multi",
-              format_func=lambda period: _CYCLES.get(period, period))  # fmt: skip
+        choice_widget(
+            st.pills,
+            f"Cycles in {quote(name)}",
+            cycles,
+            recycle,
+            options=list(dict.fromkeys([*_CYCLES, *cycles])),
+            selection_mode="multi",
+            format_func=lambda period: _CYCLES.get(period, period),
+        )
     if levels := session.fit.first.design.levels.get(name):
         rebase = _edits(session, lambda level: editing.with_trend(formula, Factor(name, None, "C", baseline=level)))
-        bound(st.selectbox, f"Baseline of {quote(name)}", levels[0], rebase, options=levels,
-              help="The level that the others are compared with, such as the control.")  # fmt: skip
+        choice_widget(
+            st.selectbox,
+            f"Baseline of {quote(name)}",
+            levels[0],
+            rebase,
+            options=levels,
+            help="The level that the others are compared with, such as the control.",
+        )
 
 
 def _interaction_control(session: Session, formula: Formula) -> None:
     terms = {term_name(term).replace(":", " × "): term for term in editing.possible_interactions(formula)}
     present = [label for label, term in terms.items() if term in formula.terms]
     interact = _edits(session, lambda labels: editing.with_interactions(formula, [terms[label] for label in labels]))
-    bound(st.multiselect, "Interactions", present, interact, options=list(terms), placeholder="None", wrap=True,
-          select_all=False, help="Lets one predictor's effect depend on another.")  # fmt: skip
+    choice_widget(
+        st.multiselect,
+        "Interactions",
+        present,
+        interact,
+        options=list(terms),
+        placeholder="None",
+        wrap=True,
+        select_all=False,
+        help="Lets one predictor's effect depend on another.",
+    )
 
 
 def _precision_control(session: Session, table: Table) -> None:
     current = session.choices.row_weights
     offers = [str(Precision(name, power)) for name in table.names("number") for power in (1, -1, -2)]
-    bound(st.selectbox, "Row weights", current, lambda text: session.choose(row_weights=text),
-          options=list(dict.fromkeys([None, *offers, current])), format_func=lambda text: text or "All equal",
-          placeholder="All equal",
-          help="Each row's precision. Where the scatter grows in proportion to x, choose 1/x^2.")  # fmt: skip
+    choice_widget(
+        st.selectbox,
+        "Row weights",
+        current,
+        lambda text: session.choose(row_weights=text),
+        options=list(dict.fromkeys([None, *offers, current])),
+        format_func=lambda text: text or "All equal",
+        placeholder="All equal",
+        help="Each row's precision. Where the scatter grows in proportion to x, choose 1/x^2.",
+    )

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from blr_core.analysis.weights import clearest_weights, starting_priors
-from blr_core.dashboard.controls import kept, number
+from blr_core.answers.weights import clearest_weights, starting_priors
+from blr_core.dashboard.controls import number, view_widget
 from blr_core.dashboard.session import Session
 from blr_core.narrative.numbers import percent
 from blr_core.notices import InputError, quote, quote_all
@@ -30,10 +30,13 @@ def prior_controls(session: Session) -> Prior:
     """The prior that the controls state."""
     kinds = {f"{purpose} ({kind.title})": kind for kind, purpose in _PURPOSES.items()}
     now = list(_PURPOSES).index(type(session.study.choices.prior))
-    kind = kinds[kept(st.selectbox, "What is the prior for?", list(kinds), now, width=520, filter_mode=None)]
+    kind = kinds[view_widget(st.selectbox, "What is the prior for?", list(kinds), now, width=520, filter_mode=None)]
     editors: dict[type[Prior], Callable[[Session], Prior]] = {
-        Beliefs: _beliefs, ZellnerG: _zellner, NormalInverseGamma: _normal_inverse_gamma, KnownNoise: _known_noise,
-    }  # fmt: skip
+        Beliefs: _beliefs,
+        ZellnerG: _zellner,
+        NormalInverseGamma: _normal_inverse_gamma,
+        KnownNoise: _known_noise,
+    }
     return editors[kind](session) if kind in editors else kind()
 
 
@@ -47,14 +50,16 @@ def _beliefs(session: Session) -> Beliefs:
     usual = model.names[[*numbers, *clearest_weights(model, 1)][0]]
     start = [name for name in model.names if name in earlier.stated] or [usual]
     about = f"A weight is the change in {quote(model.design.formula.response.label)} for one unit of its predictor."
-    names = kept(st.multiselect, "Weights", model.names, start, scope=model.names, help=about, wrap=True)
+    names = view_widget(st.multiselect, "Weights", model.names, start, scope=model.names, help=about, wrap=True)
     for name in names:
         known, usual_confidence = _as_typed(earlier, name)
         size = 10 * model.weights.scale[model.names.index(name)]
         with st.container(horizontal=True, vertical_alignment="bottom"):
             low = number(f"{quote(name)} is from", known[0], size, width=260, placeholder="Blank stays automatic")
             high = number("to", known[1], size, scope=name, width=160)
-            sure = kept(st.selectbox, "How sure?", _CONFIDENCES, usual_confidence, percent, scope=name, width=110)
+            sure = view_widget(
+                st.selectbox, "How sure?", _CONFIDENCES, usual_confidence, percent, scope=name, width=110
+            )
         if low is not None and high is not None:
             stated |= Beliefs.between({name: (low, high)}, sure).stated
     return Beliefs(stated)
@@ -97,7 +102,7 @@ def _normal_inverse_gamma(session: Session) -> NormalInverseGamma:
 
 def _known_noise(session: Session) -> KnownNoise:
     start, names = _start(session, KnownNoise), session.model.names
-    if kept(st.toggle, "Give precisions α and β instead"):
+    if view_widget(st.toggle, "Give precisions α and β instead"):
         with st.container(horizontal=True):
             loosest = float(f"{1 / np.max(start.covariance):.2g}")
             alpha = number("Weight precision α", loosest, loosest, scope=names, width=200, help="w ~ N(0, I/α)")
@@ -116,7 +121,7 @@ def _entries(start: Any, field: str, label: str, names: tuple[str, ...]) -> Any:
     """A number, a list, or a matrix with semicolons between its rows."""
     text = "; ".join("  ".join(f"{each:.15g}" for each in row) for row in np.atleast_2d(start))
     matrix = "" if field == "mean" else " For a full matrix, put a semicolon after each row."
-    typed = kept(st.text_input, label, text, scope=names, help=_ENTRIES + matrix)
+    typed = view_widget(st.text_input, label, text, scope=names, help=_ENTRIES + matrix)
     rows = [row.replace(", ", " ").split() for row in typed.replace("−", "-").split(";") if row.strip()]
     try:
         return np.array(rows, float).squeeze()

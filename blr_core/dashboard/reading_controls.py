@@ -1,4 +1,4 @@
-"""Controls for how a file is read, and for which of its rows are used."""
+"""Controls for how a file is read."""
 
 import re
 from collections.abc import Callable
@@ -10,19 +10,16 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from blr_core import limits
-from blr_core.analysis.choices import Batch, Filter
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import bound, date_input, kept, number, upload
+from blr_core.dashboard.controls import choice_widget, upload, view_widget
 from blr_core.dashboard.session import Session
 from blr_core.data.file import File
-from blr_core.data.labels import in_order
-from blr_core.data.options import Habits, Kind, ReadOptions
+from blr_core.data.options import Kind, ReadingHabits, ReadOptions
 from blr_core.data.source import as_table
 from blr_core.data.table import Table
-from blr_core.narrative.about_fit import filter_sentence
 from blr_core.narrative.tables import columns_table
-from blr_core.notices import InputError, count, quote
+from blr_core.notices import InputError, quote
+from blr_core.study.choices import Batch
 
 _CHOICES: dict[str, tuple[str, dict[Any, str]]] = {
     "separator": ("Separator", {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}),
@@ -40,20 +37,37 @@ def reading_controls(options: ReadOptions, table: Table | None, apply: Callable[
     for column, (field, (label, names)) in zip(st.columns(4), _CHOICES.items(), strict=True):
         meanings = {name: value for value, name in names.items()}
         shown = names.get(getattr(options, field), _AUTOMATIC)
-        bound(column.selectbox, label, shown, change(field, meanings.get), options=[_AUTOMATIC, *meanings])
+        choice_widget(column.selectbox, label, shown, change(field, meanings.get), options=[_AUTOMATIC, *meanings])
     codes, header, encoding, sheet = st.columns(4)
-    bound(codes.text_input, "Missing codes", "; ".join(options.missing),
-          change("missing", lambda text: tuple(filter(str.strip, re.split(r";|,(?!\d)", text)))),
-          placeholder="-999; unknown", help="Other values that mean a gap, with semicolons between.")  # fmt: skip
-    bound(partial(header.number_input, value=None), "Header row", options.header_row, change("header_row"),
-          min_value=0, placeholder=_AUTOMATIC, help="Its line in the file, or 0 if there is no header.")  # fmt: skip
-    bound(encoding.text_input, "Encoding", options.encoding or "",
-          change("encoding", lambda text: text.strip() or None),
-          placeholder=_AUTOMATIC, help="Such as cp1250 or shift_jis.")  # fmt: skip
+    choice_widget(
+        codes.text_input,
+        "Missing codes",
+        "; ".join(options.missing),
+        change("missing", lambda text: tuple(filter(str.strip, re.split(r";|,(?!\d)", text)))),
+        placeholder="-999; unknown",
+        help="Other values that mean a gap, with semicolons between.",
+    )
+    choice_widget(
+        partial(header.number_input, value=None),
+        "Header row",
+        options.header_row,
+        change("header_row"),
+        min_value=0,
+        placeholder=_AUTOMATIC,
+        help="Its line in the file, or 0 if there is no header.",
+    )
+    choice_widget(
+        encoding.text_input,
+        "Encoding",
+        options.encoding or "",
+        change("encoding", lambda text: text.strip() or None),
+        placeholder=_AUTOMATIC,
+        help="Such as cp1250 or shift_jis.",
+    )
     sheets = table.reading.origin.sheets if table else ()
     if len(sheets) > 1 or options.sheet:
         named = [None, *(sheets or [options.sheet])]
-        bound(
+        choice_widget(
             sheet.selectbox,
             "Sheet",
             options.sheet,
@@ -62,63 +76,23 @@ def reading_controls(options: ReadOptions, table: Table | None, apply: Callable[
             format_func=lambda each: each or _AUTOMATIC,
         )
     with st.container(horizontal=True, gap="medium"):
-        bound(st.checkbox, "Tell categories apart by letter case", options.keep_case, change("keep_case"))
-        bound(st.checkbox, "Keep rows that look like totals", options.keep_totals, change("keep_totals"))
+        choice_widget(st.checkbox, "Tell categories apart by letter case", options.keep_case, change("keep_case"))
+        choice_widget(st.checkbox, "Keep rows that look like totals", options.keep_totals, change("keep_totals"))
 
 
 def column_controls(session: Session, table: Table) -> None:
     options = session.choices.options
     with st.container(horizontal=True):
-        name = kept(st.selectbox, "Column", list(table.columns), width=260)
+        name = view_widget(st.selectbox, "Column", list(table.columns), width=260)
 
         def retype(kind: Kind) -> None:
             session.choose(options=replace(options, kinds={**options.kinds, name: kind}))
 
-        bound(st.selectbox, "Read it as", table.kind(name), retype, options=get_args(Kind), width=180)
+        choice_widget(st.selectbox, "Read it as", table.kind(name), retype, options=get_args(Kind), width=180)
     display.table(session.run(columns_table, table))
 
 
-def filter_controls(session: Session, table: Table) -> None:
-    filters = session.choices.filters
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = kept(st.selectbox, "Keep rows by", table.names("category", "number", "date"), width=220)
-        if name and (rule := _rule(session, table, name)):
-            st.button(
-                "Apply", on_click=partial(session.choose, filters=(*(f for f in filters if f.column != name), rule))
-            )
-    for each in filters:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(filter_sentence(table, each), width="content")
-            rest = tuple(other for other in filters if other is not each)
-            st.button(
-                "Remove", f"unfilter-{each.column}", on_click=partial(session.choose, filters=rest), type="tertiary"
-            )
-    if lines := session.choices.left_out:
-        st.button(
-            f"Bring back the {count(len(lines), 'row')} left out by line", on_click=partial(session.choose, left_out=())
-        )
-
-
-def _labels(table: Table, name: str) -> list[str]:
-    return in_order(table.labelled(name)[1][: limits.LEVELS])
-
-
-def _rule(session: Session, table: Table, name: str) -> Filter | None:
-    if table.kind(name) == "category":
-        among = kept(st.multiselect, "Among", session.run(_labels, table, name), scope=name, width=360)
-        return Filter(name, tuple(among)) if among else None
-    values = table.columns[name][np.isfinite(table.columns[name])]
-    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
-    if table.kind(name) == "date":
-        first, last = (date_input(label, end, scope=name, width=160) for label, end in (("From", low), ("To", high)))
-        return Filter(name, low=first, high=last + 1 - 1e-7)
-    first, last = (
-        number(label, end, high - low, scope=name, width=160) for label, end in (("From", low), ("To", high))
-    )
-    return Filter(name, low=first, high=last)
-
-
-def side_file(session: Session, label: str, role: str, habits: Habits) -> tuple[Batch, Table] | None:
+def side_file(session: Session, label: str, role: str, habits: ReadingHabits) -> tuple[Batch, Table] | None:
     """An upload beside the main one, read as the model's first file was, with reading options of its own."""
 
     def receive(file: File) -> None:

@@ -8,15 +8,15 @@ import pandas as pd
 import streamlit as st
 
 from blr_core import limits
-from blr_core.analysis.comparison import Scoring
-from blr_core.analysis.rivals import polynomial_rivals
-from blr_core.analysis.search import Search, kept_terms
-from blr_core.analysis.study import kept_in, scoring_of, search_of, with_rivals
-from blr_core.dashboard.controls import bound, caught, kept
+from blr_core.comparison.bayes_factors import Scoring
+from blr_core.comparison.rivals import polynomial_rivals
+from blr_core.comparison.search import Search, kept_terms
+from blr_core.dashboard.controls import caught, choice_widget, view_widget
 from blr_core.dashboard.session import Session
 from blr_core.design.editing import with_predictors
 from blr_core.notices import InputError, count
 from blr_core.priors import Prior, ZellnerG
+from blr_core.study.study import kept_in, scoring_of, search_of, with_rivals
 
 _TERMS_AT_ONCE = 20
 
@@ -32,16 +32,39 @@ def scoring_controls(session: Session) -> None:
         session.compare(scoring=replace(scoring, **changes))
 
     with st.container(horizontal=True):
-        bound(st.selectbox, "Prior for Bayes factors", shown, lambda label: rescore(prior=priors[label]),
-              options=list(priors), width=260,
-              help="A Bayes factor needs a proper prior, so it does not use the Automatic one.")  # fmt: skip
+        choice_widget(
+            st.selectbox,
+            "Prior for Bayes factors",
+            shown,
+            lambda label: rescore(prior=priors[label]),
+            options=list(priors),
+            width=260,
+            help="A Bayes factor needs a proper prior, so it does not use the Automatic one.",
+        )
         if scoring.prior is None:
-            bound(st.number_input, "Scale r", scoring.scale, lambda scale: rescore(scale=scale), min_value=0.001,
-                  max_value=1000.0, step=0.05, format="%.3f", width=150,
-                  help=f"How large effects are expected to be. JASP's default is {Scoring().scale:.3f}.")  # fmt: skip
+            choice_widget(
+                st.number_input,
+                "Scale r",
+                scoring.scale,
+                lambda scale: rescore(scale=scale),
+                min_value=0.001,
+                max_value=1000.0,
+                step=0.05,
+                format="%.3f",
+                width=150,
+                help=f"How large effects are expected to be. JASP's default is {Scoring().scale:.3f}.",
+            )
         elif isinstance(scoring.prior, ZellnerG):
-            bound(partial(st.number_input, value=None), "g", scoring.prior.g, lambda g: rescore(prior=ZellnerG(g)),
-                  step=1.0, format="%g", placeholder="The number of rows", width=200)  # fmt: skip
+            choice_widget(
+                partial(st.number_input, value=None),
+                "g",
+                scoring.prior.g,
+                lambda g: rescore(prior=ZellnerG(g)),
+                step=1.0,
+                format="%g",
+                placeholder="The number of rows",
+                width=200,
+            )
 
 
 def rival_controls(session: Session) -> None:
@@ -51,7 +74,7 @@ def rival_controls(session: Session) -> None:
         session.compare(added=with_rivals(session.fit, session.comparing, list(map(str, texts)), session.run))
 
     with st.popover("Add rivals", icon=":material/add:"):
-        bound(
+        choice_widget(
             st.text_input,
             "By formula",
             "",
@@ -60,12 +83,12 @@ def rival_controls(session: Session) -> None:
         )
         columns = formula.predictors if table is None else table.names("number", "category", "date")
         columns = [name for name in dict.fromkeys([*formula.predictors, *columns]) if name != formula.response.column]
-        names = kept(st.multiselect, "By its predictors", columns, formula.predictors, scope=formula, wrap=True)
+        names = view_widget(st.multiselect, "By its predictors", columns, formula.predictors, scope=formula, wrap=True)
         st.button("Add this model", on_click=partial(caught, add, with_predictors(formula, names)))
         if table is not None and (numbers := [n for n in columns if n in table.names("number", "date")]):
             with st.container(horizontal=True, vertical_alignment="bottom"):
-                name = kept(st.selectbox, "Polynomials in", numbers, width=200)
-                degree = kept(st.number_input, "Up to degree", 2, limits.POLYNOMIAL_DEGREE, 2, width=120)
+                name = view_widget(st.selectbox, "Polynomials in", numbers, width=200)
+                degree = view_widget(st.number_input, "Up to degree", 2, limits.POLYNOMIAL_DEGREE, 2, width=120)
             st.button("Add these degrees", on_click=partial(caught, add, *polynomial_rivals(formula, name, degree)))
     removal_button(session)
 

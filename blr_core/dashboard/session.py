@@ -7,9 +7,6 @@ from typing import Any
 import streamlit as st
 
 from blr_core import limits
-from blr_core.analysis.choices import Batch, Choices, Comparing
-from blr_core.analysis.restating import still_meant
-from blr_core.analysis.study import Fit, Study, carry_out, same_response
 from blr_core.dashboard.cache import Cache
 from blr_core.data.file import File
 from blr_core.data.options import ReadOptions
@@ -18,6 +15,9 @@ from blr_core.design.design import Design
 from blr_core.model.model import Model
 from blr_core.notices import InputError
 from blr_core.priors import Prior
+from blr_core.study.choices import Batch, Choices, Comparing
+from blr_core.study.prior_meaning import still_meant
+from blr_core.study.study import Fit, Study, carry_out, same_response
 
 _UNPACKED_PER_UPLOAD = 3
 _CACHE_PER_UPLOAD = 6

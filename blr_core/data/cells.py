@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from blr_core import limits
-from blr_core.data.labels import tidy
-from blr_core.data.marked import Marked
+from blr_core.data.columns.labels import tidy
+from blr_core.data.row_notes import RowNotes
 from blr_core.notices import InputError, Notice, quote
 
 # A NumPy array, or an Arrow array of text.
@@ -38,7 +38,7 @@ class Cells:
     origin: Origin
     columns: dict[str, Values]
     lines: np.ndarray
-    marked: Marked = field(default_factory=Marked)
+    row_notes: RowNotes = field(default_factory=RowNotes)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -56,7 +56,7 @@ class Cells:
 
     def __add__(self, other: "Cells") -> "Cells":
         columns = {name: join([values, other.columns[name]]) for name, values in self.columns.items()}
-        return Cells(self.origin, columns, join([self.lines, other.lines]), self.marked + other.marked)
+        return Cells(self.origin, columns, join([self.lines, other.lines]), self.row_notes + other.row_notes)
 
 
 def join(parts: Sequence[Values]) -> Values:

@@ -60,10 +60,11 @@ def _check_choice(what: str, value: str | None, allowed: tuple[str, ...]) -> Non
 
 
 @dataclass(frozen=True)
-class Habits:
+class ReadingHabits:
     """How a file turned out to be written. It settles what a later, smaller file leaves open.
 
     `encoding` is one that the user had to name. `labelled` lists the columns that the formula takes as categories.
+    `percent_as_fraction` is set for a model of format 1, which took a workbook's 12% as 0.12.
     """
 
     separator: str | None = None
@@ -77,8 +78,9 @@ class Habits:
     kinds: dict[str, Kind] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     labelled: tuple[str, ...] = ()
+    percent_as_fraction: bool = False
 
     @property
-    def for_new_cases(self) -> "Habits":
+    def for_new_cases(self) -> "ReadingHabits":
         """Every row to predict keeps its place, even one that looks like a total."""
         return replace(self, keep_totals=True)

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import dask
 import pandas as pd
 
-from blr_core.data.frames import frame_cells
-from blr_core.data.options import Habits, ReadOptions
-from blr_core.data.reading import Reading, Survey, decide, merge_surveys
+from blr_core.data.columns.reading import Reading, Survey, decide, merge_surveys
+from blr_core.data.formats.frames import frame_cells
+from blr_core.data.options import ReadingHabits, ReadOptions
 from blr_core.data.source import Chunk
 from blr_core.data.table import Table
 
@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Partitions:
-    def __init__(self, frame: Any, options: ReadOptions, earlier: Habits) -> None:
+    def __init__(self, frame: Any, options: ReadOptions, earlier: ReadingHabits) -> None:
         self._parts, self._settings = frame.to_delayed(), (options, earlier)
         surveys = [dask.delayed(lambda each: _survey(each, options, earlier))(part) for part in self._parts]
         lengths, survey = dask.compute([dask.delayed(len)(part) for part in self._parts], _tree(surveys, merge_surveys))
@@ -39,11 +39,11 @@ class Partitions:
         return _tree(self._apply(work), merge).compute()
 
 
-def _survey(part: pd.DataFrame, options: ReadOptions, earlier: Habits) -> Survey:
+def _survey(part: pd.DataFrame, options: ReadOptions, earlier: ReadingHabits) -> Survey:
     return Chunk(frame_cells(part), options, earlier).survey()
 
 
-def _table(part: pd.DataFrame, first: int, reading: Reading, options: ReadOptions, earlier: Habits) -> Table:
+def _table(part: pd.DataFrame, first: int, reading: Reading, options: ReadOptions, earlier: ReadingHabits) -> Table:
     return Chunk(frame_cells(part, first=first), options, earlier).table(reading)
 
 

@@ -10,14 +10,14 @@ from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 import pandas as pd
 
 from blr_core.data.cells import Cells
-from blr_core.data.column import ColumnChunk
-from blr_core.data.delimited import read_delimited
+from blr_core.data.columns.chunk import ColumnChunk
+from blr_core.data.columns.reading import Reading, Survey, decide, merge_surveys
 from blr_core.data.file import File
-from blr_core.data.frames import frame_cells, read_parquet
-from blr_core.data.margins import trim
-from blr_core.data.marked import NAMED, Marked
-from blr_core.data.options import Habits, ReadOptions
-from blr_core.data.reading import Reading, Survey, decide, merge_surveys
+from blr_core.data.formats.delimited import read_delimited
+from blr_core.data.formats.frames import frame_cells, read_parquet
+from blr_core.data.formats.trimming import trim
+from blr_core.data.options import ReadingHabits, ReadOptions
+from blr_core.data.row_notes import NAMED, RowNotes
 from blr_core.data.table import Table, concat
 from blr_core.notices import InputError, Notice, quote, unknown
 from blr_core.threads import in_background
@@ -45,7 +45,7 @@ class Source(Protocol):
 class Chunk:
     """Cells on their way to becoming a Table."""
 
-    def __init__(self, cells: Cells, options: ReadOptions, earlier: Habits) -> None:
+    def __init__(self, cells: Cells, options: ReadOptions, earlier: ReadingHabits) -> None:
         self.cells = cells
         missing = earlier.missing + options.missing
         self._columns = {name: ColumnChunk(values, missing) for name, values in cells.columns.items()}
@@ -54,21 +54,21 @@ class Chunk:
         return {name: column.evidence() for name, column in self._columns.items()}
 
     def table(self, reading: Reading) -> Table:
-        columns, marked = {}, self.cells.marked
+        columns, row_notes = {}, self.cells.row_notes
         for name, how in reading.columns.items():
             columns[name], strays = self._columns[name].convert(how)
             if len(strays):
                 remark = Notice(f"Read as gaps, since {quote(name)} is a {how.kind} column", warning=True, column=name)
-                marked += Marked.of(remark, self.cells.lines[strays], self._columns[name].text_at(strays[:NAMED]))
-        return Table(reading, columns, self.cells.lines, marked)
+                row_notes += RowNotes.of(remark, self.cells.lines[strays], self._columns[name].text_at(strays[:NAMED]))
+        return Table(reading, columns, self.cells.lines, row_notes)
 
 
-def _file_cells(file: File, options: ReadOptions, earlier: Habits, whole: bool) -> Iterator[Cells]:
+def _file_cells(file: File, options: ReadOptions, earlier: ReadingHabits, whole: bool) -> Iterator[Cells]:
     keep_totals = options.keep_totals or earlier.keep_totals
     if file.starts_with(b"PAR1"):
         chunks = read_parquet(file, whole)
     elif file.starts_with(b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        from blr_core.data.workbook import read_workbook
+        from blr_core.data.formats.workbook import read_workbook
 
         chunks = trim(read_workbook(file, options), keep_totals)
     else:
@@ -89,7 +89,9 @@ def _file_cells(file: File, options: ReadOptions, earlier: Habits, whole: bool) 
         raise InputError(f"{quote(file.name)} has a header but no rows. Add the data below it.")
 
 
-def read_table(source: Data, options: ReadOptions | None = None, like: Habits | None = None, **overrides: Any) -> Table:
+def read_table(
+    source: Data, options: ReadOptions | None = None, like: ReadingHabits | None = None, **overrides: Any
+) -> Table:
     """Read a CSV, a workbook, a Parquet file or a DataFrame. Keywords are those of `ReadOptions`.
 
     `like` is a model's `habits`, to read a later file as its first was.
@@ -100,10 +102,13 @@ def read_table(source: Data, options: ReadOptions | None = None, like: Habits | 
 
 
 def as_table(
-    source: Data, options: ReadOptions | None = None, earlier: Habits | None = None, only: Collection[str] | None = None
+    source: Data,
+    options: ReadOptions | None = None,
+    earlier: ReadingHabits | None = None,
+    only: Collection[str] | None = None,
 ) -> Table:
     """The whole source. `earlier` is how a model's first file was read; `only` lists the columns needed."""
-    options, habits = options or ReadOptions(), earlier or Habits()
+    options, habits = options or ReadOptions(), earlier or ReadingHabits()
     if not isinstance(options, ReadOptions):
         raise InputError("`options` must be a `blr.ReadOptions`, such as `blr.ReadOptions(decimal=',')`.")
     if isinstance(source, Table):
@@ -119,12 +124,12 @@ def as_table(
     return concat([chunks.pop(0).table(reading) for _ in range(len(chunks))])
 
 
-def _reread(table: Table, earlier: Habits) -> Table:
+def _reread(table: Table, earlier: ReadingHabits) -> Table:
     """Settle a table's open questions, and apply missing codes, as the earlier file did."""
     has_codes = set(earlier.missing) <= set(table.reading.habits.missing)
     if has_codes and not any(column.question for column in table.reading.columns.values()):
         return table
-    cells = replace(frame_cells(table.frame), origin=table.reading.origin, lines=table.lines, marked=table.marked)
+    cells = replace(frame_cells(table.frame), origin=table.reading.origin, lines=table.lines, row_notes=table.row_notes)
     chunk = Chunk(cells, ReadOptions(), earlier)
     return chunk.table(decide(chunk.survey(), cells.origin, ReadOptions(), earlier))
 
@@ -138,7 +143,10 @@ def as_file(source: object) -> File:
 
 
 def open_source(
-    source: Data, options: ReadOptions | None = None, earlier: Habits | None = None, only: Collection[str] | None = None
+    source: Data,
+    options: ReadOptions | None = None,
+    earlier: ReadingHabits | None = None,
+    only: Collection[str] | None = None,
 ) -> Source:
     """Like `as_table`, but a large file or a Dask DataFrame is not brought into memory."""
     if not isinstance(source, pd.DataFrame) and isinstance(source, Source):
@@ -146,11 +154,11 @@ def open_source(
     if type(source).__module__.startswith("dask"):
         from blr_core.data.partitions import Partitions
 
-        return Partitions(source, options or ReadOptions(), earlier or Habits())
+        return Partitions(source, options or ReadOptions(), earlier or ReadingHabits())
     if not isinstance(source, pd.DataFrame):
         source = as_file(source)
         if source.size > STREAM_ABOVE_BYTES or source.is_packed:
-            return Stream(source, options or ReadOptions(), earlier or Habits())
+            return Stream(source, options or ReadOptions(), earlier or ReadingHabits())
     return as_table(source, options, earlier, only)
 
 
@@ -161,7 +169,7 @@ class Stream:
     the whole file turns out to read differently is the work done again.
     """
 
-    def __init__(self, file: File, options: ReadOptions, earlier: Habits) -> None:
+    def __init__(self, file: File, options: ReadOptions, earlier: ReadingHabits) -> None:
         self._file, self._options, self._earlier = file, options, earlier
         self._head = Chunk(next(_file_cells(file, options, earlier, whole=False)), options, earlier)
         self.reading = self._decide(self._head.survey())

@@ -10,11 +10,13 @@ import pandas as pd
 import pyarrow as pa
 
 from blr_core.data.cells import Values, flags, join, match_name
-from blr_core.data.dates import date_text, stamps_of
-from blr_core.data.labels import number_label
-from blr_core.data.marked import Marked
+from blr_core.data.columns.dates import date_text, stamps_of
+from blr_core.data.columns.labels import identities, number_label
+from blr_core.data.columns.numbers import as_numbers
+from blr_core.data.columns.reading import Reading
+from blr_core.data.filters import Filter
 from blr_core.data.options import Kind
-from blr_core.data.reading import Reading
+from blr_core.data.row_notes import RowNotes
 from blr_core.notices import InputError, Notice, quote, unknown
 
 T = TypeVar("T")
@@ -26,12 +28,14 @@ class Table:
     """Numbers and dates (days since 1970) are NumPy arrays with NaN for a gap; labels are Arrow arrays.
 
     `lines` holds each row's line in the file, or its position from 1 in a DataFrame.
+    `filters` are those that `where` has applied.
     """
 
     reading: Reading
     columns: dict[str, Values]
     lines: np.ndarray
-    marked: Marked = field(default_factory=Marked)
+    row_notes: RowNotes = field(default_factory=RowNotes)
+    filters: tuple[Filter, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -52,7 +56,7 @@ class Table:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return self.reading.notices + self.marked.notices(self.reading.origin.unit)
+        return self.reading.notices + self.row_notes.notices(self.reading.origin.unit)
 
     def kind(self, name: str) -> Kind:
         return self.reading.columns[name].kind
@@ -95,7 +99,9 @@ class Table:
         """Leave out the rows of a mask, and say so."""
         if not rows.any():
             return self
-        return replace(self.take(np.flatnonzero(~rows)), marked=self.marked + Marked.of(reason, self.lines[rows]))
+        return replace(
+            self.take(np.flatnonzero(~rows)), row_notes=self.row_notes + RowNotes.of(reason, self.lines[rows])
+        )
 
     def without_lines(self, lines: Sequence[int]) -> "Table":
         """Leave out rows by their line in the file."""
@@ -106,12 +112,32 @@ class Table:
     ) -> "Table":
         """Keep the rows whose label is `among` those given, or whose value is from `low` to `high`."""
         name = self.find(column)
-        if among is not None or self.kind(name) not in ("number", "date"):
+        is_measured = self.kind(name) in ("number", "date")
+        if among is not None:
             codes, labels = self.labelled(name)
-            kept = np.append(np.isin(labels, list(among or labels)), False)[codes]
-        else:
+            among = [among] if isinstance(among, str) else [str(label) for label in among]
+            keys = identities([*labels, *among], self.reading.habits.keep_case)
+            wanted = {keys[label] for label in among or labels}
+            kept = np.array([*(keys[label] in wanted for label in labels), False])[codes]
+        elif is_measured:
             kept = (self.columns[name] >= low) & (self.columns[name] <= high)
-        return self.without(~kept, Notice(f"Left out by the filter on {quote(name)}", "rows"))
+        else:
+            kept = self._labels_within(name, low, high)
+        rule = Filter(name, None if among is None else tuple(among), float(low), float(high))
+        if self.kind(name) == "date" and not (self.columns[name] > high).any():
+            rule = replace(rule, high=np.inf)  # An end left at the last date is no wish to stop there.
+        narrowed = self.without(~kept, Notice(f"Left out by the filter on {quote(name)}", "rows"))
+        return replace(narrowed, filters=(*self.filters, rule))
+
+    def _labels_within(self, name: str, low: float, high: float) -> np.ndarray:
+        """A range still applies to numbers that are read as a category."""
+        codes, labels = self.labelled(name)
+        if (low, high) == (-np.inf, np.inf):
+            return codes >= 0
+        values = as_numbers(labels, self.reading.habits.decimal or ".")
+        if labels and np.isnan(values).all():
+            raise InputError(f"{quote(name)} holds labels, so a range cannot filter it. Choose among its labels.")
+        return np.append((values >= low) & (values <= high), False)[codes]
 
     def sample(self, size: int) -> "Table":
         """About `size` rows, in short runs so that neighbours stay together.
@@ -142,5 +168,5 @@ class Table:
 def concat(tables: Sequence[Table]) -> Table:
     """Chunks of one source, end to end."""
     columns = {name: join([table.columns[name] for table in tables]) for name in tables[0].columns}
-    marked = sum((table.marked for table in tables), Marked())
-    return Table(tables[0].reading, columns, join([table.lines for table in tables]), marked)
+    row_notes = sum((table.row_notes for table in tables), RowNotes())
+    return Table(tables[0].reading, columns, join([table.lines for table in tables]), row_notes)

@@ -9,13 +9,13 @@ from functools import cached_property, reduce
 import numpy as np
 
 from blr_core import limits
-from blr_core.data.labels import identities, in_order
+from blr_core.data.columns.labels import identities, in_order
 from blr_core.design import bases
 from blr_core.design.formula import PERIOD_DAYS, Factor, Formula, Precision, Term
 from blr_core.notices import InputError, count, quote
 
 # For each predictor: numbers, days since 1970, or positions among the design's levels.
-Cases = Mapping[str, np.ndarray]
+EncodedCases = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -193,7 +193,7 @@ class Design:
         names.append(None if response.transform else response.column)
         return {name: mean for name, mean in zip(names, means.tolist(), strict=True) if name is not None}
 
-    def columns(self, cases: Cases) -> list[np.ndarray]:
+    def columns(self, cases: EncodedCases) -> list[np.ndarray]:
         """The design's columns without the intercept. Plain numbers are not copied."""
         made: dict[Factor, list[np.ndarray]] = {}
         result = []
@@ -209,7 +209,7 @@ class Design:
             result += [reduce(np.multiply, choice) for choice in _crossed(parts)]
         return result
 
-    def matrix(self, cases: Cases, rows: int | None = None) -> np.ndarray:
+    def matrix(self, cases: EncodedCases, rows: int | None = None) -> np.ndarray:
         """The design matrix, a row a case. Values of length 1 stand for every case."""
         rows = max(map(len, cases.values()), default=1) if rows is None else rows
         matrix = np.empty((len(self._keys), rows))
@@ -226,7 +226,7 @@ class Design:
         """The columns that learning reads."""
         return [self.formula.response.column, *self.inputs()]
 
-    def response(self, cases: Cases) -> np.ndarray:
+    def response(self, cases: EncodedCases) -> np.ndarray:
         return self.measure(self.formula.response, cases[self.formula.response.column])
 
     @property

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from blr_core.data.cells import match_name
-from blr_core.data.dates import date_text, days_of, stamps_of
-from blr_core.data.labels import in_order
-from blr_core.data.reading import Reading
+from blr_core.data.columns.dates import date_text, days_of, stamps_of
+from blr_core.data.columns.labels import in_order
+from blr_core.data.columns.reading import Reading
 from blr_core.data.table import Table
 from blr_core.design.design import Clock, Design
 from blr_core.design.formula import PERIOD_DAYS, Factor, Formula, Precision

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from blr_core import limits
-from blr_core.data.labels import truth
-from blr_core.data.marked import Marked
+from blr_core.data.columns.labels import truth
+from blr_core.data.row_notes import RowNotes
 from blr_core.data.table import Table
 from blr_core.design.formula import Formula, Precision
 from blr_core.notices import InputError, Notice, quote
@@ -71,15 +71,15 @@ class Rows:
         return codes, ["", *(f"{problem.column} {problem.reason}" for problem in self.problems)]
 
     @property
-    def left_out(self) -> Marked:
+    def left_out(self) -> RowNotes:
         """Each unusable row, under the first reason that applies to it."""
-        marked = Marked()
+        row_notes = RowNotes()
         codes = self.reasons()[0] if self.problems else None
         for code, problem in enumerate(self.problems, 1):
             text = f"Left out because {quote(problem.column)} {problem.reason}"
             remark = Notice(text, "rows", warning=problem.reason != "is blank")
-            marked += Marked.of(remark, self.table.lines[codes == code])
-        return marked
+            row_notes += RowNotes.of(remark, self.table.lines[codes == code])
+        return row_notes
 
     def refuse(self, column: str, reason: str, rows: np.ndarray) -> None:
         if rows.any() and not any((each.column, each.reason) == (column, reason) for each in self.problems):

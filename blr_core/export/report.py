@@ -11,17 +11,17 @@ import pandas as pd
 from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
-from blr_core.analysis.bands import default_view, points_of
-from blr_core.analysis.choices import Choices
-from blr_core.analysis.comparison import by_width, closest_rival
-from blr_core.analysis.effects import effects_of
-from blr_core.analysis.loo import leave_one_out
-from blr_core.analysis.study import Fit, Run, comparison_of, scoring_of, search_of
+from blr_core.answers.bands import default_view, points_of
+from blr_core.answers.effects import effects_of
+from blr_core.checks.loo import leave_one_out
+from blr_core.comparison.bayes_factors import by_width, closest_rival
 from blr_core.figures import bands, checks, evidence, weights
 from blr_core.figures.theme import CONFIG, Figure
 from blr_core.narrative import about_cases, about_fit, about_rivals, tables
 from blr_core.narrative.methods import methods_paragraph, prior_phrase
 from blr_core.notices import InputError, Notice, pieces, quote
+from blr_core.study.choices import Choices
+from blr_core.study.study import Fit, Run, comparison_of, scoring_of, search_of
 
 Part: TypeAlias = str | Notice | pd.DataFrame | Figure
 _MOST_SENTENCES = 40

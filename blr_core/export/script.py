@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from blr_core.analysis.choices import Filter
-from blr_core.analysis.comparison import Scoring
-from blr_core.analysis.rivals import usual_rivals
-from blr_core.analysis.study import Fit, Study, kept_in, scoring_of
+from blr_core.comparison.bayes_factors import Scoring
+from blr_core.comparison.rivals import usual_rivals
+from blr_core.data.filters import Filter
 from blr_core.data.options import ReadOptions
 from blr_core.data.samples import sample_of
 from blr_core.model.model import Model
 from blr_core.priors import Automatic
+from blr_core.study.study import Fit, Study, kept_in, scoring_of
 
 
 def script_of(study: Study, fit: Fit, level: float) -> str:

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from blr_core.data.cells import Cells, Values, column_names, holds
-from blr_core.data.dates import days_of
+from blr_core.data.columns.dates import days_of
+from blr_core.data.columns.numbers import PLAIN, bulk_numbers
+from blr_core.data.columns.reading import remarks_on
 from blr_core.data.file import File
-from blr_core.data.marked import Marked
-from blr_core.data.numbers import PLAIN, bulk_numbers
 from blr_core.data.options import ReadOptions
-from blr_core.data.reading import remarks_on
+from blr_core.data.row_notes import RowNotes
 from blr_core.data.source import Stream
 from blr_core.data.table import Table
 from blr_core.model.model import Model
@@ -94,7 +94,7 @@ def predictions_csv(
     """
     stream = Stream(file, options, model.habits.for_new_cases)
 
-    def written(chunk: tuple[Cells, Table]) -> tuple[list[str], bytes, Marked]:
+    def written(chunk: tuple[Cells, Table]) -> tuple[list[str], bytes, RowNotes]:
         cells, table = chunk
         if lines is not None:
             rows = np.flatnonzero(np.isin(table.lines, lines))
@@ -102,11 +102,11 @@ def predictions_csv(
         added = model.predictor.table(table, level, row_weight)
         columns = [_own_column(cells, table, name) for name in table.columns]
         columns += [_column(series) for _, series in added.items()]
-        return [*table.columns, *added.columns], _lines(columns), table.marked
+        return [*table.columns, *added.columns], _lines(columns), table.row_notes
 
-    marked = Marked()
+    row_notes = RowNotes()
     for place, (names, text, remarks) in enumerate(in_background(written, stream.chunks())):
         yield text if place else _header(names) + text
-        marked += remarks
+        row_notes += remarks
     if notices is not None:
-        notices += remarks_on(stream.reading, marked, model.design.inputs())
+        notices += remarks_on(stream.reading, row_notes, model.design.inputs())

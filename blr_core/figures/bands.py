@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from blr_core.analysis.bands import Band, Points, View, band, bands, cases_along, grid
+from blr_core.answers.bands import Band, Points, View, band, bands, cases_along, grid
 from blr_core.figures import theme
 from blr_core.figures.theme import DATA, GROUPS, MARKED, POSTERIOR, PRIOR, Figure, Trace, axis, plain
 from blr_core.model.model import Model

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from blr_core.analysis.arrival import Arrival
-from blr_core.analysis.bands import MOST_POINTS, spread_evenly
-from blr_core.analysis.loo import LeaveOneOut
+from blr_core.answers.bands import MOST_POINTS, spread_evenly
+from blr_core.batches.forecast import BatchForecast
+from blr_core.checks.loo import LeaveOneOut
 from blr_core.figures import theme
 from blr_core.figures.bands import along_axis, jittered, response_axis
 from blr_core.figures.theme import DATA, MARKED, POSTERIOR, Figure, Trace, axis, plain
@@ -76,7 +76,7 @@ def residual_figure(loo: LeaveOneOut, level: float, column: str | None = None, b
     return theme.figure(traces, _HEIGHT, xaxis=x_axis, yaxis=axis("Scaled residual"), shapes=shapes, showlegend=True)
 
 
-def arrival_figure(model: Model, arrival: Arrival, level: float) -> Figure:
+def arrival_figure(model: Model, arrival: BatchForecast, level: float) -> Figure:
     shown, units = spread_evenly(len(arrival.lines), MOST_ARRIVALS), model.design.to_response_units
     lines, observed, inside = arrival.lines[shown], units(arrival.observed[shown]), arrival.inside(level)[shown]
     edges = [units(edge) for edge in arrival.forecast[shown].interval(level)]

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from blr_core.analysis.comparison import WIDTHS
-from blr_core.analysis.search import Search
+from blr_core.comparison.bayes_factors import WIDTHS
+from blr_core.comparison.search import Search
 from blr_core.figures import theme
 from blr_core.figures.theme import DATA, POSTERIOR, PRIOR, Figure, axis
 from blr_core.narrative.numbers import chance, factor

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from blr_core.analysis import lessons
-from blr_core.analysis.lessons import Example, predicted
 from blr_core.figures import theme
 from blr_core.figures.panels import Panels
 from blr_core.figures.theme import CLEAR, DATA, GROUPS, MARKED, POSTERIOR, PRIOR, Figure, Trace, axis
 from blr_core.figures.weights import density_axis, density_traces
 from blr_core.inference.student import StudentT
+from blr_core.lessons import examples as lessons
+from blr_core.lessons.examples import Example, predicted
 from blr_core.notices import count
 
 _X = np.linspace(0, 1, 81)

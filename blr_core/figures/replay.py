@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from blr_core.analysis.bands import Band, View, adjusted, band, cases_along, grid, spread_evenly
-from blr_core.analysis.replay import Replay, thinned
-from blr_core.analysis.weights import clearest_weights, combination
+from blr_core.answers.bands import Band, View, adjusted, band, cases_along, grid, spread_evenly
+from blr_core.answers.weights import clearest_weights, combination
+from blr_core.batches.replay import Replay, thinned
 from blr_core.figures import theme
 from blr_core.figures.bands import along, along_axis, band_traces, jittered, response_axis
 from blr_core.figures.panels import Panels

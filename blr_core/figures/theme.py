@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from blr_core.data.dates import stamps_of
+from blr_core.data.columns.dates import stamps_of
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]

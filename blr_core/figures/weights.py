@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from blr_core.analysis.weights import STRENGTHS, clearest_weights, combination, sensitivity, standardised
+from blr_core.answers.weights import STRENGTHS, clearest_weights, combination, sensitivity, standardised
 from blr_core.figures import theme
 from blr_core.figures.panels import Panels
 from blr_core.figures.theme import POSTERIOR, PRIOR, Figure, Trace, axis, plain

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from blr_core.data.marked import Marked
-from blr_core.data.reading import remarks_on
+from blr_core.data.columns.reading import remarks_on
+from blr_core.data.row_notes import RowNotes
 from blr_core.data.source import Source
 from blr_core.data.table import Table, concat
 from blr_core.design.design import Design
@@ -39,14 +39,14 @@ class Absorbed:
 class _Tally:
     formula: Formula
     profile: Profile
-    marked: Marked
+    row_notes: RowNotes
     sample: Table
     moments: Moments | None = None
 
     def __add__(self, other: "_Tally") -> "_Tally":
         moments = self.moments and other.moments and self.moments + other.moments
         sample = concat([self.sample, other.sample]).sample(SAMPLE_ROWS)
-        return _Tally(self.formula, self.profile + other.profile, self.marked + other.marked, sample, moments)
+        return _Tally(self.formula, self.profile + other.profile, self.row_notes + other.row_notes, sample, moments)
 
     def completed(self, rows: Rows, design: Design | None) -> "_Tally":
         """With the columns' means, and with the moments under a design."""
@@ -90,7 +90,9 @@ def absorb(
 
     def tally(table: Table) -> tuple[_Tally, Rows]:
         formula, rows = select(table)
-        return _Tally(formula, profile_of(rows, formula), table.marked + rows.left_out, _for_checks(table, rows)), rows
+        return _Tally(
+            formula, profile_of(rows, formula), table.row_notes + rows.left_out, _for_checks(table, rows)
+        ), rows
 
     def under_guess(table: Table) -> _Tally:
         part, rows = tally(table)
@@ -107,7 +109,7 @@ def absorb(
             guess = learn(first.formula, first.profile).within(most) if first.profile.rows else None
         total = source.fold(under_guess, _Tally.__add__)
     if not total.profile.rows:
-        left_out = total.marked.notices(source.reading.origin.unit)
+        left_out = total.row_notes.notices(source.reading.origin.unit)
         reasons = " ".join(notice.text for notice in left_out if notice.topic == "rows")
         raise InputError(f"No row can be used. {reasons} Correct the data, or leave that column out.")
     design = learn(total.formula, total.profile).within(most)
@@ -122,7 +124,7 @@ def absorb(
         design,
         moments,
         replace(total.profile, distinct={}),
-        remarks_on(source.reading, total.marked, design.variables),
+        remarks_on(source.reading, total.row_notes, design.variables),
         total.sample,
         _fingerprint(design, moments) if is_recognisable else None,
     )

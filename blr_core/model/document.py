@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from blr_core import limits, priors
-from blr_core.data.options import Habits
+from blr_core.data.options import ReadingHabits
 from blr_core.design.design import Clock, Design
 from blr_core.design.formula import Factor, Formula, Precision
 from blr_core.design.parser import parse_formula
@@ -68,7 +68,7 @@ class _Document(_Part):
     recent: _Moments | None
     prior: dict[str, Any]
     profile: _Profile
-    reading: Habits
+    reading: ReadingHabits
     fingerprints: tuple[str, ...]
     notices: tuple[Notice, ...]
 

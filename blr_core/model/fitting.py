@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from blr_core.data.cells import match_name
-from blr_core.data.options import Habits, ReadOptions
-from blr_core.data.reading import Reading
+from blr_core.data.columns.reading import Reading
+from blr_core.data.options import ReadingHabits, ReadOptions
 from blr_core.data.source import Data, Source, open_source
 from blr_core.data.table import Table
 from blr_core.design.design import Design
@@ -79,5 +79,5 @@ def open_for(source: Data, text: str, row_weights: str | None, options: ReadOpti
     names += [] if row_weights is None else [Precision.parse(row_weights, ()).column]
     labelled = tuple(factor.column for factor in formula.factors if factor.basis == "C")
     return open_source(
-        source, options, Habits(labelled=labelled) if labelled else None, None if dots or options else names
+        source, options, ReadingHabits(labelled=labelled) if labelled else None, None if dots or options else names
     )

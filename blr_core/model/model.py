@@ -9,8 +9,8 @@ from operator import add
 import numpy as np
 import pandas as pd
 
-from blr_core.data.options import Habits, ReadOptions
-from blr_core.data.reading import remarks_on
+from blr_core.data.columns.reading import remarks_on
+from blr_core.data.options import ReadingHabits, ReadOptions
 from blr_core.data.source import Data, Stream, open_source
 from blr_core.design.design import Design
 from blr_core.design.learning import design_notices
@@ -18,10 +18,10 @@ from blr_core.design.profile import Profile
 from blr_core.inference.moments import Moments
 from blr_core.inference.posterior import Posterior, PriorRows, posterior_of
 from blr_core.inference.student import StudentT, check_level
-from blr_core.model.influence import prior_notices
 from blr_core.model.prediction import Predictor
+from blr_core.model.prior_warnings import prior_notices
 from blr_core.notices import Notice, quote_all
-from blr_core.priors.prior import Prior, Setting, bind
+from blr_core.priors.prior import Prior, PriorContext, bind
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +37,7 @@ class Model:
     moments: Moments
     prior: Prior
     profile: Profile
-    habits: Habits
+    habits: ReadingHabits
     n_rows: int
     basis: Moments | None = None
     fingerprints: tuple[str, ...] = ()
@@ -57,9 +57,9 @@ class Model:
         return self.design.names
 
     @cached_property
-    def setting(self) -> Setting:
+    def setting(self) -> PriorContext:
         design, formula, basis = self.design, self.design.formula, self.basis or self.moments
-        setting = Setting(self.names, design.to_raw, basis, formula.intercept, formula.response.column)
+        setting = PriorContext(self.names, design.to_raw, basis, formula.intercept, formula.response.column)
         remembered = self.recent or (self.moments if self.has_forgotten else None)
         return replace(setting, remembered=remembered, lone_levels=design.lone_levels) if remembered else setting
 
@@ -148,7 +148,7 @@ class Model:
             (table for _, table in opened.chunks()) if isinstance(opened, Stream) else opened.fold(lambda t: [t], add)
         )
         parts, marks = zip(
-            *((self.predictor.table(each, level, row_weight), each.marked) for each in tables), strict=True
+            *((self.predictor.table(each, level, row_weight), each.row_notes) for each in tables), strict=True
         )
         result = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
         if notices := remarks_on(opened.reading, reduce(add, marks), self.design.inputs()):

@@ -10,7 +10,7 @@ from scipy import special
 
 from blr_core.data.cells import match_name
 from blr_core.data.table import Table
-from blr_core.design.design import Cases, Design
+from blr_core.design.design import Design, EncodedCases
 from blr_core.design.learning import rows_for
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
@@ -32,7 +32,7 @@ class Predictor:
     moments: Moments
     posterior: Posterior
 
-    def centred(self, cases: Cases, size: int) -> np.ndarray:
+    def centred(self, cases: EncodedCases, size: int) -> np.ndarray:
         """The design matrix in working coordinates, with a row for each column."""
         block = np.empty((len(self.posterior.mean), size))
         columns = [1.0] * self.design.formula.intercept + self.design.columns(cases)
@@ -49,7 +49,7 @@ class Predictor:
 
     def blocks(
         self, rows: Rows, runs: Sequence[tuple[int, int]] = ()
-    ) -> Iterator[tuple[slice, Cases, np.ndarray, np.ndarray, np.ndarray]]:
+    ) -> Iterator[tuple[slice, EncodedCases, np.ndarray, np.ndarray, np.ndarray]]:
         """For each run of usable rows: its place, its values, its centred design, `xᵀmₙ` and `‖U⁻ᵀx‖²`."""
         for start, stop in runs or self._runs(rows):
             cases = rows.block(slice(start, stop))
@@ -99,7 +99,7 @@ class Predictor:
         known = self.profile.ranges[name]
         return (values < known.low) | (values > known.high)
 
-    def is_extrapolated(self, cases: Cases) -> np.ndarray:
+    def is_extrapolated(self, cases: EncodedCases) -> np.ndarray:
         block = self.centred(cases, max(map(len, cases.values()), default=1))
         flagged = self.is_unusual(block, ((self._map[:-1] @ block) ** 2).sum(axis=0))
         for name in cases.keys() & self.profile.ranges.keys():

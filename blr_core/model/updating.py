@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from blr_core.data.dates import date_text
-from blr_core.data.numbers import as_numbers
+from blr_core.data.columns.dates import date_text
+from blr_core.data.columns.numbers import as_numbers
 from blr_core.data.options import ReadOptions
 from blr_core.data.source import Data, open_source
 from blr_core.data.table import Table

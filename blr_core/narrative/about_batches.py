@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from blr_core.analysis.arrival import Arrival
-from blr_core.analysis.bands import View, held_values
-from blr_core.analysis.replay import Replay
+from blr_core.answers.bands import View, held_values
+from blr_core.batches.forecast import BatchForecast
+from blr_core.batches.replay import Replay
 from blr_core.model.model import Model
 from blr_core.narrative.numbers import percent, rounded
 from blr_core.narrative.phrases import case_text, response_of
@@ -32,7 +32,7 @@ def forgetting_sentence(gain: float, error: float, faithful_error: float) -> str
     )
 
 
-def arrival_sentence(model: Model, arrival: Arrival, level: float) -> str:
+def arrival_sentence(model: Model, arrival: BatchForecast, level: float) -> str:
     if not len(arrival.lines):
         return "None of these rows could be forecast."
     inside, shift = int(arrival.inside(level).sum()), float(np.mean(arrival.observed - arrival.forecast.centre))

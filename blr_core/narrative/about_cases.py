@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from blr_core.analysis.bands import Points, View, held_values
-from blr_core.analysis.cases import Forecast, average_row_weight, needs_row_weight
+from blr_core.answers.bands import Points, View, held_values
+from blr_core.answers.cases import Forecast, average_row_weight, needs_row_weight
 from blr_core.inference.student import StudentT
 from blr_core.model.model import Model
 from blr_core.narrative.numbers import chance, percent, rounded, with_interval

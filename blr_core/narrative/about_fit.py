@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from blr_core.analysis.choices import Filter
-from blr_core.analysis.effects import Effect, clearest
-from blr_core.analysis.loo import LeaveOneOut
-from blr_core.data.dates import date_text, stamps_of
+from blr_core.answers.effects import Effect, clearest
+from blr_core.checks.loo import LeaveOneOut
+from blr_core.data.columns.dates import date_text, stamps_of
+from blr_core.data.filters import Filter
 from blr_core.data.table import Table
 from blr_core.inference.student import StudentT
 from blr_core.model.model import Model

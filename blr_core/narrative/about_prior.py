@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from blr_core.analysis.cases import encode, noise_variances
-from blr_core.analysis.weights import shares_from_prior
+from blr_core.answers.cases import encode, noise_variances
+from blr_core.answers.weights import shares_from_prior
 from blr_core.model.model import Model
 from blr_core.narrative.numbers import chance, percent, rounded
 from blr_core.notices import quote

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from blr_core.analysis.search import Search
+from blr_core.comparison.search import Search
 from blr_core.narrative.numbers import factor
 from blr_core.notices import count, quote_all
 

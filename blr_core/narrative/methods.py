@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from blr_core import __version__
-from blr_core.analysis.comparison import Scoring
-from blr_core.analysis.search import Search
-from blr_core.analysis.verdicts import Verdict
+from blr_core.checks.verdicts import Verdict
+from blr_core.comparison.bayes_factors import Scoring
+from blr_core.comparison.search import Search
 from blr_core.model.model import Model
 from blr_core.narrative.numbers import percent, rounded, stated
 from blr_core.notices import count, listing, quote, quote_all

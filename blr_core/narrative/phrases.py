@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from blr_core.analysis.cases import Case
-from blr_core.data.dates import date_text
+from blr_core.answers.cases import Case
+from blr_core.data.columns.dates import date_text
 from blr_core.inference.student import StudentT
 from blr_core.model.model import Model
 from blr_core.narrative.numbers import percent, stated, with_interval

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from blr_core.analysis.loo import LeaveOneOut
-from blr_core.analysis.weights import PointEstimates, shares_from_prior
+from blr_core.answers.weights import PointEstimates, shares_from_prior
+from blr_core.checks.loo import LeaveOneOut
 from blr_core.data.cells import column_names, match_name
-from blr_core.data.dates import date_text
+from blr_core.data.columns.dates import date_text
 from blr_core.data.table import Table
 from blr_core.design.formula import Formula, term_name
 from blr_core.inference.student import StudentT

@@ -18,7 +18,7 @@ from blr_core.notices import InputError, Notice, quote, quote_all
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class PriorContext:
     """The weights' names, the map from computed to raw weights, and the moments that set the scale.
 
     After forgetting, `remembered` holds the faded moments. `lone_levels` marks the weights of categories
@@ -34,7 +34,7 @@ class Setting:
     lone_levels: tuple[bool, ...] = ()
 
     @cached_property
-    def recent(self) -> "Setting":
+    def recent(self) -> "PriorContext":
         """Of the rows as far as they are remembered, where those can tell the noise."""
         recent = self.remembered and replace(self, moments=self.remembered, remembered=None)
         return recent if recent and recent.spectrum.dof >= 1 else self
@@ -88,9 +88,9 @@ class Prior(ABC):
     title: ClassVar[str]
 
     @abstractmethod
-    def resolve(self, setting: Setting) -> PriorRows: ...
+    def resolve(self, setting: PriorContext) -> PriorRows: ...
 
-    def drawable(self, setting: Setting) -> PriorRows | None:
+    def drawable(self, setting: PriorContext) -> PriorRows | None:
         """A proper version to draw from, or None if the prior is flat in too many ways to picture."""
         return None
 
@@ -98,7 +98,7 @@ class Prior(ABC):
         """The same statement, carried over by name to a model with these weights."""
         return self
 
-    def notices(self, setting: Setting) -> tuple[Notice, ...]:
+    def notices(self, setting: PriorContext) -> tuple[Notice, ...]:
         return ()
 
 

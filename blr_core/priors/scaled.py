@@ -11,7 +11,7 @@ from blr_core.inference.moments import triangle
 from blr_core.inference.posterior import PriorRows
 from blr_core.inference.student import check_level
 from blr_core.notices import InputError, Notice, quote, unknown
-from blr_core.priors.prior import Prior, Setting, positive
+from blr_core.priors.prior import Prior, PriorContext, positive
 
 _WIDTH = 2.5
 _LARGEST_ALPHA = 1e10
@@ -22,7 +22,7 @@ def _centred_on_zero(root: np.ndarray) -> np.ndarray:
     return np.column_stack([root, np.zeros(len(root))])
 
 
-def _automatic_root(setting: Setting) -> np.ndarray:
+def _automatic_root(setting: PriorContext) -> np.ndarray:
     """After forgetting it still spans all the rows, so that a category which goes quiet keeps a bounded interval.
 
     But a slope that drifts can be far steeper than the whole history suggests, so the other weights get a wider one.
@@ -35,7 +35,7 @@ def _automatic_root(setting: Setting) -> np.ndarray:
     return triangle(root * is_level, root * ~is_level / _DRIFT)
 
 
-def _on_slopes(root: np.ndarray, setting: Setting) -> np.ndarray:
+def _on_slopes(root: np.ndarray, setting: PriorContext) -> np.ndarray:
     """The rows of a prior on the slopes that was scaled to the recent rows, with Automatic's to bound it."""
     if setting.remembered is not None:
         bound = _automatic_root(setting)
@@ -50,7 +50,7 @@ class Automatic(Prior):
 
     title = "Automatic"
 
-    def resolve(self, setting: Setting) -> PriorRows:
+    def resolve(self, setting: PriorContext) -> PriorRows:
         """`P = (√v/2.5)·S·Vᵀ` on the standardised columns; with no row to spare, `P = √D·I`."""
         setting.require_variation()
         spectrum, variance = setting.spectrum, setting.noise_variance
@@ -60,11 +60,11 @@ class Automatic(Prior):
         root = np.sqrt(len(spectrum.scales) * setting.moments.weight / spectrum.count) * np.diag(spectrum.scales)
         return PriorRows(_centred_on_zero(root), a=1, b=variance, stand_in_sd=noise)
 
-    def drawable(self, setting: Setting) -> PriorRows:
+    def drawable(self, setting: PriorContext) -> PriorRows:
         rows = self.resolve(setting)
         return rows.with_noise(rows.stand_in_sd)
 
-    def notices(self, setting: Setting) -> tuple[Notice, ...]:
+    def notices(self, setting: PriorContext) -> tuple[Notice, ...]:
         if setting.spectrum.dof >= 1:
             return ()
         return (Notice(
@@ -112,7 +112,7 @@ class Beliefs(Prior):
     def for_weights(self, names: Sequence[str]) -> "Beliefs":
         return Beliefs({name: belief for name, belief in self.stated.items() if name in names})
 
-    def _rows(self, setting: Setting) -> np.ndarray:
+    def _rows(self, setting: PriorContext) -> np.ndarray:
         for name in self.stated:
             if name not in setting.names:
                 raise unknown("weight called", name, setting.names)
@@ -120,17 +120,17 @@ class Beliefs(Prior):
         chosen = setting.to_raw[[setting.names.index(name) for name in self.stated]]
         return setting.coordinates.statement(chosen, means) * (np.sqrt(setting.noise_variance) / spreads)[:, None]
 
-    def resolve(self, setting: Setting) -> PriorRows:
+    def resolve(self, setting: PriorContext) -> PriorRows:
         automatic, stated = Automatic().resolve(setting), self._rows(setting)
         return replace(automatic, rows=np.vstack([stated, automatic.rows]), a=automatic.a + len(stated) / 2)
 
-    def drawable(self, setting: Setting) -> PriorRows:
+    def drawable(self, setting: PriorContext) -> PriorRows:
         """The beliefs exactly as stated: Automatic keeps only what it says of the other weights, given these."""
         automatic, stated = Automatic().drawable(setting), self._rows(setting)
         spoken, _ = np.linalg.qr(np.linalg.solve(automatic.rows[:, :-1].T, stated[:, :-1].T))
         return replace(automatic, rows=np.vstack([stated, automatic.rows - spoken @ (spoken.T @ automatic.rows)]))
 
-    def notices(self, setting: Setting) -> tuple[Notice, ...]:
+    def notices(self, setting: PriorContext) -> tuple[Notice, ...]:
         return Automatic().notices(setting)
 
 
@@ -140,14 +140,14 @@ class Flat(Prior):
 
     title = "Flat"
 
-    def resolve(self, setting: Setting) -> PriorRows:
+    def resolve(self, setting: PriorContext) -> PriorRows:
         setting.require_variation()
         setting.require_full_rank(self.title, spare=1)
         size = len(setting.names)
         return PriorRows(np.zeros((0, size + 1)), a=-size / 2)
 
 
-def _pinned(rows: PriorRows, setting: Setting) -> PriorRows:
+def _pinned(rows: PriorRows, setting: PriorContext) -> PriorRows:
     """For drawing: a flat intercept held near the response's mean, and an unknown noise at its estimate."""
     pin = np.sqrt(setting.moments.weight) * np.eye(int(setting.intercept), rows.rows.shape[1])
     noise = rows.noise_sd or float(np.sqrt(setting.noise_variance))
@@ -165,14 +165,14 @@ class ZellnerG(Prior):
         if self.g is not None:
             object.__setattr__(self, "g", positive(self.g, "`g`"))
 
-    def resolve(self, setting: Setting) -> PriorRows:
+    def resolve(self, setting: PriorContext) -> PriorRows:
         setting.require_variation()
         setting.require_full_rank(self.title, spare=0)
         moments = setting.recent.moments
         slopes = triangle(setting.recent.coordinates.factor(moments))[int(setting.intercept) : -1, :-1]
         return PriorRows(_on_slopes(slopes / np.sqrt(self.g or moments.count), setting), a=-setting.intercept / 2)
 
-    def drawable(self, setting: Setting) -> PriorRows:
+    def drawable(self, setting: PriorContext) -> PriorRows:
         return _pinned(self.resolve(setting), setting)
 
 
@@ -182,7 +182,7 @@ class EvidenceTuned(Prior):
 
     title = "Evidence-tuned"
 
-    def resolve(self, setting: Setting) -> PriorRows:
+    def resolve(self, setting: PriorContext) -> PriorRows:
         """Alternates `α = γ/‖w‖²` and `σ² = ‖residual‖²/(n−1−γ)`, where `γ = Σ λ/(λ + ασ²)`."""
         setting.require_variation()
         moments, spectrum, first = setting.recent.moments, setting.recent.spectrum, int(setting.intercept)
@@ -206,10 +206,10 @@ class EvidenceTuned(Prior):
         root = np.sqrt(alpha * variance) * np.diag(spectrum.scales)[first:]
         return PriorRows(_on_slopes(root, setting), noise_sd=float(np.sqrt(variance)))
 
-    def drawable(self, setting: Setting) -> PriorRows:
+    def drawable(self, setting: PriorContext) -> PriorRows:
         return _pinned(self.resolve(setting), setting)
 
-    def notices(self, setting: Setting) -> tuple[Notice, ...]:
+    def notices(self, setting: PriorContext) -> tuple[Notice, ...]:
         return (Notice(
             "The prior's width and the noise level were tuned to these data. The intervals ignore the "
             "uncertainty in both, so they are somewhat too narrow.", "prior",

@@ -9,7 +9,7 @@ import numpy as np
 from blr_core import limits
 from blr_core.inference.posterior import PriorRows
 from blr_core.notices import InputError, quote, quote_all
-from blr_core.priors.prior import Prior, Setting, positive
+from blr_core.priors.prior import Prior, PriorContext, positive
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class NormalInverseGamma(Prior):
         mean, precision = _carried(self.mean, self.precision, "precision", self.names, names)
         return replace(self, mean=mean, precision=precision, names=tuple(names))
 
-    def resolve(self, setting: Setting) -> PriorRows:
+    def resolve(self, setting: PriorContext) -> PriorRows:
         mean, precision = _sized(self.mean, self.precision, "precision", setting.names)
         root = _root(precision, "precision")
         rows = _rows(root, mean, setting)
@@ -51,7 +51,7 @@ class NormalInverseGamma(Prior):
                 )
         return replace(rows, a=self.a - flat / 2, b=self.b)
 
-    def drawable(self, setting: Setting) -> PriorRows | None:
+    def drawable(self, setting: PriorContext) -> PriorRows | None:
         rows = self.resolve(setting)
         return None if rows.log_det is None else rows
 
@@ -97,13 +97,13 @@ class KnownNoise(Prior):
             self.noise_sd, *_carried(self.mean, self.covariance, "covariance", self.names, names), (*names,)
         )
 
-    def resolve(self, setting: Setting) -> PriorRows:
+    def resolve(self, setting: PriorContext) -> PriorRows:
         """`PᵀP = σ²S₀⁻¹`."""
         mean, covariance = _sized(self.mean, self.covariance, "covariance", setting.names)
         root = self.noise_sd * np.linalg.inv(_root(covariance, "covariance")).T
         return replace(_rows(root, mean, setting), noise_sd=self.noise_sd)
 
-    def drawable(self, setting: Setting) -> PriorRows:
+    def drawable(self, setting: PriorContext) -> PriorRows:
         return self.resolve(setting)
 
 
@@ -174,7 +174,7 @@ def _carried(mean: Any, spread: Any, field: str, old: Sequence[str] | None, new:
     return centres if np.ndim(mean) else mean, (spread, carried.diagonal(), carried)[np.ndim(spread)]
 
 
-def _rows(root: np.ndarray, mean: np.ndarray, setting: Setting) -> PriorRows:
+def _rows(root: np.ndarray, mean: np.ndarray, setting: PriorContext) -> PriorRows:
     rows = setting.coordinates.statement(root @ setting.to_raw, root @ mean)
     if len(root) < len(mean):
         return PriorRows(rows)

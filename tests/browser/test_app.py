@@ -5,7 +5,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import blr_core as blr
-from blr_core.analysis.effects import effects_of
+from blr_core.answers.effects import effects_of
 from blr_core.narrative.about_fit import headline
 from blr_core.notices import as_plain_text
 from tests.browser.visitor import serve

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import blr_core as blr
-from blr_core.analysis.first_model import first_formula
 from blr_core.data.file import File
+from blr_core.study.first_model import first_formula
 from tests.examples import file, read, rows
 
 

@@ -3,9 +3,9 @@ import html
 import pytest
 
 import blr_core as blr
-from blr_core.analysis.choices import Choices, Comparing, Filter
-from blr_core.analysis.study import Study, carry_out
 from blr_core.export.report import Report
+from blr_core.study.choices import Choices, Comparing, Filter
+from blr_core.study.study import Study, carry_out
 from tests.examples import FORMULA, HOSTILE, file, rows
 
 

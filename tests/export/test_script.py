@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import blr_core as blr
-from blr_core.analysis.choices import Batch, Choices, Comparing, Filter
-from blr_core.analysis.comparison import Scoring
-from blr_core.analysis.study import Study, carry_out, comparison_of, search_of
+from blr_core.comparison.bayes_factors import Scoring
 from blr_core.data.file import File
 from blr_core.design.formula import name_text
 from blr_core.export.script import script_of
+from blr_core.study.choices import Batch, Choices, Comparing, Filter
+from blr_core.study.study import Study, carry_out, comparison_of, search_of
 from tests.examples import FORMULA, HOSTILE, PRIORS, ROOT, rows, title
 
 

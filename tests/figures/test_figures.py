@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 import pytest
 
 import blr_core as blr
-from blr_core.analysis.bands import View
+from blr_core.answers.bands import View
 from blr_core.figures import theme
 from blr_core.figures.replay import replay_figure
 from blr_core.figures.weights import forest_figure

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import blr_core as blr
-from blr_core.analysis.effects import effects_of
+from blr_core.answers.effects import effects_of
 from blr_core.narrative.about_fit import effect_sentence
 from blr_core.narrative.about_rivals import evidence_sentence
 from blr_core.narrative.numbers import chance, factor, rounded, with_interval

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 import blr_core as blr
-from blr_core.analysis.choices import Filter
 from blr_core.export.link import link_to
 from blr_core.model.document import to_json
 from blr_core.narrative.numbers import chance, factor
+from blr_core.study.choices import Filter
 from tests.examples import FORMULA, assert_same_fit, rows
 from tests.pages.app import App
 

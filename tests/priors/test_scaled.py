@@ -11,7 +11,7 @@ from blr_core.inference.coordinates import Coordinates
 from blr_core.inference.moments import moments_of
 from blr_core.inference.posterior import posterior_of
 from blr_core.priors import Automatic, Beliefs, EvidenceTuned, Flat, ZellnerG
-from blr_core.priors.prior import Setting
+from blr_core.priors.prior import PriorContext
 from tests.examples import FORMULA, matrix, rows, said
 
 
@@ -56,7 +56,7 @@ def test_automatic_intervals_cover_what_they_state(case):
         data = np.column_stack([x, 3 + x @ slopes + sd * random.normal(size=len(x))])
         moments = moments_of(len(x) - 1, data.shape[1], lambda a, b, data=data: (list(data[a:b].T), None))
         size = data.shape[1]
-        setting = Setting(("",) * size, np.eye(size), moments, True, "y")
+        setting = PriorContext(("",) * size, np.eye(size), moments, True, "y")
         posterior = posterior_of(Automatic().resolve(setting), moments, Coordinates.of(moments, True))
         weight = np.array([0, 1, 1]) if case == "duplicated" else np.eye(size)[-1]
         lower, upper = posterior.combine(np.array([weight, [1, *x[-1]]]), np.array([0, 1])).interval(0.95)

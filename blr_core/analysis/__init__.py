@@ -1,1 +1,0 @@
-"""Questions asked of a model: effects, what-ifs, checks, replays and Bayes factors."""

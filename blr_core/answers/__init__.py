@@ -1,0 +1,1 @@
+"""Questions asked of a model: effects, cases, bands and calibration."""

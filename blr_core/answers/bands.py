@@ -1,0 +1,137 @@
+"""The fitted curve along one predictor, with the rows adjusted to match what is held."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from blr_core.answers.cases import Case, encode, is_positive_only, noise_variances, typical_case
+from blr_core.answers.effects import clearest, effects_of
+from blr_core.data.table import Table
+from blr_core.design.design import EncodedCases
+from blr_core.design.formula import PERIOD_DAYS
+from blr_core.design.learning import rows_for
+from blr_core.inference.posterior import Posterior
+from blr_core.model.model import Model
+
+MOST_POINTS = 3000
+MOST_GROUPS = 8
+
+
+@dataclass(frozen=True)
+class View:
+    """What to draw along, what to split `by`, and where the rest is `held`.
+
+    `beyond` extends the axis past the data by that share of its range.
+    """
+
+    along: str
+    by: str | None = None
+    held: Case = field(default_factory=dict)
+    beyond: float = 0.0
+    row_weight: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """In the response's own units. `x` holds numbers, days, or positions among a category's levels."""
+
+    group: str | None
+    x: np.ndarray
+    centre: np.ndarray
+    mean: tuple[np.ndarray, np.ndarray]
+    new: tuple[np.ndarray, np.ndarray]
+    curves: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    x: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray | None
+    lines: np.ndarray
+    is_sample: bool
+
+
+def default_view(model: Model) -> View | None:
+    """Along the number with the clearest effect, split by the clearest small category."""
+    effects, levels = effects_of(model), model.design.levels
+    numbers = [each for each in effects if each.column not in levels and each.kind != "level"]
+    along = clearest(numbers or effects)
+    if along is None:
+        return next((View(name) for name in model.design.formula.predictors), None)
+    groups = [each for each in effects if each.column != along.column and 1 < len(levels.get(each.column, ())) <= 4]
+    by = clearest([each for each in groups if along.column in each.given] or groups)
+    return View(along.column, by.column if by else None)
+
+
+def held_values(model: Model, view: View) -> dict[str, float | str]:
+    typical = typical_case(model)
+    return {name: view.held.get(name, typical[name]) for name in typical if name not in (view.along, view.by)}
+
+
+def grid(model: Model, view: View, points: int = 120) -> np.ndarray:
+    design, name = model.design, view.along
+    if name in design.levels:
+        return np.arange(len(design.levels[name]))
+    span = model.profile.ranges[name]
+    extra = view.beyond * (span.high - span.low)
+    low = span.low if span.is_date else span.low - extra
+    if is_positive_only(model, name) or (span.low > 0 and design.precision and design.precision.column == name):
+        low = max(low, span.low / 4)
+    for factor in design.formula.factors:
+        if factor.column == name and factor.basis == "fourier":
+            period = design.period(factor) * (PERIOD_DAYS[design.clocks[name].unit] if span.is_date else 1)
+            points = int(np.clip(8 * factor.size * (span.high + extra - low) / period, points, 12 * points))
+    return np.linspace(low, span.high + extra, points)
+
+
+def cases_along(model: Model, view: View, x: np.ndarray, group: str | None = None) -> dict[str, np.ndarray]:
+    stated = {**held_values(model, view), **({view.by: group} if view.by and group is not None else {})}
+    return encode(model, [stated]) | {view.along: x}
+
+
+def band(
+    model: Model,
+    posterior: Posterior,
+    cases: EncodedCases,
+    view: View,
+    level: float,
+    draws: int = 0,
+    group: str | None = None,
+) -> Band:
+    """`posterior` may also be the prior's picture, or a step of a replay."""
+    matrix, units = model.design.matrix(cases), model.design.to_response_units
+    mean, new = posterior.combine(matrix), posterior.combine(matrix, noise_variances(model, cases, view.row_weight))
+    lower, upper, new_lower, new_upper = map(units, (*mean.interval(level), *new.interval(level)))
+    curves = units(posterior.draw(matrix, draws))
+    return Band(group, cases[view.along], units(mean.centre), (lower, upper), (new_lower, new_upper), curves)
+
+
+def bands(model: Model, view: View, level: float, draws: int = 0, posterior: Posterior | None = None) -> list[Band]:
+    x = grid(model, view)
+    groups: list[str | None] = list(model.design.levels[view.by][:MOST_GROUPS]) if view.by else [None]
+    posterior = posterior or model.posterior
+    return [band(model, posterior, cases_along(model, view, x, each), view, level, draws, each) for each in groups]
+
+
+def adjusted(model: Model, view: View, cases: EncodedCases) -> np.ndarray:
+    """Each row's response, moved by what the fit says holding the other predictors would change."""
+    design, held = model.design, held_values(model, view)
+    values = design.response(cases)
+    if held:
+        fixed = {name: value for name, value in encode(model, [held]).items() if name in held}
+        moved = design.matrix({**cases, **fixed}, len(values)) - design.matrix(cases, len(values))
+        values = values + moved @ model.posterior.mean
+    return design.to_response_units(values)
+
+
+def spread_evenly(total: int, most: int) -> np.ndarray:
+    """All positions, or a seeded sample of them in order."""
+    return np.arange(total) if total <= most else np.sort(np.random.default_rng(0).choice(total, most, replace=False))
+
+
+def points_of(model: Model, table: Table, view: View, most: int = MOST_POINTS) -> Points:
+    rows = rows_for(model.design, table.take(spread_evenly(len(table), most)))
+    cases = rows.block()
+    groups = cases[view.by] if view.by else None
+    return Points(cases[view.along], adjusted(model, view, cases), groups, rows.lines, len(table) > most)

@@ -1,0 +1,1 @@
+"""The replay, and a new batch against its forecast."""

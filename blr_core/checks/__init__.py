@@ -1,0 +1,1 @@
+"""Leave-one-out predictions, and verdicts on a model's assumptions."""

@@ -1,0 +1,1 @@
+"""Rival models, Bayes factors and the search over subsets."""

@@ -1,0 +1,78 @@
+"""Sources whose columns already have types: DataFrames and Parquet files."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api import types
+
+from blr_core.data.cells import Cells, Origin, Values, column_names, match_name
+from blr_core.data.file import File
+from blr_core.data.formats.layout import is_value
+from blr_core.notices import InputError, quote
+
+_CHUNK_CELLS = 1 << 20
+
+
+def frame_cells(frame: pd.DataFrame, only: Collection[str] | None = None, first: int = 1) -> Cells:
+    """Number columns are not copied. `only` skips the work of reading columns that will not be used."""
+    names, notices = column_names(frame.columns.tolist())
+    wanted = {match_name(name, names) for name in only} if only is not None else {None}
+    columns = {
+        name: _values(column)
+        for name, column in zip(names, _columns(frame), strict=True)
+        if name in wanted or None in wanted or _may_hold_dates(column)
+    }
+    return Cells(Origin("the table", is_file=False, notices=notices), columns, np.arange(first, first + len(frame)))
+
+
+def _columns(frame: pd.DataFrame) -> Iterable[Values]:
+    """As views of the one array of floats that the frame is, if it is: making each a Series takes far longer."""
+    if all(dtype == np.float64 for dtype in frame.dtypes.tolist()):
+        with suppress(ValueError):
+            return np.asarray(frame, copy=False).T
+    return (series for _, series in frame.items())
+
+
+def _may_hold_dates(series: pd.Series) -> bool:
+    """A model notes the span of every date column, to notice a later batch that overlaps it."""
+    return series.dtype.kind == "M" or (series.dtype.kind == "O" and len(series) > 0 and is_value(str(series.iloc[0])))
+
+
+def _values(series: pd.Series) -> Values:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiuM":
+        return np.asarray(series)
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes = series.cat.codes.to_numpy(np.int32)
+        labels = pa.array([str(label) for label in dtype.categories], pa.string())
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), labels)
+    if types.is_datetime64_any_dtype(dtype):
+        return pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
+    if types.is_timedelta64_dtype(dtype):
+        return series.dt.total_seconds().to_numpy(float, na_value=np.nan)
+    if types.is_any_real_numeric_dtype(dtype):
+        return series.to_numpy(float, na_value=np.nan)
+    text = pa.array(series.astype("str"), pa.string(), from_pandas=True)
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def read_parquet(file: File, whole: bool) -> Iterator[Cells]:
+    import pyarrow.parquet as pq
+
+    try:
+        parquet = pq.ParquetFile(file.raw(), pre_buffer=False)
+        meta = parquet.metadata
+        if whole:
+            file.check_cells(meta.num_rows * meta.num_columns)
+            file.check_unpacked(sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups)))
+        first = 1
+        for batch in parquet.iter_batches(max(1000, _CHUNK_CELLS // max(meta.num_columns, 1))):
+            cells = frame_cells(batch.to_pandas(ignore_metadata=True), first=first)
+            yield replace(cells, origin=replace(cells.origin, name=file.name, is_file=True))
+            first += batch.num_rows
+    except (pa.ArrowException, OSError, UnicodeError):
+        raise InputError(f"{quote(file.name)} is a damaged Parquet file. Export it again.") from None
