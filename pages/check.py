@@ -19,7 +19,10 @@ display.failure(session)
 
 
 def apply(remedy: Remedy) -> None:
-    session.choose(**({"formula": str(remedy.formula)} if remedy.formula else {"row_weights": str(remedy.row_weights)}))
+    if remedy.formula:
+        session.choose(formula=str(remedy.formula))
+    else:
+        session.choose(row_weights=str(remedy.row_weights))
 
 
 def show_verdicts() -> None:
@@ -47,7 +50,7 @@ def show_coverage(loo: LeaveOneOut) -> None:
 def show_residuals(loo: LeaveOneOut) -> None:
     axes = {"The prediction": (None, False), "The order of the rows": (None, True)}
     against = {f"Column {name}": (name, False) for name in model.design.formula.predictors}
-    picked = view_widget(st.selectbox, "Against", [*axes, *against], width=300)
+    picked = view_widget(st.selectbox, "Against", [*axes, *against], scope=tuple(against), width=300)
     left, right = st.columns(2)
     with left:
         display.chart(session.run(checks.residual_figure, loo, level, *(axes | against)[picked]), "Residuals")
@@ -92,5 +95,7 @@ else:
     show_verdicts()
     views = {"Coverage": show_coverage, "Residuals": show_residuals, "Unusual rows": show_unusual}
     display.show_tabs(session, {title: partial(view, loo) for title, view in views.items()})
-    sampled = f"Scatter plots show a sample of {MOST_POINTS:,} rows. " * (len(loo.observed) > MOST_POINTS)
-    st.caption(sampled + "Only the first file's rows are checked." * bool(session.fit.history))
+    if len(loo.observed) > MOST_POINTS:
+        st.caption(f"Scatter plots show a sample of {MOST_POINTS:,} rows.")
+    if session.fit.history:
+        st.caption("Only the first file's rows are checked.")

@@ -2,26 +2,28 @@ from functools import partial
 
 import streamlit as st
 
-from blr_core.comparison.bayes_factors import by_rows, by_width, closest_rival
+from blr_core.comparison.bayes_factors import by_rows, by_width
 from blr_core.comparison.rivals import Rivals, can_overlay
 from blr_core.comparison.search import MODEL_PRIORS, Search
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import along_input, choice_widget, view_widget
-from blr_core.dashboard.navigation import start_page
-from blr_core.dashboard.rival_controls import (
-    adopt,
+from blr_core.dashboard.controls import choice_widget
+from blr_core.dashboard.controls.cases import along_input
+from blr_core.dashboard.controls.rivals import (
     odds_editor,
+    pair_controls,
     removal_button,
     rival_controls,
     run_search,
     scoring_controls,
 )
+from blr_core.dashboard.navigation import start_page
 from blr_core.design.formula import term_name
 from blr_core.figures import evidence
 from blr_core.figures.bands import rivals_figure
 from blr_core.model.model import Model
 from blr_core.narrative import about_cases, about_rivals, tables
 from blr_core.notices import InputError
+from blr_core.study.requests import adopting
 from blr_core.study.study import comparison_of, kept_in, scoring_of
 
 session = start_page("Compare")
@@ -38,12 +40,7 @@ def show_rivals() -> None:
         removal_button(session)
         raise
     names = tables.rival_names(rivals.models)
-    places, scope = range(len(names)), tuple(names)
-    left, right = st.columns(2)
-    a = view_widget(left.selectbox, "Model A", places, 0, names.__getitem__, scope=scope)
-    b = view_widget(
-        right.selectbox, "Model B, the reference", places, closest_rival(table), names.__getitem__, scope=scope
-    )
+    a, b = pair_controls(session, table, names)
     factors = table["log_bayes_factor"]
     if a != b:
         verdict = about_rivals.evidence_sentence("A", "B", factors.iloc[a] - factors.iloc[b])
@@ -54,7 +51,8 @@ def show_rivals() -> None:
         rival_controls(session)
         for label, place in (("A", a), ("B", b)):
             if place and session.fit.table is not None:
-                st.button(f"Make {label} the current model", on_click=partial(adopt, session, table.index[place]))
+                adopted = adopting(session.choices, table.index[place], model.formula)
+                st.button(f"Make {label} the current model", on_click=partial(session.ask, adopted))
         display.download_table("models.csv", table)
     if a != b and factors.iloc[[a, b]].notna().all():
         show_robustness(rivals, rivals.models[a], rivals.models[b])
@@ -111,6 +109,13 @@ def show_subsets() -> None:
     if (search := run_search(session)) is None:
         return
     st.markdown(about_rivals.search_sentence(search))
+    choice_widget(
+        st.checkbox,
+        "Include this in the report",
+        comparing.search,
+        lambda is_wanted: session.compare(search=is_wanted),
+        help="The methods paragraph and the script on the Share page then have it too.",
+    )
     display.notices(notice for notice in search.notices if notice not in model.remarks)
     if search.n_models > 1:
         left, right = st.columns(2)

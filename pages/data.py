@@ -7,8 +7,8 @@ from blr_core.answers.bands import default_view
 from blr_core.answers.effects import effects_of
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import choice_widget, upload
-from blr_core.dashboard.filter_controls import filter_controls
-from blr_core.dashboard.model_controls import model_controls
+from blr_core.dashboard.controls.filters import filter_controls
+from blr_core.dashboard.controls.formula import model_controls
 from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.reading_controls import column_controls, preview, reading_controls
 from blr_core.data.file import File
@@ -47,12 +47,13 @@ try:
     table = session.run(as_table, draft.source, draft.choices.options) if isinstance(draft.source, File) else None
 except InputError:
     table = None
-is_fitted = draft.source is session.study.source
+is_fitted = session.waiting is None
 questions = [how.question for how in table.reading.columns.values() if how.question] if table else []
 
-if session.error and not is_fitted:
-    display.error(f"{quote(draft.name)} is not fitted. {session.error}")
-    st.button(f"Go back to {quote(session.study.name)}", on_click=session.revert)
+if not is_fitted:
+    is_same_file = draft.source is session.study.source
+    st.error(f"{'This sheet' if is_same_file else quote(draft.name)} is not fitted. {session.error}")
+    st.button(f"Go back to {'the last sheet' if is_same_file else quote(session.study.name)}", on_click=session.revert)
 else:
     display.failure(session)
     if session.earlier:

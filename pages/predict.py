@@ -6,15 +6,9 @@ from blr_core.answers.bands import View, default_view
 from blr_core.answers.calibration import calibrate, calibrate_rows, invertible
 from blr_core.answers.cases import difference, forecast, needs_row_weight, probability_above, suggested_threshold
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import (
-    along_input,
-    case_inputs,
-    changed_case,
-    number,
-    row_weight_input,
-    split_input,
-    view_widget,
-)
+from blr_core.dashboard.controls import view_widget
+from blr_core.dashboard.controls.cases import along_input, case_inputs, changed_case, row_weight_input, split_input
+from blr_core.dashboard.controls.numbers import number, whole_number
 from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.reading_controls import preview, side_file
 from blr_core.data.cells import match_name
@@ -51,7 +45,7 @@ def show_curve() -> None:
         if others := [name for name in predictors if name not in (along, by)]:
             with st.popover("Hold the rest at"):
                 held = dict(case_inputs(model, others, "held", across=2))
-        draws = 12 * view_widget(st.toggle, "Sampled curves")
+        draws = 12 if view_widget(st.toggle, "Sampled curves") else 0
     st.markdown(about_cases.bands_sentence(model, level))
     display.fitted_curve(session, View(along, by, held, beyond, row_weight), draws)
 
@@ -120,8 +114,8 @@ def show_inverse() -> None:
     with st.container(horizontal=True):
         along = view_widget(st.selectbox, "Solve for", numbers, scope=tuple(numbers), width=240)
         measured = number(f"Measured {quote(response)}", *suggested_threshold(model), width=220)
-        replicates = view_widget(
-            st.number_input, "Replicates", 1, width=140, help="How many readings the measurement averages."
+        replicates = whole_number(
+            "Replicates", 1, 1, 1_000_000, width=140, help="How many readings the measurement averages."
         )
         row_weight = (
             row_weight_input(model) if needs_row_weight(model) and precision and precision.column != response else None
@@ -155,6 +149,9 @@ tabs = {
     "Many rows": show_rows,
     "Inverse": show_inverse,
 }
-lacking = [] if invertible(model) else ["Inverse"] if predictors else ["Inverse", "Curve", "Two cases"]
-display.show_tabs(session, {title: view for title, view in tabs.items() if title not in lacking})
+if not invertible(model):
+    del tabs["Inverse"]
+if not predictors:
+    del tabs["Curve"], tabs["Two cases"]
+display.show_tabs(session, tabs)
 display.cautions(model)

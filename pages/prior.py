@@ -1,22 +1,18 @@
 import streamlit as st
 
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import along_input
+from blr_core.dashboard.controls.cases import along_input
+from blr_core.dashboard.controls.priors import prior_controls
 from blr_core.dashboard.navigation import start_page
-from blr_core.dashboard.prior_controls import prior_controls
 from blr_core.figures.bands import prior_figure
 from blr_core.figures.weights import MOST_PANELS, learning_figure, sensitivity_figure
 from blr_core.narrative.about_cases import view_caption
 from blr_core.narrative.about_prior import expectation_sentence, influence_sentence, prior_noise_sentence
 from blr_core.narrative.tables import influence_table
-from blr_core.notices import InputError
 
 session = start_page("Prior")
-try:
-    session.choose(prior=prior_controls(session))
-    display.failure(session)
-except InputError as error:
-    display.error(error, is_fit_kept=True)
+prior_controls(session)
+display.failure(session)
 model, level = session.model, session.level
 
 st.markdown(f"{influence_sentence(model)} {expectation_sentence(model, level)} {prior_noise_sentence(model, level)}")

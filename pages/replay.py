@@ -6,8 +6,9 @@ import streamlit as st
 from blr_core.batches.forecast import forecast_batch
 from blr_core.batches.replay import Batching, Replay, forgetting_gain
 from blr_core.dashboard import display
-from blr_core.dashboard.batch_controls import half_life_input, replay_controls
-from blr_core.dashboard.controls import along_input, view_widget, weight_pair
+from blr_core.dashboard.controls.batches import half_life_input, replay_controls
+from blr_core.dashboard.controls.cases import along_input, weight_pair
+from blr_core.dashboard.controls.numbers import whole_number
 from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.reading_controls import side_file
 from blr_core.figures.checks import MOST_ARRIVALS, arrival_figure
@@ -46,18 +47,11 @@ def show_replay() -> None:
     if detail.open:
         with detail:
             last = len(replay) - 1
-            step = view_widget(
-                st.number_input, "Step", replay.first_step, last, last, scope=(replay.first_step, last), width=160
-            )
+            step = whole_number("Step", last, replay.first_step, last, scope=(replay.first_step, last), width=160)
             then = session.run(Replay.__getitem__, replay, step)
             st.caption(f"After {count(then.n_rows, 'row')}.")
             display.table(tables.weights_table(then.summary(level), level))
             display.download_model(then, "Download this step's model")
-
-
-def add(batch: Batch) -> None:
-    session.choose(batches=(*session.choices.batches, batch))
-    session.files.pop("batch", None)
 
 
 def show_pending() -> bool:
@@ -72,9 +66,14 @@ def show_pending() -> bool:
     if len(arrival.lines) > MOST_ARRIVALS:
         st.caption(f"A sample of {MOST_ARRIVALS} rows is drawn.")
     display.notices(arrival.notices)
-    actions = st.container(horizontal=True, vertical_alignment="bottom")
+    # A form sends the half-life with the button, so a quick tap cannot arrive before what was typed.
+    actions = st.form("batch", border=False).container(horizontal=True, vertical_alignment="bottom")
     with actions:
-        batch = replace(batch, forget=Batching(half_life=half_life_input("Half-life, in files")).keep)
+        try:
+            half_life = half_life_input(session, "Half-life, in files")
+        finally:
+            st.form_submit_button("Preview")
+    batch = replace(batch, forget=Batching(half_life=half_life).keep)
 
     def trial(batch: Batch) -> Fit:
         return carry_out(
@@ -89,7 +88,10 @@ def show_pending() -> bool:
     label = (
         "Add them again anyway" if batch.force else f"Add {count(after.n_rows - fit.model.n_rows, 'row')} to the model"
     )
-    actions.button(label, type="secondary" if batch.force else "primary", on_click=partial(add, batch))
+    if actions.form_submit_button(label, key="add", type="secondary" if batch.force else "primary"):
+        session.choose(batches=(*batches, batch))
+        del session.files["batch"]
+        st.rerun()
     display.notices(after.news_since(fit.model))
     display.table(tables.movement_table(fit.model, after, level))
     return True

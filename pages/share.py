@@ -1,7 +1,6 @@
 import streamlit as st
 
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import view_widget
 from blr_core.dashboard.navigation import start_page
 from blr_core.export.report import Report
 from blr_core.export.script import script_of
@@ -24,12 +23,16 @@ with st.container(border=True), display.guarded():
         "**Link.** It carries the model itself, so nothing is stored on a server. Whoever has it can read the column "
         "names, categories, ranges, notices and summary statistics, which for tiny groups can give away single rows."
     )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        here = (st.context.url or "").removesuffix("/share")
-        address = view_widget(
-            st.text_input, "The app's address", here, width=380, help="One that your colleague can reach."
+    with st.form("link", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        address = st.text_input(
+            "The app's address",
+            (st.context.url or "").removesuffix("/share"),
+            key="address",
+            persist_state="session",
+            width=380,
+            help="One that your colleague can reach.",
         )
-        is_asked = st.button("Make the link", icon=":material/link:")
+        is_asked = st.form_submit_button("Make the link", icon=":material/link:")
     if is_asked:
         from blr_core.export.link import link_to
 

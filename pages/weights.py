@@ -5,11 +5,13 @@ import streamlit as st
 from blr_core.answers.effects import by_clarity, effects_of
 from blr_core.answers.weights import clearest_weights, contrast, point_estimates
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import number, view_widget, weight_pair
+from blr_core.dashboard.controls import view_widget
+from blr_core.dashboard.controls.cases import weight_pair
+from blr_core.dashboard.controls.numbers import number
 from blr_core.dashboard.navigation import start_page
 from blr_core.figures.weights import MOST_ROWS, forest_figure, pair_figure, weight_figure
 from blr_core.narrative import about_fit, tables
-from blr_core.notices import count, quote
+from blr_core.notices import InputError, count, quote
 
 IN_VIEW, MOST_SENTENCES = 5, 50
 
@@ -86,7 +88,9 @@ def show_pair() -> None:
 
 
 def show_estimates() -> None:
-    penalty = number("Ridge penalty λ", 1, 10, min_value=0.0, width=200, help="On the raw slopes, not the intercept.")
+    penalty = number("Ridge penalty λ", 1, 10, width=200, help="On the raw slopes, not the intercept.")
+    if penalty < 0:
+        raise InputError("The ridge penalty cannot be negative. Type zero or more.")
     display.table(tables.estimates_table(model, session.run(point_estimates, model, penalty), level))
     st.caption("MAP is the most probable value under your prior. Least squares estimates the noise as √(RSS/n).")
 

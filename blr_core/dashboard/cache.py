@@ -46,11 +46,11 @@ class Cache:
             try:
                 value: Any = function(*arguments, **unkeyed)
             except InputError as error:
-                value = InputError(str(error))
+                value = InputError(error.text, error.flag)
             entry = value, _blocks((arguments, value))
             self._keep(key, entry)
         if isinstance(result := entry[0], InputError):
-            raise InputError(str(result))
+            raise InputError(result.text, result.flag)
         return result
 
     def pin(self, work: Callable[[Callable[..., Any]], T]) -> T:

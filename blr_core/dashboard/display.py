@@ -1,6 +1,5 @@
 """Putting results on a page."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -21,8 +20,6 @@ from blr_core.notices import InputError, Notice
 
 _MOST_NOTICES = 25
 _ROWS_IN_VIEW = 12
-# Messages name the command's flag in brackets, which means nothing on a page.
-_FLAG = re.compile(r" \(`--[a-z-]+`[a-z ]*\)")
 
 
 class _Ready(go.Figure):
@@ -75,9 +72,9 @@ def notices(said: Iterable[Notice]) -> None:
     """Warnings in one box, and the rest in small print."""
     distinct = list(dict.fromkeys(said))
     if warnings := [notice.text for notice in distinct if notice.warning]:
-        st.warning(_FLAG.sub("", bullets(warnings)))
+        st.warning(bullets(warnings))
     if notes := [notice.text for notice in distinct if not notice.warning]:
-        st.caption(_FLAG.sub("", bullets(notes)))
+        st.caption(bullets(notes))
 
 
 def cautions(model: Model) -> None:
@@ -87,15 +84,18 @@ def cautions(model: Model) -> None:
     )
 
 
-def error(problem: object, is_fit_kept: bool = False) -> None:
-    st.error(_FLAG.sub("", str(problem)) + "\n\nThe last fit that worked is kept." * is_fit_kept)
+def error(problem: InputError) -> None:
+    st.error(problem.text)
 
 
 def failure(session: Session) -> None:
+    """Why the last edit failed, or else what it changed besides."""
     if session.error:
-        error(session.error, is_fit_kept=True)
-    elif session.remark:
-        st.info(session.remark)
+        st.error(f"{session.error}\n\nThe last fit that worked is kept.")
+        if session.draft is not session.study:
+            st.button("Go back to that fit", on_click=session.revert, icon=":material/undo:", type="tertiary")
+    elif session.remarks:
+        st.info(" ".join(session.remarks))
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """The list of pages, and the frame around each: the sidebar, share links, and the net that catches bad input."""
 
+import math
 from contextvars import ContextVar
 
 import streamlit as st
+from starlette.formparsers import MultiPartParser
 
 from blr_core.dashboard import display
-from blr_core.dashboard.session import Session, current_session
+from blr_core.dashboard.controls import choice_widget
+from blr_core.dashboard.session import HOME, Session, current_session
 from blr_core.narrative.numbers import percent
 from blr_core.notices import InputError, count, quote
 
@@ -21,6 +24,7 @@ PAGES = {
     "Learn": ("school", "How does it work?"),
 }
 _LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
+_HIGHEST_LINKED_LEVEL = 0.999
 _LONGEST_FORMULA = 240
 _LOGO = """<svg xmlns="http://www.w3.org/2000/svg" width="220" height="32" viewBox="0 0 220 32" fill="#2288cc">
 <path d="M2 20Q16 14 28 2V14Q16 18 2 30Z" opacity=".3"/><path d="M2 25L28 8" stroke="#2288cc" stroke-width="2.5"/>
@@ -33,6 +37,8 @@ _is_navigating = ContextVar("is_navigating", default=False)
 
 
 def navigate() -> None:
+    # Starlette moves an upload to a temporary file once it passes this size. Zero means never.
+    MultiPartParser.spool_max_size = 0
     st.set_page_config("Bayesian Regression Dashboard", "📈", layout="wide")
     home = st.Page("pages/data.py", title="Data", icon=":material/table:", url_path="home", default=True)
     others = [
@@ -45,16 +51,12 @@ def navigate() -> None:
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
     session = current_session()
-    if page.title != session.page:
-        session.page = page.title
-        session.revert()
+    session.turn_to(page.title)
     summary = st.sidebar.container(gap="xsmall")
-    session.level = st.sidebar.select_slider(
-        "Credible level", _LEVELS, 0.95, percent, key="level", help="The probability that each interval holds."
-    )
     token = _is_navigating.set(True)
     try:
         _open_link(session)
+        _level_control(session)
         page.run()
     except InputError as error:
         display.error(error)
@@ -81,11 +83,46 @@ def _open_link(session: Session) -> None:
 
         session.open_model("Shared model", model_in(token))
         session.link, session.linked = token, session.study.source
+        _take_level(session, st.query_params.get("level"))
     # The address keeps the model from page to page, so that a reload or a bookmark still opens it.
-    if session.study.source is not session.linked:
+    if session.study.source is session.linked:
+        address = {"model": session.link, "level": repr(session.level)}
+        if any(st.query_params.get(name) != value for name, value in address.items()):
+            st.query_params.update(address)
+    else:
         st.query_params.pop("model", None)
-    elif token != session.link:
-        st.query_params["model"] = session.link
+        st.query_params.pop("level", None)
+
+
+def _take_level(session: Session, text: str | None) -> None:
+    if text is None:
+        return
+    try:
+        level = float(text)
+    except ValueError:
+        level = math.nan
+    if _LEVELS[0] <= level <= _HIGHEST_LINKED_LEVEL:
+        session.level = level
+    else:
+        st.warning(
+            f"The link's credible level, {quote(text[:20])}, is not from {_LEVELS[0]} to {_HIGHEST_LINKED_LEVEL}, "
+            f"so {percent(session.level)} is used. Set another in the sidebar."
+        )
+
+
+def _level_control(session: Session) -> None:
+    def set_level(level: float) -> None:
+        session.level = level
+
+    choice_widget(
+        st.sidebar.select_slider,
+        "Credible level",
+        session.level,
+        set_level,
+        options=sorted({*_LEVELS, session.level}),
+        format_func=percent,
+        help="The probability that each interval holds.",
+    )
 
 
 def _summarise(session: Session) -> None:
@@ -95,3 +132,5 @@ def _summarise(session: Session) -> None:
     st.code(formula, language=None, wrap_lines=True)
     weights = f" · weighted by {quote(model.design.precision)}" if model.design.precision else ""
     st.caption(f"{count(model.n_rows, 'row')} · {model.prior.title} prior{weights}")
+    if session.waiting and session.page != HOME:
+        st.caption(f"What you last opened in {quote(session.waiting.name)} is not fitted yet. See the Data page.")

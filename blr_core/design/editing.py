@@ -22,6 +22,22 @@ def with_predictors(formula: Formula, names: Sequence[str]) -> Formula:
     return replace(formula, terms=terms, intercept=formula.intercept or not terms)
 
 
+def with_restored(formula: Formula, column: str, earlier: Formula) -> Formula:
+    """With `column` entering as it did in an `earlier` formula, and in its old place."""
+    rest = with_predictors(earlier, [name for name in earlier.predictors if name != column])
+    if (rest.terms, rest.intercept) == (formula.terms, formula.intercept):
+        return replace(earlier, response=formula.response)
+    terms, place = list(formula.terms), 0
+    for term in earlier.terms:
+        others = [factor for factor in term if factor.column != column]
+        if term in terms:
+            place = terms.index(term) + 1
+        elif len(others) < len(term) and set(others) <= set(formula.factors):
+            terms.insert(place, term)
+            place += 1
+    return replace(formula, terms=tidy_terms(terms))
+
+
 def trend_of(formula: Formula, column: str) -> Factor | None:
     """How a column enters, cycles apart."""
     return next((each for each in formula.factors if each.column == column and each.basis != "fourier"), None)

@@ -8,14 +8,17 @@ from blr_core.data.file import File
 from blr_core.data.filters import Filter
 from blr_core.data.options import ReadOptions
 from blr_core.data.table import Table
+from blr_core.design.formula import Formula
 from blr_core.priors import Automatic, Prior
+from blr_core.study.statements import Statements
 
 
 @dataclass(frozen=True)
 class Comparing:
     """`added` rivals join the usual ones, and `odds` gives the prior odds of any by its formula.
 
-    `search` says that all subsets have been asked for, with the terms in `keep` in every model.
+    `search` asks for all subsets in the report, with the terms in `keep` in every model. `g` is the last one typed.
+    `as_a` and `as_b` hold the formulas picked to stand side by side, the latest first, with "" for the current model.
     """
 
     scoring: Scoring = field(default_factory=Scoring)
@@ -24,6 +27,9 @@ class Comparing:
     search: bool = False
     keep: tuple[str, ...] = ()
     model_prior: str = MODEL_PRIORS[0]
+    g: float | None = None
+    as_a: tuple[str, ...] = ()
+    as_b: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,24 @@ class Batch:
 
 
 @dataclass(frozen=True)
+class PutBy:
+    """What earlier changes displaced, kept so that changing back restores it.
+
+    `formulas` gives, for a column, the formula from just before it left the predictors or became the response.
+    `rivals` explain other responses. `sheets` holds the choices made on each other sheet.
+    """
+
+    formulas: dict[str, Formula] = field(default_factory=dict)
+    rivals: tuple[str, ...] = ()
+    sheets: dict[str | None, "Choices"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Choices:
-    """`left_out` holds lines of the file. An empty `formula` stands for the first guess."""
+    """`left_out` holds lines of the file. An empty `formula` stands for the first guess.
+
+    `prior` is the one in force. `revise` works it out from the `statements`, and adds to them a new one given here.
+    """
 
     formula: str = ""
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -48,6 +70,8 @@ class Choices:
     filters: tuple[Filter, ...] = ()
     batches: tuple[Batch, ...] = ()
     comparing: Comparing = field(default_factory=Comparing)
+    statements: Statements = field(default_factory=Statements)
+    put_by: PutBy = field(default_factory=PutBy)
 
 
 def chosen_rows(table: Table, filters: tuple[Filter, ...], left_out: tuple[int, ...]) -> Table:

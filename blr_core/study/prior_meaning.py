@@ -1,32 +1,57 @@
-"""What becomes of a stated prior when a new formula changes what its weights mean."""
+"""What a weight means in a model. A name is not enough: `x` is another quantity once it interacts with `z`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from blr_core.design.design import Design
-from blr_core.notices import quote, quote_all
-from blr_core.priors import Automatic, Beliefs, KnownNoise, NormalInverseGamma, Prior
+from blr_core.design.formula import Term, term_name
+from blr_core.notices import quote
 
 
-def still_meant(prior: Prior, before: Design, after: Design) -> tuple[Prior, str | None]:
-    """The part of the prior that still says what the user meant, and why the rest was dropped."""
-    if not (prior.stated if isinstance(prior, Beliefs) else isinstance(prior, NormalInverseGamma | KnownNoise)):
-        return prior, None
-    if (response := before.formula.response) != after.formula.response:
-        return Automatic(), f"Your prior was about {quote(response.label)}, so the Automatic one is used instead."
-    rebased = {name for name, levels in before.levels.items() if after.levels.get(name, levels)[0] != levels[0]}
-    if not rebased:
-        return prior, None
-    reason = f"The new baseline of {quote_all(sorted(rebased))} changes what some weights mean"
-    if not isinstance(prior, Beliefs):
-        return Automatic(), f"{reason}, so the Automatic prior is used instead of yours."
-    # A term is measured at the baseline of whatever it interacts with, and the intercept at that of all.
-    moved = [{factor.column for factor in term} for term in before.formula.terms]
-    moved = [columns for columns in moved if columns & rebased]
-    changed = {"Intercept"} | {
-        before.names[place]
-        for term, span in before.spans.items()
-        for place in span
-        if any({factor.column for factor in term} <= columns for columns in moved)
-    }
-    if not (dropped := [name for name in prior.stated if name in changed]):
-        return prior, None
-    kept = {name: belief for name, belief in prior.stated.items() if name not in changed}
-    return Beliefs(kept), f"{reason}, so your belief about {quote_all(dropped)} no longer applies."
+@dataclass(frozen=True)
+class Meaning:
+    """`terms` are those that share the weight's effect: its own, and any curve or interaction that holds its columns.
+
+    `references` gives what each of their columns is measured from or in: a baseline, a unit of time or a transform.
+    """
+
+    response: str
+    terms: frozenset[frozenset[str]]
+    references: Mapping[str, str]
+
+    def change_to(self, other: "Meaning") -> str | None:
+        """Why what was said under this meaning does not hold under the other. None if it does."""
+        if self.response != other.response:
+            return f"it was about {quote(self.response)}"
+        if self.terms != other.terms:
+            return "a curve or an interaction has changed what a weight means"
+        for column, reference in self.references.items():
+            if other.references.get(column, reference) != reference:
+                return f"{quote(column)} has a new baseline or scale"
+        return None
+
+
+def meanings_of(design: Design) -> dict[str, Meaning]:
+    """By the name of each weight."""
+    formula, response = design.formula, design.formula.response.label
+    references = {factor.column: factor.label for factor in formula.factors}
+    references |= {column: clock.unit for column, clock in design.clocks.items()}
+    references |= {column: levels[0] for column, levels in design.levels.items()}
+    holding: dict[str, set[Term]] = {column: set() for column in references}
+    for term in formula.terms:
+        for factor in term:
+            holding[factor.column].add(term)
+
+    meanings = {}
+    if formula.intercept:
+        meanings[design.names[0]] = Meaning(response, frozenset(), references)
+    for (term, span), in_full in zip(design.spans.items(), design.in_full, strict=True):
+        related = set.intersection(*(holding[factor.column] for factor in term))
+        names = frozenset(frozenset(term_name((factor,)) for factor in each) for each in related)
+        used = {factor.column: references[factor.column] for each in related for factor in each}
+        for factor, has_every_level in zip(term, in_full, strict=True):
+            if has_every_level:
+                used[factor.column] = ""  # Its weights are then not differences from a baseline.
+        for place in span:
+            meanings[design.names[place]] = Meaning(response, names, used)
+    return meanings

@@ -103,7 +103,7 @@ def test_a_link_opens_in_a_fresh_browser_with_the_same_weights(visit):
     colleague = visit(link)
     pd.testing.assert_frame_equal(weights(colleague), sent)
     colleague.go("Predict").tab("One case").sees("One new case will have y")
-    assert colleague.page.url.endswith(link.partition("?")[2])
+    assert link.partition("?")[2] in colleague.page.url
     assert "model=" not in colleague.go("Data").pick("Or try a sample", "Palmer penguins").page.url
 
 

@@ -71,11 +71,11 @@ def test_price_elasticity(visit):
     frame["units"] = np.exp(
         9 - 1.3 * np.log(frame.price) + 0.3 * frame.promo + 0.2 * (frame.store == "Mall") + random.normal(0, 0.2, 60)
     ).round()
-    untidy = pd.DataFrame({
-        "Store": [each.lower() if i % 7 == 6 else each for i, each in enumerate(frame.store)],
-        "Price": frame.price.map("${:.2f}".format),
-        "Promotion": np.where(frame.promo, "Yes", "no"), "Units": frame.units.map("{:,.0f}".format),
-    })  # fmt: skip
+    untidy = pd.DataFrame()
+    untidy["Store"] = [each.lower() if i % 7 == 6 else each for i, each in enumerate(frame.store)]
+    untidy["Price"] = frame.price.map("${:.2f}".format)
+    untidy["Promotion"] = np.where(frame.promo, "Yes", "no")
+    untidy["Units"] = frame.units.map("{:,.0f}".format)
     visitor = (
         visit().upload(untidy.to_csv(index=False) + f'Total,,,"{frame.units.sum():,.0f}"\n').sees("across 60 rows")
     )
@@ -193,6 +193,6 @@ def test_a_paper(visit):
     np.testing.assert_allclose(
         table(visitor.download("Inclusion table"), index_col=0).log_bayes_factor[free], expected, atol=1e-6
     )
-    visitor.go("Share").sees(f"to {len(complete)} observations").sees("coded -999").sees(
-        "with age and sex in every model"
-    )
+    visitor.press("Include this in the report").go("Share").sees(f"to {len(complete)} observations").sees(
+        "coded -999"
+    ).sees("with age and sex in every model")

@@ -14,7 +14,7 @@ def test_equal_content_is_computed_once_and_errors_too():
     def work(prior):
         calls.append(prior)
         if not prior.stated:
-            raise blr.InputError("empty")
+            raise blr.InputError("empty", "--force")
         return object()
 
     cache = Cache(10**6)
@@ -24,8 +24,9 @@ def test_equal_content_is_computed_once_and_errors_too():
         is not cache(work, Beliefs({"x": (1, 3)}))
     )
     for _ in range(2):
-        with pytest.raises(blr.InputError, match="empty"):
+        with pytest.raises(blr.InputError, match="empty") as caught:
             cache(work, Beliefs())
+        assert (caught.value.text, caught.value.flag) == ("empty", "--force")
     assert len(calls) == 3
 
 

@@ -7,9 +7,16 @@ from streamlit.testing.v1 import AppTest
 from tests.examples import ROOT, file
 
 WIDGETS = (
-    "selectbox", "multiselect", "text_input", "number_input", "checkbox", "toggle", "select_slider", "button_group",
+    "selectbox",
+    "multiselect",
+    "text_input",
+    "number_input",
+    "checkbox",
+    "toggle",
+    "select_slider",
+    "button_group",
     "date_input",
-)  # fmt: skip
+)
 
 
 class App:
@@ -47,8 +54,13 @@ class App:
         return found
 
     def set(self, label, value):
-        self.widget(label).set_value(value)
-        return self.run()
+        return self.fill(label, value).run()
+
+    def fill(self, label, value):
+        """Without a run, as in a form, or when the next action comes before the page has caught up."""
+        widget = self.widget(label)
+        widget.set_value(str(value) if widget.type == "text_input" else value)
+        return self
 
     def click(self, start):
         next(each for each in self.test.button if each.label.startswith(start)).click()

@@ -36,7 +36,7 @@ def test_beliefs_follow_their_weights_and_conflict_shows_on_every_page(app):
     assert_same_fit(app.model, blr.fit(rows(), FORMULA, belief))
     for page in ("data", "weights", "predict", "replay", "compare", "check"):
         assert "conflicts with the data about `x`" in app.go(page).text
-    assert "Set aside" in app.go("data").set("Formula", "y ~ z").go("prior").text
+    assert "put by" in app.go("data").set("Formula", "y ~ z").go("prior").text
     assert app.go("data").set("Formula", "y ~ w + x").go("prior").model.prior == belief
     assert "lower end first" in app.set("to", -4.0).errors
     assert app.model.prior == belief
@@ -101,7 +101,7 @@ def test_rivals_can_be_added_refused_and_adopted(app):
     app.go("compare").set("By formula", "y ~ x + w").set("Polynomials in", "z").click("Add these degrees")
     assert len(app.tables[0]) == 7
     assert "different responses" in app.set("By formula", "z ~ x").errors
-    app.set("Model B, the reference", 5)
+    app.set("Model B, the reference", "y ~ x + w")
     expected = blr.compare(rows(), [FORMULA, "y ~ x + w"]).log_bayes_factor
     assert f"**{factor(expected.iloc[0] - expected.iloc[1])} times** more likely under A" in app.text
     assert app.click("Make B").model.formula == "y ~ x + w"
@@ -136,7 +136,7 @@ def test_a_prior_is_put_by_while_its_weights_mean_something_else():
     stated = blr.priors.Beliefs({"x": (1, 0.1), "group[c]": (2, 0.1)})
     app.test.session_state["session"].choose(prior=stated)
     assert "was about `y`" in app.run().set("Model its log", True).text
-    assert app.go("prior").model.prior == blr.priors.Automatic()
+    assert app.go("prior").model.prior == blr.priors.Beliefs()
     assert app.go("data").set("Model its log", False).model.prior == stated
     assert "`group[c]` no longer applies" in app.set("Formula", 'y ~ x + C(group, "b")').text
     assert list(app.go("prior").model.prior.stated) == ["x"]
@@ -166,4 +166,4 @@ def test_missing_codes_may_be_typed_with_commas():
 def test_a_reopened_belief_shows_as_it_was_typed():
     model = blr.fit(rows(), FORMULA, blr.priors.Beliefs.between({"x": (-90, -60)}, 0.99))
     app = App().upload(to_json(model), "model.json").go("prior")
-    assert [app.widget(label).value for label in ("`x` is from", "to", "How sure?")] == [-90, -60, 0.99]
+    assert [app.widget(label).value for label in ("`x` is from", "to", "How sure?")] == ["-90", "-60", 0.99]

@@ -59,7 +59,7 @@ def test_reading_options_column_types_and_filters():
     frame.loc[0, "x"] = -999
     app = App().upload(frame).set("Formula", "y ~ x + z").tab("Reading options").set("Missing codes", "-999")
     app.tab("Columns").set("Column", "z").set("Read it as", "category")
-    app.tab("Filter").set("Keep rows by", "group").set("Among", ["a", "b"]).click("Apply")
+    app.tab("Filter").set("Keep rows by", "group").fill("Among", ["a", "b"]).click("Apply")
     assert_same_fit(app.model, blr.fit(frame[1:].query("group != 'c'"), "y ~ x + C(z)"))
     assert "Left out by the filter on `group`: 20 rows" in app.text
     assert app.click("Remove").model.n_rows == 59

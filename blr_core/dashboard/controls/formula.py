@@ -7,13 +7,14 @@ from typing import Any
 
 import streamlit as st
 
-from blr_core.dashboard.controls import choice_widget, view_widget
+from blr_core.dashboard.controls.widgets import choice_widget, view_widget
 from blr_core.dashboard.session import Session
 from blr_core.data.cells import match_name
 from blr_core.data.table import Table
 from blr_core.design import editing
 from blr_core.design.formula import Factor, Formula, Precision, term_name
 from blr_core.notices import quote
+from blr_core.study.requests import with_predictors, with_response
 
 _MOST_SHAPES = 8
 _CYCLES = {"year": "Yearly", "week": "Weekly", "day": "Daily"}
@@ -31,8 +32,14 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
         return list(dict.fromkeys(spelt.get(name, name) for name in table.names(*kinds)))
 
     numbers = list(dict.fromkeys([*offered("number"), response]))
-    respond = _edits(session, lambda name: editing.with_response(formula, name, logged))
-    choice_widget(st.selectbox, "Response", response, respond, options=numbers, help="The column to explain.")
+    choice_widget(
+        st.selectbox,
+        "Response",
+        response,
+        lambda name: session.ask(with_response(session.choices, formula, name)),
+        options=numbers,
+        help="The column to explain.",
+    )
     choice_widget(
         st.checkbox,
         "Model its log",
@@ -49,7 +56,7 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
         st.multiselect,
         "Predictors",
         formula.predictors,
-        _edits(session, partial(editing.with_predictors, formula)),
+        lambda names: session.ask(with_predictors(session.choices, formula, names)),
         options=columns,
         wrap=True,
     )

@@ -1,0 +1,61 @@
+"""What a click asks for, as the choices to hand to `revise`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from blr_core.comparison.bayes_factors import closest_rival
+from blr_core.data.filters import Filter
+from blr_core.design import editing
+from blr_core.design.formula import Formula
+from blr_core.study.choices import Choices, Comparing
+
+
+def with_response(choices: Choices, formula: Formula, column: str) -> Choices:
+    """The old response gets back the terms that it had as a predictor."""
+    old, earlier = formula.response.column, dict(choices.put_by.formulas)
+    if old in earlier:
+        formula = editing.with_restored(formula, old, earlier.pop(old))
+    earlier[column] = formula
+    formula = editing.with_response(formula, column, formula.response.transform == "log")
+    return replace(choices, formula=str(formula), put_by=replace(choices.put_by, formulas=earlier))
+
+
+def with_predictors(choices: Choices, formula: Formula, names: Sequence[str]) -> Choices:
+    """One that comes back gets back its shape, its interactions and its place."""
+    earlier, present = dict(choices.put_by.formulas), formula.predictors
+    earlier |= {name: formula for name in present if name not in names}
+    for name in names:
+        if name not in present and name in earlier:
+            formula = editing.with_restored(formula, name, earlier.pop(name))
+    formula = editing.with_predictors(formula, names)
+    return replace(choices, formula=str(formula), put_by=replace(choices.put_by, formulas=earlier))
+
+
+def with_filter(choices: Choices, rule: Filter) -> Choices:
+    """In place of any other on its column. A rule that sets no limit only removes that."""
+    rules = {each.column: each for each in (*choices.filters, rule)}
+    if rule == Filter(rule.column):
+        del rules[rule.column]
+    return replace(choices, filters=tuple(rules.values()))
+
+
+def adopting(choices: Choices, rival: str, current: str) -> Choices:
+    """A rival becomes the model. The `current` one stays on as B."""
+    comparing = choices.comparing
+    added = tuple(dict.fromkeys([*comparing.added, current]))
+    comparing = replace(comparing, added=added, as_a=(), as_b=picking(current, comparing.as_b))
+    return replace(choices, formula=rival, comparing=comparing)
+
+
+def picking(formula: str, picks: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([formula, *picks]))
+
+
+def side_by_side(comparing: Comparing, comparison: pd.DataFrame) -> tuple[int, int]:
+    """The rows of models A and B: the latest picks that are still there. They differ if there are two models."""
+    rows = {"": 0, **{formula: row for row, formula in enumerate(comparison.index)}}
+    a = next((rows[each] for each in comparing.as_a if each in rows), 0)
+    picked = [rows[each] for each in comparing.as_b if each in rows]
+    return a, next((row for row in (*picked, closest_rival(comparison)) if row != a), 0)
