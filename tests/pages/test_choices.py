@@ -148,7 +148,7 @@ def test_each_sheet_keeps_its_own_choices():
 
 def test_a_sheet_that_cannot_be_fitted_is_no_dead_end():
     app = App().upload(workbook(One=rows(), Notes=pd.DataFrame({"Note": ["Read", "me"]})), "book.xlsx")
-    assert "This sheet is not fitted" in open_sheet(app.set("Formula", "y ~ z"), "Notes").errors
+    assert "This sheet is not fitted" in open_sheet(open_sheet(app, "One").set("Formula", "y ~ z"), "Notes").errors
     assert (app.go("data").set("Sheet", "One").errors, app.model.formula) == ("", "y ~ z")
 
 
@@ -159,7 +159,7 @@ def test_a_later_copy_of_a_workbook_opens_at_the_same_sheet():
 
 
 def test_a_filter_s_untouched_end_is_open_and_it_still_applies_to_a_category():
-    frame = rows().assign(z=lambda frame: frame.z.round())
+    frame = rows().assign(z=lambda frame: frame.z.round().astype(int))
     app = App().upload(frame).set("Formula", "y ~ x + z").tab("Filter").set("Keep rows by", "z")
     assert choices(app.fill("To", "3,5").click("Apply")).filters == (Filter("z", high=3.5),)
     assert "lower end first" in app.fill("From", 4).click("Apply").errors

@@ -12,15 +12,14 @@ VIEWS = [
     ("data", None),
     ("data", "Filter"),
     ("prior", None),
-    ("prior", None),
     ("weights", "Ask about one"),
     ("predict", "One case"),
     ("replay", None),
-    ("compare", None),
+    ("compare", "Rival models"),
     ("compare", "All subsets"),
     ("check", "Unusual rows"),
 ]
-EDITED = [("data", None), ("prior", None), ("data", None), ("prior", None), ("compare", None), VIEWS[-2], VIEWS[-1]]
+EDITED = [("data", None), ("prior", None)] * 3 + VIEWS[-3:]
 TYPED = {
     "Formula": ["y ~ x * z + group", "y ~ poly(x, 2) + group", "z ~ x + w", "y ~ x + z + group", "y ~ gruop"],
     "is from": ["-1", "0,5", ""],
@@ -42,7 +41,7 @@ def go(app, page, tab):
 def numbers(app):
     """The weights and rivals as shown, and the script and the methods paragraph, which state every choice."""
     summary = app.model.summary().sort_index().round(9).to_dict()
-    rivals = sorted(map(tuple, app.go("compare").tables[0].to_numpy().tolist())) if app.go("compare").tables else None
+    rivals = [sorted(each.to_numpy().tolist()) for each in app.go("compare", "Rival models").tables]
     return summary, rivals, app.go("share").text
 
 

@@ -10,6 +10,7 @@ import streamlit as st
 from blr_core.dashboard.controls.widgets import choice_widget, view_widget
 from blr_core.dashboard.session import Session
 from blr_core.data.cells import match_name
+from blr_core.data.columns.labels import in_order
 from blr_core.data.table import Table
 from blr_core.design import editing
 from blr_core.design.formula import Factor, Formula, Precision, term_name
@@ -98,12 +99,18 @@ def _shape_controls(session: Session, table: Table, formula: Formula, name: str)
             format_func=lambda period: _CYCLES.get(period, period),
         )
     if levels := session.fit.first.design.levels.get(name):
-        rebase = _edits(session, lambda level: editing.with_trend(formula, Factor(name, None, "C", baseline=level)))
+
+        def rebased(level: str) -> Formula:
+            """The first level is the baseline anyway, so going back to it gives the formula that was there."""
+            if level != in_order(levels)[0]:
+                return editing.with_trend(formula, Factor(name, None, "C", baseline=level))
+            return editing.with_trend(formula, Factor(name) if kind == "category" else Factor(name, None, "C"))
+
         choice_widget(
             st.selectbox,
             f"Baseline of {quote(name)}",
             levels[0],
-            rebase,
+            _edits(session, rebased),
             options=levels,
             help="The level that the others are compared with, such as the control.",
         )
