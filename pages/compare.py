@@ -33,6 +33,10 @@ scoring = scoring_of(model, comparing)
 display.failure(session)
 
 
+def adopt(formula: str) -> None:
+    session.ask(adopting(session.choices, formula, model.formula))
+
+
 def show_rivals() -> None:
     try:
         rivals, table = comparison_of(session.fit, comparing, session.run)
@@ -51,8 +55,7 @@ def show_rivals() -> None:
         rival_controls(session)
         for label, place in (("A", a), ("B", b)):
             if place and session.fit.table is not None:
-                adopted = adopting(session.choices, table.index[place], model.formula)
-                st.button(f"Make {label} the current model", on_click=partial(session.ask, adopted))
+                st.button(f"Make {label} the current model", on_click=partial(adopt, table.index[place]))
         display.download_table("models.csv", table)
     if a != b and factors.iloc[[a, b]].notna().all():
         show_robustness(rivals, rivals.models[a], rivals.models[b])

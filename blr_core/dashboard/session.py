@@ -163,8 +163,8 @@ class Session:
             return {}
         if draft.study.source is not study.source:
             return {HOME: draft}
-        typed = draft.study.choices.formula
-        if self.waiting is None and typed != study.choices.formula == self.study.choices.formula:
+        typed, fitted = draft.study.choices.formula, self.study.choices.formula
+        if self.waiting is None and typed != fitted and study.choices.formula == fitted:
             return {HOME: replace(draft, study=replace(study, choices=replace(study.choices, formula=typed)))}
         return {}
 

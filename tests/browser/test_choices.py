@@ -59,3 +59,16 @@ def test_a_view_keeps_what_was_typed_across_pages(visit):
     visitor = opened(visit).go("Predict").tab("One case").type("x", "99,5").sees("outside what the rows cover")
     visitor.go("Data").go("Predict").tab("One case").sees("outside what the rows cover")
     expect(visitor.field("x")).to_have_value("99,5")
+
+
+def test_prior_odds_take_a_decimal_comma(visit):
+    visitor = opened(visit).go("Compare")
+    expect(visitor.main.locator("td").nth(3)).to_have_text("20%")
+    visitor.main.get_by_test_id("stDataFrame").click(position={"x": 30, "y": 50})
+    for key in ("ArrowRight", "ArrowRight"):
+        visitor.page.keyboard.press(key, delay=100)
+    visitor.page.keyboard.press("Enter")
+    editor = visitor.page.locator("#portal textarea")
+    editor.fill("0,5")
+    visitor.do(lambda: editor.press("Enter"))
+    expect(visitor.main.locator("td").nth(3)).to_have_text("11%")

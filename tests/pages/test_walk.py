@@ -69,7 +69,7 @@ def pick_edit(app, chance):
     return label, app.widget(label).value, chance.choice(values)
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0, 1, 2, 3])
 def test_opening_a_page_changes_no_number_and_undoing_a_change_restores_them_all(seed):
     chance, trail = random.Random(seed), []
     app = App().upload(rows()).set("Formula", "y ~ x + z + group").go("prior")

@@ -8,8 +8,9 @@ import numpy as np
 import streamlit as st
 
 from blr_core import limits
+from blr_core.dashboard import display
 from blr_core.dashboard.controls.numbers import DAYS, date_at, days_at, typed_number
-from blr_core.dashboard.controls.widgets import caught, view_widget
+from blr_core.dashboard.controls.widgets import view_widget
 from blr_core.dashboard.session import Session
 from blr_core.data.columns.labels import in_order
 from blr_core.data.filters import Filter
@@ -25,8 +26,8 @@ RuleReader = Callable[[], Filter]
 
 
 def filter_controls(session: Session, table: Table) -> None:
-    def apply(read: RuleReader) -> None:
-        session.ask(with_filter(session.choices, read()))
+    def remove(column: str) -> None:
+        session.ask(with_filter(session.choices, Filter(column)))
 
     filters = {each.column: each for each in session.choices.filters}
     with st.container(horizontal=True):
@@ -37,14 +38,18 @@ def filter_controls(session: Session, table: Table) -> None:
             # A form sends its boxes with its button, so a quick tap cannot arrive before what was typed.
             with st.form("filter", border=False, width=460), st.container(horizontal=True, vertical_alignment="bottom"):
                 read = boxes(session, table, rule, session.key("filter", rule, table.kind(name)))
-                st.form_submit_button("Apply", on_click=partial(caught, apply, read))
+                is_applied = st.form_submit_button("Apply")
+    if name and is_applied:
+        with display.guarded():
+            session.ask(with_filter(session.choices, read()))
+            st.rerun()
     for column, rule in filters.items():
         with st.container(horizontal=True, vertical_alignment="center"):
             if column in table.columns:
                 st.markdown(filter_sentence(table, rule), width="content")
             else:
                 st.markdown(f"There is a filter on {quote(column)}, which this table lacks.", width="content")
-            st.button("Remove", f"unfilter-{column}", on_click=partial(apply, partial(Filter, column)), type="tertiary")
+            st.button("Remove", f"unfilter-{column}", on_click=partial(remove, column), type="tertiary")
     if lines := session.choices.left_out:
         st.button(
             f"Bring back the {count(len(lines), 'row')} left out by line", on_click=partial(session.choose, left_out=())
