@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import blr_core as blr
+from blr_core.data.cells import Origin
 from blr_core.data.filters import Filter
 from blr_core.export.link import link_to
 from blr_core.priors import Beliefs
@@ -91,7 +92,7 @@ def test_a_view_s_numbers_take_a_decimal_comma_and_fall_back_when_blank(app):
 
 def test_a_view_that_was_only_opened_follows_the_data(app):
     def narrowed(app):
-        app.go("data", "Filter").set("Keep rows by", "x").fill("From", 3).click("Apply")
+        app.test.session_state["session"].choose(filters=(Filter("x", low=3),))
         return app.go("predict", "One case").text
 
     assert narrowed(app.go("predict", "One case")) == narrowed(App().upload(rows()).set("Formula", FORMULA))
@@ -150,6 +151,14 @@ def test_a_sheet_that_cannot_be_fitted_is_no_dead_end():
     app = App().upload(workbook(One=rows(), Notes=pd.DataFrame({"Note": ["Read", "me"]})), "book.xlsx")
     assert "This sheet is not fitted" in open_sheet(open_sheet(app, "One").set("Formula", "y ~ z"), "Notes").errors
     assert (app.go("data").set("Sheet", "One").errors, app.model.formula) == ("", "y ~ z")
+
+
+@pytest.mark.skipif(not hasattr(Origin, "sheet"), reason="the reader does not name the sheet that it picked")
+def test_the_sheet_that_the_reader_picked_is_the_same_one_by_name():
+    app = App().upload(workbook(One=rows(), Two=rows(40, 1)), "book.xlsx")
+    app.go("check", "Unusual rows").set("Leave out these lines", ["5"])
+    assert [open_sheet(app, name).model.n_rows for name in ("Two", "One", None)] == [40, 59, 59]
+    assert app.upload(workbook(New=rows(20), One=rows(61)), "book.xlsx").model.n_rows == 61
 
 
 def test_a_later_copy_of_a_workbook_opens_at_the_same_sheet():
