@@ -21,7 +21,7 @@ def main():
 
     def ours(size):
         replay = blr.replay(frame, "y ~ .", batch_size=size)
-        return replay.weights.interval(0.95), replay.scores()
+        return replay.track.weights.interval(0.95), replay.scores()
 
     def bandits():
         model = NormalInverseGammaRegressor()

@@ -9,31 +9,51 @@ from typing import TYPE_CHECKING, Any
 from blr_core.notices import InputError, Notice
 
 if TYPE_CHECKING:
-    from blr_core import priors
+    from blr_core import families, priors
     from blr_core.answers.calibration import calibrate, calibrate_rows
     from blr_core.api import compare, fit, leave_one_out, replay, search
     from blr_core.data.options import ReadOptions
     from blr_core.data.samples import SAMPLES
     from blr_core.data.source import read_table
     from blr_core.data.table import Table
-    from blr_core.model.model import Model
-    from blr_core.model.storage import load
+    from blr_core.model.model import Model, load
 
 __version__ = "0.1.0"
 __all__ = [
-    "SAMPLES", "InputError", "Model", "Notice", "ReadOptions", "Table", "calibrate", "calibrate_rows", "compare",
-    "fit", "leave_one_out", "load", "priors", "read_table", "replay", "search",
-]  # fmt: skip
+    "SAMPLES",
+    "InputError",
+    "Model",
+    "Notice",
+    "ReadOptions",
+    "Table",
+    "calibrate",
+    "calibrate_rows",
+    "compare",
+    "families",
+    "fit",
+    "leave_one_out",
+    "load",
+    "priors",
+    "read_table",
+    "replay",
+    "search",
+]
+
 _HOMES = {
-    "Model": "model.model", "ReadOptions": "data.options", "Table": "data.table", "load": "model.storage",
-    "calibrate": "answers.calibration", "calibrate_rows": "answers.calibration", "read_table": "data.source",
+    "Model": "model.model",
+    "ReadOptions": "data.options",
     "SAMPLES": "data.samples",
-}  # fmt: skip
+    "Table": "data.table",
+    "calibrate": "answers.calibration",
+    "calibrate_rows": "answers.calibration",
+    "load": "model.model",
+    "read_table": "data.source",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "priors":
-        return import_module("blr_core.priors")
+    if name in ("families", "priors"):
+        return import_module(f"blr_core.{name}")
     if name in __all__:
         return getattr(import_module(f"blr_core.{_HOMES.get(name, 'api')}"), name)
     raise AttributeError(f"module 'blr_core' has no attribute {name!r}")

@@ -1,21 +1,26 @@
 """The functions that a Python user starts from."""
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
 
-from blr_core.batches.replay import Batching, Replay
+from blr_core.batches.batching import Batching
+from blr_core.batches.replay import Replay
 from blr_core.checks import loo
+from blr_core.checks.checked import fit_checked
 from blr_core.comparison.bayes_factors import Scoring, compare_rivals
-from blr_core.comparison.rivals import rivals_on
+from blr_core.comparison.rivals import failed_checks, rivals_on
 from blr_core.comparison.search import Search, kept_terms
 from blr_core.data.options import ReadOptions
 from blr_core.data.source import Data, as_table
-from blr_core.inference.jzs import MEDIUM_SCALE
-from blr_core.model.fitting import fit_model, interpret, open_for
+from blr_core.families import Family, as_family
+from blr_core.inference.selection.jzs import MEDIUM_SCALE
+from blr_core.model.fitting import open_for
+from blr_core.model.learning.updating import filtered
 from blr_core.model.model import Model
+from blr_core.model.specification import Specification
 from blr_core.priors import Prior
-from blr_core.study.study import fit_checked
 
 
 def fit(
@@ -24,13 +29,14 @@ def fit(
     prior: Prior | None = None,
     row_weights: str | None = None,
     *,
+    family: str | Family = "normal",
     options: ReadOptions | None = None,
 ) -> Model:
     """Fit a formula to a path, a Table, or a pandas or Dask DataFrame. The prior defaults to Automatic.
 
     `row_weights` gives each row's precision: a column's name, or `1/x` or `1/x^2` of one.
     """
-    return fit_checked(source, formula, prior, row_weights, options).model.solved()
+    return fit_checked(source, Specification(formula, row_weights, as_family(family)), prior, options).solved()
 
 
 def replay(
@@ -40,6 +46,7 @@ def replay(
     prior: Prior | None = None,
     row_weights: str | None = None,
     *,
+    family: str | Family = "normal",
     by: str | None = None,
     period: str | None = None,
     sort_by: str | None = None,
@@ -52,12 +59,14 @@ def replay(
     `half_life`, in batches, makes old rows fade.
     """
     batching, table = Batching(batch_size, by, period, sort_by, shuffle, half_life), as_table(source)
-    return Replay(fit(table, formula, prior, row_weights), table, batching)
+    return Replay(fit(table, formula, prior, row_weights, family=family), table, batching)
 
 
 def leave_one_out(model: Model, source: Data) -> loo.LeaveOneOut:
     """Each of the model's own rows, as predicted from all the others."""
-    return loo.leave_one_out(model, as_table(source, None, model.habits, model.design.variables))
+    needed = [*model.design.variables, *(each.column for each in model.filters)]
+    table = as_table(source, None, model.habits, needed)
+    return loo.leave_one_out(model, filtered(table, tuple(f for f in model.filters if f.column in table.columns)))
 
 
 def compare(
@@ -66,6 +75,7 @@ def compare(
     prior: Prior | None = None,
     row_weights: str | None = None,
     *,
+    family: str | Family = "normal",
     scale: float = MEDIUM_SCALE,
     prior_odds: Sequence[float] | None = None,
 ) -> pd.DataFrame:
@@ -74,7 +84,10 @@ def compare(
     They are JZS with this `scale`, unless `prior` is ZellnerG, NormalInverseGamma or KnownNoise.
     """
     scoring = Scoring(prior, scale)
-    table = compare_rivals(rivals_on(as_table(source), formulas, row_weights), scoring, prior_odds)
+    rivals = rivals_on(as_table(source), formulas, Specification("", row_weights, as_family(family)))
+    table = compare_rivals(rivals, scoring, prior_odds)
+    best = rivals.models[int(table["log_bayes_factor"].fillna(-math.inf).argmax())]
+    table.attrs["notices"] += failed_checks(rivals, best)
     return table.set_axis(pd.Index(formulas, name="formula"))
 
 
@@ -84,11 +97,13 @@ def search(
     prior: Prior | None = None,
     row_weights: str | None = None,
     *,
+    family: str | Family = "normal",
     scale: float = MEDIUM_SCALE,
     keep: Sequence[str] = (),
     model_prior: str = "beta-binomial",
 ) -> Search:
     """Weigh every subset of the formula's terms, under JZS or ZellnerG. Those in `keep` are in every model."""
-    scoring, opened = Scoring(prior, scale), open_for(source, formula, row_weights)
-    kept_terms(interpret(formula, row_weights, opened.reading)[0], keep)
-    return Search(fit_model(opened, formula, None, row_weights)[0], scoring, keep, model_prior)
+    scoring, specification = Scoring(prior, scale), Specification(formula, row_weights, as_family(family))
+    opened = open_for(source, specification)
+    kept_terms(specification.interpret(opened.reading)[0], keep)
+    return Search(fit_checked(opened, specification), scoring, keep, model_prior)

@@ -1,9 +1,9 @@
 """The `blr` command. Each subcommand imports what it needs when it runs, so that `--help` answers at once."""
 
+import errno
 import functools
 import json
 import math
-import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -14,18 +14,21 @@ import click
 import blr_core as blr
 from blr_core import limits
 from blr_core.data.options import ReadOptions
-from blr_core.notices import InputError, Notice, quote
+from blr_core.notices import InputError, Notice
 
 if TYPE_CHECKING:
     from blr_core.model.model import Model
     from blr_core.priors import Prior
 
 Command = Callable[..., None]
-_PRIORS = {"automatic": "Automatic", "flat": "Flat", "g": "ZellnerG", "evidence-tuned": "EvidenceTuned"}
+# Those that need no parameters, with their kinds in `priors.KINDS`.
+_PRIORS = {"automatic": "automatic", "flat": "flat", "g": "zellner_g", "evidence-tuned": "evidence_tuned"}
 _SEARCHED_IN_REPORT = range(2, 16)
 
 _level = click.option("--level", default=0.95, show_default=True, help="The credible level.")
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, at full precision.")
+_family = click.option("--family", default="normal", show_default=True, help="How the response scatters.")
+_replace = click.option("--force", is_flag=True, help="Write over a file that holds something else.")
 _row_weights = click.option("--row-weights", metavar="COLUMN", help="Each row's precision: w, 1/x or 1/x^2.")
 
 
@@ -57,16 +60,20 @@ def _priors(command: Command) -> Command:
     @click.option(
         "--prior", type=click.Choice(list(_PRIORS), case_sensitive=False), default="automatic", show_default=True
     )
-    @click.option("--belief", "beliefs", type=(str, float, float), multiple=True, metavar="WEIGHT LOW HIGH",
-                  help="A range that you are 90% sure of. Repeatable.")  # fmt: skip
+    @click.option(
+        "--belief",
+        "beliefs",
+        type=(str, float, float),
+        multiple=True,
+        metavar="WEIGHT LOW HIGH",
+        help="A range that you are 90% sure of. Repeatable.",
+    )
     @functools.wraps(command)
     def with_prior(prior: str, beliefs: tuple[tuple[str, float, float], ...], **arguments: Any) -> None:
         if beliefs and prior != "automatic":
             raise InputError("Beliefs add to the automatic prior. Leave out `--prior` or `--belief`.")
         ranges = {name: (low, high) for name, low, high in beliefs}
-        command(
-            prior=blr.priors.Beliefs.between(ranges) if ranges else getattr(blr.priors, _PRIORS[prior])(), **arguments
-        )
+        command(prior=blr.priors.Beliefs.between(ranges) if ranges else blr.priors.KINDS[_PRIORS[prior]](), **arguments)
 
     return with_prior
 
@@ -102,45 +109,86 @@ def command(context: click.Context, host: str, port: int | None, no_browser: boo
 @click.argument("formula")
 @_priors
 @_row_weights
+@_family
 @_level
 @click.option("--save", metavar="MODEL", help="Write the model file.")
+@_replace
 @_as_json
 @_reading
 def fit(
-    file: str, formula: str, prior: "Prior", row_weights: str | None, level: float, save: str | None, as_json: bool,
+    file: str,
+    formula: str,
+    prior: "Prior",
+    row_weights: str | None,
+    family: str,
+    level: float,
+    save: str | None,
+    force: bool,
+    as_json: bool,
     options: ReadOptions,
-) -> None:  # fmt: skip
+) -> None:
     """Fit FORMULA, such as 'y ~ x + group', to FILE."""
-    _refuse_overwriting(file, save)
-    model = blr.fit(file, formula, prior, row_weights, options=options)
+    from blr_core.export import overwriting
+
+    if save:
+        overwriting.refuse_data_file(file, save)
+    model = blr.fit(file, formula, prior, row_weights, family=family, options=options)
     text = _summary(model, level, as_json)
     if save:
+        if not force:
+            overwriting.refuse_other_model(save, model)
         model.save(save)
+        overwriting.forget_previous(save)
     _tell(model.notices)
-    click.echo(text)
+    _print(text)
 
 
 @command.command()
 @click.argument("model_file", metavar="MODEL")
 @click.argument("file")
 @click.option("--forget", default=1.0, help="The share of the past to keep, such as 0.9.")
+@click.option("--new-only", is_flag=True, help="Pass over rows that the model has already learned.")
 @click.option("--force", is_flag=True, help="Add rows that the model has already learned.")
+@click.option("--drop-filters", is_flag=True, help="Stop applying the first table's filters.")
 @_level
 @_as_json
 @_reading
 def update(
-    model_file: str, file: str, forget: float, force: bool, level: float, as_json: bool, options: ReadOptions
+    model_file: str,
+    file: str,
+    forget: float,
+    new_only: bool,
+    force: bool,
+    drop_filters: bool,
+    level: float,
+    as_json: bool,
+    options: ReadOptions,
 ) -> None:
-    """Add FILE's rows to MODEL, which is rewritten atomically."""
-    from blr_core.model.storage import exclusively
+    """Add FILE's rows to MODEL, which is rewritten atomically. `blr undo` takes them out again."""
+    from blr_core.export.overwriting import replace_model
+    from blr_core.model.file.storage import exclusively
 
     with exclusively(model_file):
         before = blr.load(model_file)
-        after = before.update(file, forget, force=force, options=options)
+        start = before.without_filters() if drop_filters else before
+        after = start.update(file, forget, force=force, new_only=new_only, options=options)
         text = _summary(after, level, as_json)
-        after.save(model_file)
+        if after.n_rows > before.n_rows or drop_filters:
+            replace_model(model_file, after)
     _tell(after.news_since(before))
-    click.echo(text)
+    _print(text)
+
+
+@command.command()
+@click.argument("model_file", metavar="MODEL")
+def undo(model_file: str) -> None:
+    """Put MODEL back as it was before its last update."""
+    from blr_core.export.overwriting import undo_update
+    from blr_core.model.file.storage import exclusively
+
+    with exclusively(model_file):
+        model = undo_update(model_file)
+    _print(f"The last update is undone. The model has {model.n_rows:,} rows.")
 
 
 @command.command()
@@ -157,7 +205,7 @@ def predict(model_file: str, file: str, level: float, row_weight: float | None, 
     model = blr.load(model_file)
     notices = [notice for notice in model.notices if notice.warning and notice.topic in ("check", "prior", "design")]
     for text in predictions_csv(model, File.at(file), options, level, row_weight, notices=notices):
-        click.echo(text, nl=False)
+        _print(text, end_line=False)
     _tell(notices)
 
 
@@ -167,23 +215,30 @@ def predict(model_file: str, file: str, level: float, row_weight: float | None, 
 @click.option("--prior", type=click.Choice(["jzs", "g"], case_sensitive=False), default="jzs", show_default=True)
 @click.option("--scale", default=math.sqrt(2) / 4, help="The JZS prior's scale.  [default: 0.354]")
 @_row_weights
+@_family
 @_as_json
 @_reading
 def compare(
-    file: str, formulas: tuple[str, ...], prior: str, scale: float, row_weights: str | None, as_json: bool,
+    file: str,
+    formulas: tuple[str, ...],
+    prior: str,
+    scale: float,
+    row_weights: str | None,
+    family: str,
+    as_json: bool,
     options: ReadOptions,
-) -> None:  # fmt: skip
+) -> None:
     """Bayes factors for each FORMULA against the intercept alone."""
     from blr_core.narrative.tables import as_text, comparison_table
 
     stated = blr.priors.ZellnerG() if prior == "g" else None
-    table = blr.compare(blr.read_table(file, options), formulas, stated, row_weights, scale=scale)
+    table = blr.compare(blr.read_table(file, options), formulas, stated, row_weights, family=family, scale=scale)
     about = table.attrs
     _tell(about["notices"])
     if as_json:
-        click.echo(_json(about["n_rows"], about["notices"], prior=about["prior"], models=_records(table)))
+        _print(_json(about["n_rows"], about["notices"], prior=about["prior"], models=_records(table)))
     else:
-        click.echo(f"{about['n_rows']:,} rows; {about['prior']}\n\n{as_text(comparison_table(table))}")
+        _print(f"{about['n_rows']:,} rows; {about['prior']}\n\n{as_text(comparison_table(table))}")
 
 
 @command.command()
@@ -192,33 +247,61 @@ def compare(
 @click.option("-o", "--output", default="report.html", show_default=True)
 @_priors
 @_row_weights
+@_family
 @_level
+@_replace
 @_reading
 def report(
-    file: str, formula: str, output: str, prior: "Prior", row_weights: str | None, level: float, options: ReadOptions
+    file: str,
+    formula: str,
+    output: str,
+    prior: "Prior",
+    row_weights: str | None,
+    family: str,
+    level: float,
+    force: bool,
+    options: ReadOptions,
 ) -> None:
     """Write one HTML file that opens offline."""
+    from blr_core.checks.checked import fit_checked
+    from blr_core.export import overwriting
     from blr_core.export.report import Report
-    from blr_core.model.storage import write_whole
+    from blr_core.families import as_family
+    from blr_core.model.file.storage import write_whole
+    from blr_core.model.specification import Specification
     from blr_core.study.choices import Choices, Comparing
-    from blr_core.study.study import fit_checked
+    from blr_core.study.study import Fit
 
-    _refuse_overwriting(file, output)
-    fitted = fit_checked(file, formula, prior, row_weights, options)
-    fitted.model.summary(level)
-    comparing = Comparing(search=len(fitted.model.design.formula.terms) in _SEARCHED_IN_REPORT)
-    write_whole(output, Report(Path(file).name, fitted, level, Choices(comparing=comparing)).html())
-    _tell(fitted.model.notices)
+    overwriting.refuse_data_file(file, output)
+    model = fit_checked(file, Specification(formula, row_weights, as_family(family)), prior, options)
+    model.summary(level)
+    comparing = Comparing(search=model.is_conjugate and len(model.design.formula.terms) in _SEARCHED_IN_REPORT)
+    document = Report(
+        Path(file).name, Fit(model, model.checks.sample, model.checks), level, Choices(comparing=comparing)
+    )
+    if not force:
+        overwriting.refuse_other_report(output, document.mark)
+    write_whole(output, document.html())
+    _tell(model.notices)
 
 
-def _refuse_overwriting(file: str, output: str | None) -> None:
-    if output and os.path.exists(output) and os.path.exists(file) and os.path.samefile(file, output):
-        raise InputError(f"{quote(output)} is the data file itself. Choose another name to write to.")
+def _print(text: str | bytes, end_line: bool = True) -> None:
+    try:
+        if sys.stdout is None:
+            raise OSError(errno.EBADF, "it is closed")
+        click.echo(text, nl=end_line)
+    except OSError as error:
+        sys.stdout = None  # Or Python would try again as it exits, and print a traceback.
+        raise _OutputFailed(f"Cannot write to standard output: {(error.strerror or 'failed').lower()}.") from None
+
+
+class _OutputFailed(Exception):
+    pass
 
 
 def _summary(model: "Model", level: float, as_json: bool) -> str:
-    from blr_core.narrative.numbers import bracketed
     from blr_core.narrative.tables import as_text, weights_table
+    from blr_core.rounding import bracketed
 
     summary = model.summary(level)
     if as_json:
@@ -237,7 +320,7 @@ def _records(table: Any) -> dict[str, dict[str, float | None]]:
 
 
 def _json(n_rows: int, notices: Iterable[Notice], **parts: Any) -> str:
-    return json.dumps({"n_rows": n_rows, **parts, "notices": [notice.text for notice in notices]}, indent=2)
+    return json.dumps({"n_rows": n_rows, **parts, "notices": [str(notice) for notice in notices]}, indent=2)
 
 
 def _tell(notices: Iterable[Notice]) -> None:
@@ -246,16 +329,19 @@ def _tell(notices: Iterable[Notice]) -> None:
 
 
 def main() -> None:
-    """Exit 0 on success, and 2 with one line on bad input."""
+    """On failure, say why in one line. Exit 2 on bad input, and 1 if the output cannot be written."""
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", dict)(errors="backslashreplace")
     try:
-        command(standalone_mode=False, prog_name="blr")
+        command(standalone_mode=False, prog_name="blr", windows_expand_args=False)
     except (InputError, click.ClickException) as error:
         message = (
             error.format_message() + " See `blr --help`." if isinstance(error, click.ClickException) else str(error)
         )
         click.echo(f"Error: {' '.join(message.split(chr(10)))}", err=True)
         sys.exit(2)
+    except _OutputFailed as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(1)
     except click.Abort:
         sys.exit(130)

@@ -40,6 +40,11 @@ class Notice(NamedTuple):
     flag: str | None = None
     without_cells: str | None = None
 
+    def about_file(self, name: str) -> "Notice":
+        """Among notices about several files."""
+        start = f"{quote(name)}: "
+        return self._replace(text=start + self.text, without_cells=self.without_cells and start + self.without_cells)
+
     def __str__(self) -> str:
         return _with_flag(self.text, self.flag)
 

@@ -3,39 +3,41 @@ from functools import partial
 import streamlit as st
 
 from blr_core.answers.bands import MOST_POINTS
+from blr_core.checks.checked import Checks
 from blr_core.checks.loo import LeaveOneOut, leave_one_out
-from blr_core.checks.verdicts import Remedy
+from blr_core.checks.remedies import Remedy
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import choice_widget, view_widget
 from blr_core.dashboard.navigation import start_page
 from blr_core.figures import checks
-from blr_core.narrative.about_fit import check_sentence
+from blr_core.narrative.about_fit import check_sentence, untold_sentence
 from blr_core.narrative.tables import unusual_rows
 from blr_core.notices import InputError
 
 session = start_page("Check")
-model, level, table = session.model, session.level, session.fit.table
+fit, level = session.fit, session.level
+model = fit.of_rows
 display.failure(session)
 
 
 def apply(remedy: Remedy) -> None:
-    if remedy.formula:
-        session.choose(formula=str(remedy.formula))
+    if remedy.left_out:
+        session.choose(**fit.leaving_out(session.choices, [*fit.left_out(session.choices), *remedy.left_out]))
     else:
-        session.choose(row_weights=str(remedy.row_weights))
+        session.choose(formula=remedy.specification.formula, row_weights=remedy.specification.row_weights)
 
 
-def show_verdicts() -> None:
-    verdicts = session.fit.verdicts
+def show_verdicts(found: Checks) -> None:
+    verdicts = found.verdicts
     for verdict in (each for each in verdicts if each.failed):
         st.warning(verdict.text, title=verdict.check)
         with st.container(horizontal=True):
-            for remedy in verdict.remedies:
-                st.button(remedy.label, on_click=partial(apply, remedy))
+            for remedy in session.run(Checks.remedies, found, verdict.check):
+                st.button(remedy.label, f"{verdict.check} {remedy.label}", on_click=partial(apply, remedy))
     if passed := [f":green[✓] **{each.check}.** {each.text}" for each in verdicts if not each.failed]:
         st.markdown("  \n".join(passed))
-    if len(verdicts) <= 1:
-        st.caption("The residuals are too few, or too near zero, to judge their shape.")
+    if untold := untold_sentence(found.examination):
+        st.info(untold)
     display.notices(notice for notice in model.notices if notice.warning and notice.topic in ("prior", "design"))
 
 
@@ -61,17 +63,17 @@ def show_residuals(loo: LeaveOneOut) -> None:
 def leave_out(lines: list[str]) -> None:
     if not all(line.strip().isdecimal() and len(line) < 15 for line in lines):
         raise InputError("Give each row by its line in the file, as a whole number.")
-    session.choose(left_out=tuple(sorted(set(map(int, lines)))))
+    session.choose(**fit.leaving_out(session.choices, map(int, lines)))
 
 
 def show_unusual(loo: LeaveOneOut) -> None:
-    left_out, listed = [str(line) for line in session.choices.left_out], list[str]()
+    left_out, listed = [str(line) for line in fit.left_out(session.choices)], list[str]()
     for column, title, by_influence in zip(
         st.columns(2), ("Most surprising", "Most influential"), (False, True), strict=True
     ):
         with column:
             st.markdown(f"**{title}**")
-            display.table(rows := session.run(unusual_rows, loo, by_influence))
+            display.table(rows := session.run(unusual_rows, loo, by_influence, fit.lines))
             listed += list(rows["Line"])
     choice_widget(
         st.multiselect,
@@ -86,16 +88,16 @@ def show_unusual(loo: LeaveOneOut) -> None:
     )
 
 
-if table is None:
+if fit.table is None or fit.checks is None:
     display.cautions(model)
     display.needs_rows("Checking the intervals")
 else:
-    loo = session.run(leave_one_out, model, table)
+    loo = session.run(leave_one_out, model, fit.table)
     st.markdown(session.run(check_sentence, loo, level))
-    show_verdicts()
+    show_verdicts(fit.checks)
     views = {"Coverage": show_coverage, "Residuals": show_residuals, "Unusual rows": show_unusual}
     display.show_tabs(session, {title: partial(view, loo) for title, view in views.items()})
     if len(loo.observed) > MOST_POINTS:
         st.caption(f"Scatter plots show a sample of {MOST_POINTS:,} rows.")
-    if session.fit.history:
-        st.caption("Only the first file's rows are checked.")
+    if fit.history:
+        st.caption("The rows of every file are checked, each in full. Their lines are numbered on from file to file.")

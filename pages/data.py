@@ -68,7 +68,7 @@ if is_fitted:
     controls, picture = st.columns([1, 2], gap="medium") if table else (st.container(), st.container())
     with controls:
         if table:
-            model_controls(session, table, session.fit.first.design.formula)
+            model_controls(session, table, model.design.formula)
         elif not isinstance(draft.source, File):
             st.caption("This is a saved model. It holds a summary of its rows, so its formula is fixed.")
     with picture:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from blr_core.answers.bands import View, default_view
 from blr_core.answers.calibration import calibrate, calibrate_rows, invertible
-from blr_core.answers.cases import difference, forecast, needs_row_weight, probability_above, suggested_threshold
+from blr_core.answers.cases import difference, forecast, probability_above, suggested_threshold
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import view_widget
 from blr_core.dashboard.controls.cases import along_input, case_inputs, changed_case, row_weight_input, split_input
@@ -17,8 +17,8 @@ from blr_core.export.spreadsheet import for_excel, predictions_csv
 from blr_core.figures.bands import calibration_figure
 from blr_core.figures.weights import outcome_figure
 from blr_core.narrative import about_cases, about_fit, tables
-from blr_core.narrative.numbers import percent
 from blr_core.notices import count, quote
+from blr_core.rounding import percent
 
 session = start_page("Predict")
 model, level, rows = session.model, session.level, session.fit.table
@@ -63,7 +63,7 @@ def show_case() -> None:
     with picture:
         outcomes = {
             "One new case": answer.new,
-            "Median of many" if model.design.is_logged else "Mean of many": answer.mean,
+            f"{model.link.middle.title()} of many": answer.mean,
         }
         display.chart(outcome_figure(model, outcomes, threshold), "The predictive distribution")
 
@@ -73,7 +73,7 @@ def show_difference() -> None:
     first = case_inputs(model, predictors, "first")
     second = changed_case(model, first, getattr(session.run(default_view, model), "along", predictors[0]))
     answers, change = [forecast(model, case) for case in (first, second)], difference(model, first, second)
-    if not change.scale:
+    if not change.spread:
         st.info("The two cases are the same to the model. Change something in case B.")
         return
     st.markdown(about_cases.difference_sentence(model, change, answers[0], answers[1], level))
@@ -95,11 +95,7 @@ def show_rows() -> None:
         )
         return
     precision = model.design.precision
-    row_weight = (
-        row_weight_input(model)
-        if precision and (not match_name(precision.column, table.columns) or precision.column == response)
-        else None
-    )
+    row_weight = row_weight_input(model) if precision and not match_name(precision.column, table.columns) else None
     answers = session.run(model.predictor.table, table, level, row_weight)
     st.markdown(about_cases.predictions_sentence(answers))
     display.notices(notice for notice in table.notices if notice.warning and lines is None)
@@ -110,16 +106,14 @@ def show_rows() -> None:
 
 
 def show_inverse() -> None:
-    numbers, precision = invertible(model), model.design.precision
+    numbers = invertible(model)
     with st.container(horizontal=True):
         along = view_widget(st.selectbox, "Solve for", numbers, scope=tuple(numbers), width=240)
         measured = number(f"Measured {quote(response)}", *suggested_threshold(model), width=220)
         replicates = whole_number(
             "Replicates", 1, 1, 1_000_000, width=140, help="How many readings the measurement averages."
         )
-        row_weight = (
-            row_weight_input(model) if needs_row_weight(model) and precision and precision.column != response else None
-        )
+        row_weight = row_weight_input(model)
     held = case_inputs(model, [name for name in predictors if name != along], "inverse")
     found = session.run(calibrate, model, along, measured, replicates, level, held, row_weight)
     st.markdown(about_cases.calibration_sentence(along, found, level))
@@ -142,16 +136,10 @@ def show_inverse() -> None:
         display.download_table("unknowns.csv", unknowns)
 
 
-tabs = {
-    "Curve": show_curve,
-    "One case": show_case,
-    "Two cases": show_difference,
-    "Many rows": show_rows,
-    "Inverse": show_inverse,
-}
-if not invertible(model):
-    del tabs["Inverse"]
+tabs = {"Curve": show_curve, "One case": show_case, "Two cases": show_difference, "Many rows": show_rows}
 if not predictors:
     del tabs["Curve"], tabs["Two cases"]
+if invertible(model):
+    tabs["Inverse"] = show_inverse
 display.show_tabs(session, tabs)
 display.cautions(model)

@@ -26,7 +26,7 @@ def say_if_cut() -> None:
 
 
 def show_curves() -> None:
-    if model.prior_picture is None:
+    if model.solution.prior_picture is None:
         st.caption("A flat prior has no curves to draw.")
     elif view := along_input(session, model):
         points = display.points_for(session, view)

@@ -3,20 +3,22 @@ from functools import partial
 
 import streamlit as st
 
+from blr_core.batches.batching import Batching
 from blr_core.batches.forecast import forecast_batch
-from blr_core.batches.replay import Batching, Replay, forgetting_gain
+from blr_core.batches.replay import Replay, forgetting_gain
 from blr_core.dashboard import display
 from blr_core.dashboard.controls.batches import half_life_input, replay_controls
 from blr_core.dashboard.controls.cases import along_input, weight_pair
 from blr_core.dashboard.controls.numbers import whole_number
 from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.reading_controls import side_file
-from blr_core.figures.checks import MOST_ARRIVALS, arrival_figure
+from blr_core.figures.checks import MOST_FORECASTS, batch_figure
 from blr_core.figures.replay import MOST_POINTS, replay_figure, scores_figure
+from blr_core.model.learning.updating import Addition, filtered
+from blr_core.model.model import Model
 from blr_core.narrative import about_batches, tables
-from blr_core.notices import InputError, count, quote
-from blr_core.study.choices import Batch, chosen_rows
-from blr_core.study.study import Fit, carry_out
+from blr_core.notices import count, quote
+from blr_core.study.study import carry_out
 
 session = start_page("Replay")
 fit, level = session.fit, session.level
@@ -25,11 +27,13 @@ fit, level = session.fit, session.level
 def show_replay() -> None:
     if fit.table is None:
         return display.needs_rows("A replay")
-    model = fit.first.solved()
+    model = fit.of_rows.solved()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         replay = replay_controls(session, model, fit.table)
         with st.popover("What to draw"):
             view, pair = along_input(session, model), weight_pair(model)
+    if fit.model.has_forgotten:
+        st.caption("This replays the rows of every file. The half-life that a file was added with does not apply here.")
     scores, faithful = session.run(Replay.scores, replay, level), None
     st.markdown(about_batches.score_sentence(scores, level))
     if replay.batching.half_life:
@@ -47,7 +51,9 @@ def show_replay() -> None:
     if detail.open:
         with detail:
             last = len(replay) - 1
-            step = whole_number("Step", last, replay.first_step, last, scope=(replay.first_step, last), width=160)
+            step = whole_number(
+                "Step", last, replay.track.first_step, last, scope=(replay.track.first_step, last), width=160
+            )
             then = session.run(Replay.__getitem__, replay, step)
             st.caption(f"After {count(then.n_rows, 'row')}.")
             display.table(tables.weights_table(then.summary(level), level))
@@ -59,13 +65,20 @@ def show_pending() -> bool:
     if not (found := side_file(session, "Upload more rows", "batch", fit.model.habits)):
         return False
     (batch, table), batches = found, session.choices.batches
-    arrival = session.run(forecast_batch, fit.model, session.run(chosen_rows, table, session.choices.filters, ()))
-    st.markdown(about_batches.arrival_sentence(fit.model, arrival, level))
-    if len(arrival.lines):
-        display.chart(arrival_figure(fit.model, arrival, level), "The new rows against their forecasts")
-    if len(arrival.lines) > MOST_ARRIVALS:
-        st.caption(f"A sample of {MOST_ARRIVALS} rows is drawn.")
-    display.notices(arrival.notices)
+    table = session.run(filtered, table, fit.model.filters)
+    addition = session.run(Model.addition, fit.model, table)
+    if addition.overlap:
+        st.warning(addition.overlap_sentence)
+        batch = replace(batch, new_only=bool(addition.new_rows), force=not addition.new_rows)
+    if batch.new_only:
+        table = session.run(Addition.new_part, addition)
+    forecast = session.run(forecast_batch, fit.model, table)
+    st.markdown(about_batches.batch_sentence(fit.model, forecast, level))
+    if len(forecast.lines):
+        display.chart(batch_figure(fit.model, forecast, level), "The new rows against their forecasts")
+    if len(forecast.lines) > MOST_FORECASTS:
+        st.caption(f"A sample of {MOST_FORECASTS} rows is drawn.")
+    display.notices(forecast.notices)
     # A form sends the half-life with the button, so a quick tap cannot arrive before what was typed.
     actions = st.form("batch", border=False).container(horizontal=True, vertical_alignment="bottom")
     with actions:
@@ -74,20 +87,11 @@ def show_pending() -> bool:
         finally:
             st.form_submit_button("Preview")
     batch = replace(batch, forget=Batching(half_life=half_life).keep)
-
-    def trial(batch: Batch) -> Fit:
-        return carry_out(
-            replace(session.study, choices=replace(session.choices, batches=(*batches, batch))), session.run
-        )
-
-    try:
-        after = trial(batch).model
-    except InputError:
-        after, batch = trial(replace(batch, force=True)).model, replace(batch, force=True)
-        st.warning("The model has already learned these rows. Adding them again would count them twice.")
-    label = (
-        "Add them again anyway" if batch.force else f"Add {count(after.n_rows - fit.model.n_rows, 'row')} to the model"
-    )
+    study = replace(session.study, choices=replace(session.choices, batches=(*batches, batch)))
+    after = carry_out(study, session.run).model
+    label = f"Add {count(after.n_rows - fit.model.n_rows, 'new row' if batch.new_only else 'row')} to the model"
+    if batch.force:
+        label = "Add them again anyway"
     if actions.form_submit_button(label, key="add", type="secondary" if batch.force else "primary"):
         session.choose(batches=(*batches, batch))
         del session.files["batch"]

@@ -21,7 +21,7 @@ with right:
 with st.container(border=True), display.guarded():
     st.markdown(
         "**Link.** It carries the model itself, so nothing is stored on a server. Whoever has it can read the column "
-        "names, categories, ranges, notices and summary statistics, which for tiny groups can give away single rows."
+        "names, categories, rounded ranges, notices and summary statistics, which can give away a tiny group."
     )
     with st.form("link", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         address = st.text_input(
@@ -36,10 +36,10 @@ with st.container(border=True), display.guarded():
     if is_asked:
         from blr_core.export.link import link_to
 
-        st.code(link_to(model, address), language=None)
+        st.code(link_to(model, address, session.level), language=None)
 
 st.subheader("Methods paragraph", anchor=False)
-st.code(as_plain_text(report.methods()), language=None, wrap_lines=True)
+st.code(as_plain_text(report.methods(study.choices.comparing.is_in_use)), language=None, wrap_lines=True)
 
 st.subheader("Python script", anchor=False)
 script = script_of(study, session.fit, session.level)

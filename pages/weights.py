@@ -3,15 +3,16 @@ import math
 import streamlit as st
 
 from blr_core.answers.effects import by_clarity, effects_of
-from blr_core.answers.weights import clearest_weights, contrast, point_estimates
+from blr_core.answers.questions import question_of
+from blr_core.answers.textbook import point_estimates
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import view_widget
-from blr_core.dashboard.controls.cases import weight_pair
+from blr_core.dashboard.controls.cases import step_input, weight_pair
 from blr_core.dashboard.controls.numbers import number
 from blr_core.dashboard.navigation import start_page
-from blr_core.figures.weights import MOST_ROWS, forest_figure, pair_figure, weight_figure
+from blr_core.figures.weights import MOST_ROWS, forest_figure, pair_figure, question_figure
 from blr_core.narrative import about_fit, tables
-from blr_core.notices import InputError, count, quote
+from blr_core.notices import InputError, count
 
 IN_VIEW, MOST_SENTENCES = 5, 50
 
@@ -48,37 +49,24 @@ def show_all() -> None:
 
 
 def show_question() -> None:
-    with st.container(horizontal=True):
-        name = view_widget(st.selectbox, "Weight", names, clearest_weights(model, 1)[0], scope=names, width=280)
-        others = [None, *(other for other in names if other != name)]
-        minus = view_widget(
-            st.selectbox,
-            "Minus",
-            others,
-            0,
-            lambda each: each or "(nothing)",
-            scope=names,
-            width=280,
-            help="To compare two levels of a category, say.",
-        )
-    outcome, subject = contrast(model, name, minus), quote(name) + (f" minus {quote(minus)}" if minus else "")
-    size = float(f"{outcome.scale:.1g}")
+    question = question_of(model, step_input(session, model))
+    size, unit = float(f"{question.precision:.1g}"), question.link.change_unit
+    scope, in_unit = (question.step.column, unit), f", in {unit}" if unit else ""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        question = view_widget(
+        asked = view_widget(
             st.segmented_control,
             "Is it",
             ["Above a threshold", "Too small to matter"],
             default="Above a threshold",
             required=True,
         )
-        if question == "Above a threshold":
-            low, high = number("Threshold", 0, 10 * size, scope=name, width=160), math.inf
+        if asked == "Above a threshold":
+            low, high = number(f"Threshold{in_unit}", 0, 10 * size, scope=scope, width=160), math.inf
         else:
-            low, high = (
-                number(end, value, 10 * size, scope=name, width=160) for end, value in (("From", -size), ("To", size))
-            )
-    st.markdown(about_fit.question_sentence(subject, outcome, low, high, level))
-    display.chart(weight_figure(model, name, minus, low, high), "The weight's prior and posterior density")
+            low = number(f"From{in_unit}", -size, 10 * size, scope=scope, width=160)
+            high = number(f"To{in_unit}", size, 10 * size, scope=scope, width=160)
+    st.markdown(about_fit.question_sentence(model, question, low, high, level))
+    display.chart(question_figure(model, question, low, high), "The effect's prior and posterior density")
 
 
 def show_pair() -> None:
@@ -95,10 +83,11 @@ def show_estimates() -> None:
     st.caption("MAP is the most probable value under your prior. Least squares estimates the noise as √(RSS/n).")
 
 
-tabs = {
-    "All weights": show_all,
-    "Ask about one": show_question,
-    "Two together": show_pair,
-    "Least squares and ridge": show_estimates,
-}
-display.show_tabs(session, {title: view for title, view in tabs.items() if len(names) > 1 or view is not show_pair})
+tabs = {"All weights": show_all}
+if effects:
+    tabs["Ask about one"] = show_question
+if len(names) > 1:
+    tabs["Two together"] = show_pair
+if model.is_conjugate:
+    tabs["Least squares and ridge"] = show_estimates
+display.show_tabs(session, tabs)

@@ -47,6 +47,9 @@ FIXED = [NormalInverseGamma(MEAN, MATRIX, 2.5, 1.7), KnownNoise(1.3, MEAN, MATRI
 PRIORS = [Automatic(), Flat(), Beliefs({"x": (1.0, 0.3)}), ZellnerG(), EvidenceTuned(), *FIXED]
 
 
+to_json, from_json = blr.Model.to_json, blr.Model.from_json
+
+
 def title(prior):
     return prior.title
 

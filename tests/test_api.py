@@ -4,8 +4,7 @@ import pytest
 
 import blr_core as blr
 from blr_core.data.file import File
-from blr_core.model.document import from_json, to_json
-from tests.examples import FORMULA, file, rows
+from tests.examples import FORMULA, file, from_json, rows, to_json
 
 MODEL = blr.fit(rows(), FORMULA)
 

@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import shlex
 import subprocess
 import sys
 
@@ -9,7 +11,7 @@ import pytest
 
 import blr_core as blr
 from blr_core.cli import main
-from tests.examples import FORMULA, assert_same_fit, rows
+from tests.examples import FORMULA, ROOT, assert_same_fit, rows
 
 
 @pytest.fixture
@@ -115,3 +117,56 @@ def test_the_dashboard_is_local_private_and_takes_large_files(command, monkeypat
     assert {"--server.address=127.0.0.1", "--browser.gatherUsageStats=False", "--server.maxUploadSize=1000"} <= set(
         launched
     )
+
+
+def test_an_update_can_add_just_the_new_rows_and_be_undone(command):
+    rows(60)[:40].to_csv("part.csv", index=False)
+    command("fit", "part.csv", FORMULA, "--save", "model.json", "--family", "normal")
+    assert "--new-only" in command("update", "model.json", "data.csv", code=2).err
+    command("update", "model.json", "data.csv", "--new-only")
+    command("update", "model.json", "data.csv", "--new-only")
+    assert_same_fit(blr.load("model.json"), blr.fit(rows(), FORMULA))
+    assert "40 rows" in command("undo", "model.json").out
+    assert (blr.load("model.json").n_rows, blr.load("model.json").family.name) == (40, "normal")
+    assert "no update" in command("undo", "model.json", code=2).err
+
+
+def test_only_its_own_output_is_replaced_without_force(command, tmp_path):
+    fit, report = ("fit", "data.csv", FORMULA, "--save"), ("report", "data.csv", "y ~ x", "-o")
+    for _ in range(2):
+        command(*fit, "model.json")
+        command(*report, "out.html")
+    command("update", "model.json", "more.csv")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for refused in (
+        (*fit, "model.json"),
+        (*fit, "more.csv"),
+        (*report, "model.json"),
+        ("report", "more.csv", "y ~ x", "-o", "out.html"),
+    ):
+        assert "--force" in command(*refused, code=2).err
+    assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
+    command(*fit, "model.json", "--force")
+    assert blr.load("model.json").n_rows == 60
+
+
+def test_drafts_left_by_a_process_that_died_are_cleared(command, tmp_path):
+    command("fit", "data.csv", FORMULA, "--save", "model.json")
+    (draft := tmp_path / f".model.json.{'a' * 32}.tmp").write_text("{")
+    command("update", "model.json", "more.csv")
+    assert not draft.exists()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="this system has no full device")
+@pytest.mark.parametrize("redirection", ["> /dev/full", ">&-"])
+@pytest.mark.parametrize("arguments", ["fit data.csv y~x", "predict model.json data.csv"])
+def test_output_that_cannot_be_written_fails_in_one_line(command, arguments, redirection):
+    command("fit", "data.csv", "y ~ x", "--save", "model.json")
+    done = subprocess.run(
+        f"{shlex.quote(sys.executable)} -m blr_core {arguments} {redirection}",
+        shell=True,
+        capture_output=True,
+        text=True,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+    )
+    assert (done.returncode, done.stderr.count("\n"), "standard output" in done.stderr) == (1, 1, True)

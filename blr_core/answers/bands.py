@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from blr_core.answers.cases import Case, encode, is_positive_only, noise_variances, typical_case
+from blr_core.answers.cases import Case, encode, is_positive_only, typical_case
 from blr_core.answers.effects import clearest, effects_of
 from blr_core.data.table import Table
 from blr_core.design.design import EncodedCases
-from blr_core.design.formula import PERIOD_DAYS
 from blr_core.design.learning import rows_for
 from blr_core.inference.posterior import Posterior
 from blr_core.model.model import Model
@@ -55,13 +54,13 @@ class Points:
 def default_view(model: Model) -> View | None:
     """Along the number with the clearest effect, split by the clearest small category."""
     effects, levels = effects_of(model), model.design.levels
-    numbers = [each for each in effects if each.column not in levels and each.kind != "level"]
-    along = clearest(numbers or effects)
-    if along is None:
+    numbers = [each for each in effects if each.step.column not in levels and each.step.kind != "level"]
+    if (best := clearest(numbers or effects)) is None:
         return next((View(name) for name in model.design.formula.predictors), None)
-    groups = [each for each in effects if each.column != along.column and 1 < len(levels.get(each.column, ())) <= 4]
-    by = clearest([each for each in groups if along.column in each.given] or groups)
-    return View(along.column, by.column if by else None)
+    along = best.step.column
+    groups = [each for each in effects if each.step.column != along and 1 < len(levels.get(each.step.column, ())) <= 4]
+    by = clearest([each for each in groups if along in each.step.given] or groups)
+    return View(along, by.step.column if by else None)
 
 
 def held_values(model: Model, view: View) -> dict[str, float | str]:
@@ -79,9 +78,9 @@ def grid(model: Model, view: View, points: int = 120) -> np.ndarray:
     if is_positive_only(model, name) or (span.low > 0 and design.precision and design.precision.column == name):
         low = max(low, span.low / 4)
     for factor in design.formula.factors:
-        if factor.column == name and factor.basis == "fourier":
-            period = design.period(factor) * (PERIOD_DAYS[design.clocks[name].unit] if span.is_date else 1)
-            points = int(np.clip(8 * factor.size * (span.high + extra - low) / period, points, 12 * points))
+        if factor.column == name and factor.shape.is_cycle:
+            cycles = (span.high + extra - low) / design.cycle_length(factor)
+            points = int(np.clip(8 * factor.shape.flexibility * cycles, points, 12 * points))
     return np.linspace(low, span.high + extra, points)
 
 
@@ -100,11 +99,11 @@ def band(
     group: str | None = None,
 ) -> Band:
     """`posterior` may also be the prior's picture, or a step of a replay."""
-    matrix, units = model.design.matrix(cases), model.design.to_response_units
-    mean, new = posterior.combine(matrix), posterior.combine(matrix, noise_variances(model, cases, view.row_weight))
+    found, units = model.predictor.forecast(cases, view.row_weight, posterior), model.link.inverse
+    mean, new = found.mean, found.new
     lower, upper, new_lower, new_upper = map(units, (*mean.interval(level), *new.interval(level)))
-    curves = units(posterior.draw(matrix, draws))
-    return Band(group, cases[view.along], units(mean.centre), (lower, upper), (new_lower, new_upper), curves)
+    curves = units(posterior.draw(model.design.matrix(cases), draws))
+    return Band(group, cases[view.along], units(mean.median), (lower, upper), (new_lower, new_upper), curves)
 
 
 def bands(model: Model, view: View, level: float, draws: int = 0, posterior: Posterior | None = None) -> list[Band]:
@@ -121,8 +120,8 @@ def adjusted(model: Model, view: View, cases: EncodedCases) -> np.ndarray:
     if held:
         fixed = {name: value for name, value in encode(model, [held]).items() if name in held}
         moved = design.matrix({**cases, **fixed}, len(values)) - design.matrix(cases, len(values))
-        values = values + moved @ model.posterior.mean
-    return design.to_response_units(values)
+        values = values + moved @ model.posterior.mean_weights
+    return model.link.inverse(values)
 
 
 def spread_evenly(total: int, most: int) -> np.ndarray:

@@ -1,22 +1,37 @@
 """The inverse question: which values of a predictor fit a measured response."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from blr_core import limits
-from blr_core.answers.cases import Case, encode, is_positive_only, needs_row_weight, noise_variances
+from blr_core.answers.cases import Case, encode, is_positive_only
 from blr_core.data.cells import match_name
 from blr_core.data.source import Data, as_table
 from blr_core.design.design import EncodedCases
 from blr_core.design.learning import rows_for
-from blr_core.inference.student import reach
+from blr_core.inference.posterior import DesignRows
 from blr_core.model.model import Model
 from blr_core.notices import InputError, quote, unknown
 
 _CELLS = 1 << 21
+
+
+@dataclass(frozen=True, eq=False)
+class _Readings:
+    """Each sample's readings come together, from `starts`, and each has its own values of the `others`.
+
+    A sample's `target` is the mean of its readings, with `shares` that sum to 1. A reading stands for `repeats` of its
+    kind. `precisions` is None where the predictors give them.
+    """
+
+    targets: np.ndarray
+    starts: np.ndarray
+    others: EncodedCases
+    shares: np.ndarray
+    precisions: np.ndarray | None
+    repeats: float = 1
 
 
 def calibrate(
@@ -37,19 +52,21 @@ def calibrate(
         raise InputError("The number of replicates must be 1 or more.")
     if np.ndim(measured):
         raise InputError("Give one measured response: the mean of the readings, with their number as `replicates`.")
-    if not (0 if model.design.is_logged else -limits.LARGEST_NUMBER) < measured < limits.LARGEST_NUMBER:
+    if not abs(measured) < limits.LARGEST_NUMBER or not np.isfinite(target := model.link.forward(float(measured))):
         raise InputError("The measured response must be a finite number, and above zero for a `log` model.")
-    weights = None if row_weight is None else 1 / np.atleast_1d(noise_variances(model, {}, row_weight))
-    if weights is None and (precision := model.design.precision) and needs_row_weight(model):
-        if precision.column != model.design.formula.response.column:
-            raise InputError(f"The model weights its rows by {quote(precision)}. Give the sample's row weight.")
+    precision, weights = model.design.precision, None
+    if row_weight is not None:
+        weights = np.atleast_1d(model.predictor.precisions({}, 1, row_weight))
+    elif precision and model.predictor.weights_by_response:
         weights = np.array([max(abs(measured), 1e-100) ** precision.power])
+    elif model.predictor.needs_row_weight:
+        raise InputError(f"The model weights its rows by {quote(precision)}. Give the sample's row weight.")
     predictors = model.design.formula.predictors
     stated = {match_name(name, predictors) or name: value for name, value in (held or {}).items()}
     if strangers := [name for name in stated if name not in predictors]:
         raise unknown("predictor called", strangers[0], predictors)
-    target = model.design.response({model.design.formula.response.column: np.array([float(measured)])})
-    return _solve(model, along, target, np.array([replicates]), encode(model, [stated]), weights, level).iloc[0]
+    readings = _Readings(np.array([target]), np.arange(2), encode(model, [stated]), np.ones(1), weights, replicates)
+    return _solve(model, along, readings, level).iloc[0]
 
 
 def calibrate_rows(model: Model, source: Data, along: str, level: float = 0.95, by: str | None = None) -> pd.DataFrame:
@@ -73,14 +90,16 @@ def calibrate_rows(model: Model, source: Data, along: str, level: float = 0.95, 
         samples = pd.factorize(np.where(codes < 0, len(labels) + samples, codes))[0]
         result = pd.DataFrame({by: names[rows.at()], "line": result["line"]})
         result = result.groupby(samples).agg({by: "first", "line": ", ".join})
-    firsts, counts = np.unique(samples, return_index=True, return_counts=True)[1:]
-    stated = rows.precisions_at() if needs_row_weight(model) else None
-    shares = np.ones(len(rows)) if stated is None else stated
-    totals = np.bincount(samples, shares)
-    targets = np.bincount(samples, shares * design.response(cases)) / totals
-    others = {name: cases[name][firsts] for name in design.formula.predictors}
-    found = _solve(model, along, targets, counts, others, None if stated is None else totals / counts, level)
-    result = result.assign(replicates=counts, measured=design.to_response_units(targets)).join(found)
+    order, counts = np.argsort(samples, kind="stable"), np.bincount(samples)
+    weights = rows.precisions_at(order)
+    follows_unknown = design.precision is not None and design.precision.column == along
+    shares = np.ones(len(rows)) if weights is None or follows_unknown else weights
+    shares = shares / np.bincount(samples[order], shares)[samples[order]]
+    targets = np.bincount(samples[order], shares * design.response(cases)[order])
+    others = {name: cases[name][order] for name in design.formula.predictors}
+    readings = _Readings(targets, np.append(0, np.cumsum(counts)), others, shares, None if follows_unknown else weights)
+    found = _solve(model, along, readings, level)
+    result = result.assign(replicates=counts, measured=model.link.inverse(targets)).join(found)
     codes, reasons = rows.reasons()
     failed = {"line": unknowns.lines[codes > 0].astype(str), "note": [reasons[code] for code in codes[codes > 0]]}
     if by:
@@ -90,12 +109,15 @@ def calibrate_rows(model: Model, source: Data, along: str, level: float = 0.95, 
 
 def invertible(model: Model) -> list[str]:
     """The predictors that can be solved for."""
+    if not model.is_conjugate:
+        return []
     ranges = model.profile.ranges
     numbers = [name for name in model.design.formula.predictors if name not in model.design.levels]
     return [name for name in numbers if not ranges[name].is_date and ranges[name].low < ranges[name].high]
 
 
 def _check(model: Model, along: str) -> None:
+    model.conjugate("Reading a predictor back from a response")
     if along not in invertible(model):
         raise unknown("number predictor called", along, invertible(model))
 
@@ -111,78 +133,85 @@ def _search_grid(model: Model, along: str) -> np.ndarray:
     return np.unique(places)
 
 
-def _solve(
-    model: Model,
-    along: str,
-    targets: np.ndarray,
-    counts: np.ndarray,
-    others: EncodedCases,
-    weights: np.ndarray | None,
-    level: float,
-) -> pd.DataFrame:
-    posterior, places = model.posterior, _search_grid(model, along)
-    half = reach(posterior.dof, level)
+def _misses(
+    model: Model, along: str, readings: _Readings, level: float, samples: np.ndarray, x: np.ndarray
+) -> np.ndarray:
+    """By how much the band's lower edge, centre and upper edge exceed each sample's measurement, at its `x`."""
+    counts = np.diff(readings.starts)[samples]
+    firsts = np.cumsum(counts) - counts
+    own = np.arange(counts.sum()) + np.repeat(readings.starts[samples] - firsts, counts)
+    cases = {name: values[own] for name, values in readings.others.items()} | {along: np.repeat(x, counts)}
+    shares = readings.shares[own]
+    with np.errstate(over="ignore", invalid="ignore"):
+        weights = (
+            model.predictor.precisions(cases, len(own)) if readings.precisions is None else readings.precisions[own]
+        )
+        columns = [np.add.reduceat(column * shares, firsts) for column in model.design.all_columns(cases)]
+        precisions = readings.repeats / np.add.reduceat(shares**2 / weights, firsts)
+        mean = model.posterior.forecast(DesignRows(columns, len(samples), precisions)).new
+        lower, upper = mean.interval(level)
+        return np.array([lower, mean.median, upper]) - readings.targets[samples]
 
-    def misses(samples: np.ndarray, x: np.ndarray) -> np.ndarray:
-        """By how much the band's lower edge, centre and upper edge exceed each sample's measurement."""
-        cases = {name: values[samples] for name, values in others.items()} | {along: x}
-        variances = noise_variances(model, cases) if weights is None else 1 / weights[samples]
-        with np.errstate(over="ignore", invalid="ignore"):
-            fit = posterior.combine(model.design.matrix(cases), variances / counts[samples])
-            return fit.centre - targets[samples] + np.multiply.outer([-half, 0, half], fit.scale)
 
-    records = []
-    step = max(1, _CELLS // (len(places) * len(model.names)))
-    for start in range(0, len(targets), step):
-        samples = np.arange(start, min(start + step, len(targets)))
-        above = misses(np.repeat(samples, len(places)), np.tile(places, len(samples))).reshape(3, len(samples), -1) > 0
+def _solve(model: Model, along: str, readings: _Readings, level: float) -> pd.DataFrame:
+    from scipy.optimize.elementwise import find_root  # Slow to import, and nothing else needs it.
+
+    def miss(x: np.ndarray, samples: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        return _misses(model, along, readings, level, samples.astype(int), x)[edges.astype(int), np.arange(len(x))]
+
+    places, total, records = _search_grid(model, along), len(readings.targets), []
+    step = max(1, _CELLS // (len(places) * len(model.names) * np.diff(readings.starts).max(initial=1)))
+    for start in range(0, total, step):
+        samples = np.arange(start, min(start + step, total))
+        on_grid = _misses(model, along, readings, level, np.repeat(samples, len(places)), np.tile(places, len(samples)))
+        above = on_grid.reshape(3, len(samples), -1) > 0
         which, edge, cell = np.nonzero(np.diff(above).transpose(1, 0, 2))
-        crossings = _bisect(misses, samples[which], edge, places[cell], places[cell + 1], above[edge, which, cell])
+        crossings = places[cell]
+        if len(cell):
+            with np.errstate(all="ignore"):
+                found = find_root(miss, (places[cell], places[cell + 1]), args=(samples[which], edge)).x
+            crossings = np.where(np.isnan(found), crossings, found)  # The curve overflows within that cell.
         bounds = np.searchsorted(which, np.arange(len(samples) + 1))
-        for i, is_inside in enumerate(above[2, :, 0] & ~above[0, :, 0]):
+        for i, starts_inside in enumerate(above[2, :, 0] & ~above[0, :, 0]):
             own, is_root = crossings[bounds[i] : bounds[i + 1]], edge[bounds[i] : bounds[i + 1]] == 1
-            floor = 0.0 if is_positive_only(model, along) else -np.inf
-            ends = [floor] * bool(is_inside) + sorted(own[~is_root])
+            ends = sorted(own[~is_root])
+            if starts_inside:
+                ends.insert(0, 0.0 if is_positive_only(model, along) else -np.inf)
             pieces = list(zip(ends[::2], [*ends[1::2], np.inf], strict=False))
             records.append(_describe(model, along, own[is_root].tolist(), pieces))
     return pd.DataFrame(records, columns=["estimate", "lower", "upper", "note"])
 
 
-def _bisect(
-    misses: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    samples: np.ndarray, edge: np.ndarray, low: np.ndarray, high: np.ndarray, starts_above: np.ndarray,
-) -> np.ndarray:  # fmt: skip
-    for _ in range(50 if len(samples) else 0):
-        middle = (low + high) / 2
-        same = (misses(samples, middle)[edge, np.arange(len(edge))] > 0) == starts_above
-        low, high = np.where(same, middle, low), np.where(same, high, middle)
-    return (low + high) / 2
-
-
 def _describe(
     model: Model, along: str, roots: list[float], pieces: list[tuple[float, float]]
 ) -> tuple[float, float, float, str]:
-    """The piece that the calibration covers, or failing that the nearest, and a note on the rest."""
+    """The pieces that the calibration covers, or failing that the nearest.
+
+    Others are not mentioned: that a curve turns back somewhere beyond the standards says nothing of the sample.
+    """
     span = model.profile.ranges[along]
-    if not pieces:
-        return np.nan, np.nan, np.nan, "No value fits: the curve never reaches this response."
 
     def distance(low: float, high: float) -> float:
         return max(low - span.high, span.low - high, 0)
 
-    nearest = min(distance(*piece) for piece in pieces)
+    nearest = min((distance(*piece) for piece in pieces), default=np.inf)
     main = [piece for piece in pieces if distance(*piece) == nearest]
+    inside = [root for root in roots if any(low <= root <= high for low, high in main)]
+    if nearest and not inside:
+        return np.nan, np.nan, np.nan, "No value fits: the curve never reaches this response."
     low, high = main[0][0], main[-1][1]
-    inside = [root for root in roots if low <= root <= high]
     inside = [root for root in inside if not distance(root, root)] or inside
     estimate = inside[0] if len(inside) == 1 else np.nan
     notes = []
     if np.isinf([low, high]).any():
         notes.append("Unbounded: the slope is too uncertain to limit the answer.")
-    if len(pieces) > 1:
-        listed = " or ".join(f"{a:.4g} to {b:.4g}" for a, b in pieces[:4])
-        where = "" if len(main) > 1 else "; the interval shown is the one nearest the calibrated range"
-        notes.append(f"The set is in {'two' if len(pieces) == 2 else len(pieces)} pieces ({listed}){where}.")
-    if distance(estimate, estimate) > 0:
+    if len(main) > 1:
+        listed = " or ".join(f"{a:.4g} to {b:.4g}" for a, b in main[:4])
+        notes.append(f"The set is in {'two' if len(main) == 2 else len(main)} pieces ({listed}).")
+    elif len(inside) > 1:
+        notes.append("The curve turns within this interval, so there is no single estimate.")
+    elif not inside:
+        notes.append("The curve never reaches this response, but comes within the noise of it here.")
+    if all(distance(root, root) for root in inside) and inside:
         notes.append("Outside the calibrated range.")
     return estimate, low, high, " ".join(notes)

@@ -1,26 +1,26 @@
 """Each predictor's effect as a predicted difference, which stays meaningful under curves, logs and interactions."""
 
 import itertools
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from blr_core.answers.cases import Case, encode, is_positive_only
-from blr_core.design.formula import PERIOD_DAYS, Factor
-from blr_core.inference.student import StudentT
+from blr_core.design.formula import Factor
+from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
 
-_MOST_LEVELS = 12
-_MOST_CONDITIONS = 6
+_MOST_A_COLUMN = 5_000
+_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
-class Effect:
-    """The change in mean response as `column` goes from `start` to `stop`, with its partners at `given`.
+class Step:
+    """`column` going from `start` to `stop`, with its partners at `given`.
 
-    A "step" or a "percent" is the same from any start. A "season" runs from trough to peak.
-    `difference` is on the model's scale.
+    A "step" or a "percent" is the same from any start. A "season" runs from the trough of its `cycle` to the peak.
     """
 
     column: str
@@ -28,61 +28,81 @@ class Effect:
     start: float | str
     stop: float | str
     given: Case
-    difference: StudentT = StudentT(0, 0, 1)  # noqa: RUF009
     cycle: Factor | None = None
 
 
+@dataclass(frozen=True)
+class Effect:
+    """What a step does to the mean response, on the model's scale."""
+
+    step: Step
+    difference: Distribution
+
+    @property
+    def clarity(self) -> float:
+        return float(abs(self.difference.mean) / max(self.difference.spread, 1e-300))
+
+
 def effects_of(model: Model) -> list[Effect]:
+    """Every level of every category, at every level of its partners, so that ranking them can miss none."""
+    steps: list[Step] = []
+    for name in model.design.formula.predictors:
+        own = (step for given in _conditions(model, name) for step in steps_of(model, name, given))
+        steps += itertools.islice(own, _MOST_A_COLUMN)
+    return effects_at(model, steps)
+
+
+def effects_at(model: Model, steps: list[Step]) -> list[Effect]:
+    effects = []
+    for start in range(0, len(steps), _AT_ONCE):
+        some = steps[start : start + _AT_ONCE]
+        differences = model.posterior.combine(contrasts(model, some))
+        effects += [Effect(step, differences[place]) for place, step in enumerate(some)]
+    return effects
+
+
+def contrasts(model: Model, steps: list[Step]) -> np.ndarray:
+    """For each step, the combination of the weights that is its effect."""
     design = model.design
-    factors: dict[str, list[Factor]] = {}
-    for factor in design.formula.factors:
-        factors.setdefault(factor.column, []).append(factor)
-    planned = [
-        effect
-        for name, own in factors.items()
-        for given in _conditions(model, name)
-        for effect in _plan(model, name, own, given)
-    ]
-    if not planned:
-        return []
-    ends = [{**effect.given, effect.column: value} for effect in planned for value in (effect.start, effect.stop)]
+    ends = [{**step.given, step.column: value} for step in steps for value in (step.start, step.stop)]
     matrix = design.matrix(encode(model, ends))
-    contrasts = matrix[1::2] - matrix[::2]
+    rows = matrix[1::2] - matrix[::2]
     # A trend and each season of one column are told apart, so that neither leaks into the other.
-    for row, effect in zip(contrasts, planned, strict=True):
-        cycles = {factor for factor in factors[effect.column] if factor.basis == "fourier"}
-        for term, span in design.spans.items() if cycles else ():
-            if cycles.intersection(term) != {effect.cycle} - {None}:
-                row[span.start : span.stop] = 0
-    differences = model.posterior.combine(contrasts)
-    return [replace(effect, difference=differences[i]) for i, effect in enumerate(planned)]
+    cycles = {factor for factor in design.formula.factors if factor.shape.is_cycle}
+    for row, step in zip(rows, steps, strict=True):
+        if own := {factor for factor in cycles if factor.column == step.column}:
+            kept = np.full(len(row), step.cycle is None)
+            for term, span in design.spans.items():
+                kept[span] = own.intersection(term) == {step.cycle} - {None}
+            row[~kept] = 0
+    return rows
 
 
 def by_clarity(effects: list[Effect]) -> list[Effect]:
-    return sorted(effects, key=lambda each: -abs(each.difference.centre) / max(each.difference.scale, 1e-300))
+    return sorted(effects, key=lambda effect: -effect.clarity)
 
 
 def clearest(effects: list[Effect]) -> Effect | None:
     return next(iter(by_clarity(effects)), None)
 
 
-def _conditions(model: Model, name: str) -> list[Case]:
-    """Values of the columns that `name` interacts with."""
+def partners(model: Model, name: str) -> list[str]:
+    """The columns that `name` interacts with."""
     terms = [term for term in model.design.formula.terms if len(term) > 1 and any(f.column == name for f in term)]
-    partners = [other for other in dict.fromkeys(f.column for term in terms for f in term) if other != name]
-    values: list[list[float | str]] = [
-        list(model.design.levels[other]) if other in model.design.levels else list(_landmarks(model, other)[::2])
-        for other in partners
-    ]
-    return [
-        dict(zip(partners, each, strict=True))
-        for each in itertools.islice(itertools.product(*values), _MOST_CONDITIONS)
-    ]
+    return [other for other in dict.fromkeys(f.column for term in terms for f in term) if other != name]
+
+
+def _conditions(model: Model, name: str) -> Iterator[Case]:
+    """Each level of its partners, and a low and a high value of those that are numbers."""
+    others, levels = partners(model, name), model.design.levels
+    values: list[Sequence[float | str]] = [levels.get(other) or _landmarks(model, other)[::2] for other in others]
+    for each in itertools.islice(itertools.product(*values), _MOST_A_COLUMN):
+        yield dict(zip(others, each, strict=True))
 
 
 def _landmarks(model: Model, name: str) -> list[float]:
     """A low, a middle and a high value, rounded."""
-    span = model.profile.ranges[name]
+    span = model.profile.ranges[name].rounded
     if span.is_binary or span.low == span.high:
         return [span.low, span.mean, span.high]
     values = span.low + (span.high - span.low) * np.array([0.1, 0.5, 0.9])
@@ -91,36 +111,36 @@ def _landmarks(model: Model, name: str) -> list[float]:
     return (rounded if is_sound and (rounded[0] > 0 or not is_positive_only(model, name)) else values).tolist()
 
 
-def _plan(model: Model, name: str, factors: list[Factor], given: Case) -> list[Effect]:
+def steps_of(model: Model, name: str, given: Case) -> list[Step]:
+    """The changes in one predictor that describe it."""
     design = model.design
     if name in design.levels:
         baseline, *others = design.levels[name]
-        return [Effect(name, "level", baseline, level, given) for level in others[:_MOST_LEVELS]]
-    span = model.profile.ranges[name]
+        return [Step(name, "level", baseline, level, given) for level in others]
+    span = model.profile.ranges[name].rounded
     if span.low == span.high:
         return []
-    seasons = [_season(model, factor, given) for factor in factors if factor.basis == "fourier"]
-    trends = [factor for factor in factors if factor.basis != "fourier"]
+    factors = [factor for factor in design.formula.factors if factor.column == name]
+    seasons = [_season(model, factor, given) for factor in factors if factor.shape.is_cycle]
+    trends = [factor for factor in factors if not factor.shape.is_cycle]
     if not trends:
         return seasons
     if span.is_binary:
-        return [Effect(name, "level", span.low, span.high, given)]
+        return [Step(name, "level", span.low, span.high, given)]
     if trends == [Factor(name, "log")]:
-        return [Effect(name, "percent", span.mean, span.mean * (1.01 if design.is_logged else 1.1), given), *seasons]
+        return [Step(name, "percent", span.mean, span.mean * (1 + model.link.proportional_step), given), *seasons]
     if trends == [Factor(name)]:
         width = span.high - span.low
-        step = 1.0 if 2 <= width <= 500 else float(10 ** np.floor(np.log10(width / 5)))
-        step = PERIOD_DAYS[design.clocks[name].unit] if span.is_date else step
-        return [Effect(name, "step", 0.0, step, given), *seasons]
+        size = 1.0 if 2 <= width <= 500 else float(10 ** np.floor(np.log10(width / 5)))
+        return [Step(name, "step", 0.0, design.clocks[name].days if span.is_date else size, given), *seasons]
     stretches = itertools.pairwise(_landmarks(model, name))
-    return [*(Effect(name, "stretch", start, stop, given) for start, stop in stretches), *seasons]
+    return [*(Step(name, "stretch", start, stop, given) for start, stop in stretches), *seasons]
 
 
-def _season(model: Model, factor: Factor, given: Case) -> Effect:
+def _season(model: Model, factor: Factor, given: Case) -> Step:
     design, name = model.design, factor.column
-    span = model.profile.ranges[name]
-    period = design.period(factor) * (PERIOD_DAYS[design.clocks[name].unit] if span.is_date else 1)
-    grid = np.linspace(span.low, span.high if factor.transform else span.low + period, 366)
+    span = model.profile.ranges[name].rounded
+    grid = np.linspace(span.low, span.high if factor.transform else span.low + design.cycle_length(factor), 366)
     columns = [j for term, places in design.spans.items() if factor in term for j in places]
-    heights = design.matrix(encode(model, [given]) | {name: grid})[:, columns] @ model.posterior.mean[columns]
-    return Effect(name, "season", float(grid[heights.argmin()]), float(grid[heights.argmax()]), given, cycle=factor)
+    heights = design.matrix(encode(model, [given]) | {name: grid})[:, columns] @ model.posterior.mean_weights[columns]
+    return Step(name, "season", float(grid[heights.argmin()]), float(grid[heights.argmax()]), given, factor)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blr_core.answers.cases import noise_variances
 from blr_core.data.table import Table
 from blr_core.design.learning import rows_for
-from blr_core.inference.student import StudentT
+from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
 from blr_core.notices import Notice
 
@@ -18,7 +17,7 @@ class BatchForecast:
 
     lines: np.ndarray
     observed: np.ndarray
-    forecast: StudentT
+    forecast: Distribution
     notices: tuple[Notice, ...]
 
     def inside(self, level: float) -> np.ndarray:
@@ -27,13 +26,7 @@ class BatchForecast:
 
 
 def forecast_batch(model: Model, table: Table) -> BatchForecast:
-    rows, posterior = rows_for(model.design, table), model.posterior
-    observed, centres, scales = np.empty((3, len(rows)))
-    for place, cases, _, centre, leverage in model.predictor.blocks(rows):
-        weights = rows.precisions_at(place)
-        variances = noise_variances(model, cases) if weights is None else 1 / weights
-        observed[place], centres[place] = model.design.response(cases), centre
-        scales[place] = posterior.noise * np.sqrt(leverage + variances)
-    notices = rows.left_out.notices(table.reading.origin.unit)
-    said = tuple(Notice(each.text.replace("Left out", "No forecast", 1), "rows") for each in notices)
-    return BatchForecast(rows.lines, observed, StudentT(centres, scales, posterior.dof), said)
+    rows = rows_for(model.design, table)
+    notices = rows.unusable("No forecast").notices(table.reading.origin.unit)
+    said = tuple(notice._replace(warning=False) for notice in notices)
+    return BatchForecast(rows.lines, model.design.response(rows.block()), model.predictor.as_new(rows), said)

@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from blr_core.batches.replay import Batching, Replay
+from blr_core.batches.batching import Batches, Batching
 from blr_core.checks.loo import leave_one_out
 from blr_core.comparison.rivals import Rivals
 from blr_core.design.design import Design
 from blr_core.design.formula import Formula
-from blr_core.inference.jzs import MEDIUM_SCALE, GMixture
-from blr_core.inference.posterior import posterior_of
+from blr_core.inference.memory import Memory
+from blr_core.inference.selection.jzs import MEDIUM_SCALE, GMixture
 from blr_core.model.model import Model
 from blr_core.notices import InputError, Notice, count, quote, quote_all
-from blr_core.priors import Automatic, KnownNoise, NormalInverseGamma, Prior, ZellnerG
-from blr_core.priors.prior import bind
+from blr_core.priors import Prior, ZellnerG
 
 WIDTHS = np.geomspace(0.1, 10, 21)
 _SCORED_ROWS = 20_000
@@ -31,7 +30,7 @@ class Scoring:
 
     def __post_init__(self) -> None:
         GMixture(self.scale)
-        if not isinstance(self.prior, ZellnerG | NormalInverseGamma | KnownNoise | None):
+        if not isinstance(self.prior, ZellnerG | None) and not getattr(self.prior, "is_textbook", False):
             raise InputError(
                 "Bayes factors need a proper prior on the slopes: leave it unset for JZS, "
                 "or use `ZellnerG`, `NormalInverseGamma` or `KnownNoise`."
@@ -55,58 +54,65 @@ class Scoring:
         """With entries that were given by position tied to the weights of the largest rival."""
         if self.own is None or getattr(self.own, "names", None):
             return self
-        return replace(self, prior=bind(self.own, max((model.names for model in models), key=len)))
+        return replace(self, prior=self.own.bound_to(max((model.names for model in models), key=len)))
 
     def log_factor(self, model: Model, width: float = 1) -> float:
         """Against the intercept alone, with the prior's spread multiplied by `width`. NaN if rows are too few."""
         if self.own is not None:
-            design = Design(Formula(model.design.formula.response, ()))
-            alone = replace(model, design=design, moments=model.moments.select([]), basis=None)
-            return self._evidence(model, width) - self._evidence(alone, width)
+            memory = model.memory.mapped(lambda moments: moments.select([]))
+            alone = Model.of(model, design=Design(Formula(model.design.formula.response, ())), memory=memory)
+            return _evidence(self.own, model, width) - _evidence(self.own, alone, width)
         if not model.design.formula.intercept:
             raise InputError(f"{quote(model.formula)} has no intercept, which this prior needs. Remove `- 1` or `0 +`.")
-        moments, setting = model.moments, (replace(model, basis=None) if model.basis else model).setting
-        setting.require_variation()
-        if setting.spectrum.dof < 1:
+        if model.memory.whole is not model.memory.learned:
+            model = Model.of(model, memory=Memory.of(model.memory.learned))
+        context = model.conjugate("A Bayes factor").context
+        context.require_variation()
+        if context.spectrum.dof < 1:
             return np.nan
-        unexplained = min(setting.spectrum.rss / (moments.factor[:, -1] @ moments.factor[:, -1]), 1)
+        moments = context.moments
+        unexplained = min(context.spectrum.rss / (moments.factor[:, -1] @ moments.factor[:, -1]), 1)
         mixture = self.mixture(moments.count, width)
-        return float(mixture.log_factor(moments.count, setting.spectrum.rank - 1, np.array([unexplained]))[0])
+        return float(mixture.log_factor(moments.count, context.spectrum.rank - 1, np.array([unexplained]))[0])
 
-    def _evidence(self, model: Model, width: float) -> float:
-        rows = bind(self.own, model.names).resolve(model.setting).scaled(width**-2)
-        evidence = posterior_of(rows, model.moments, model.setting.coordinates).log_evidence
-        if evidence is None:
-            raise InputError("This prior is flat in some direction, so it gives no Bayes factor. Use JZS instead.")
-        return evidence
+
+def _evidence(prior: Prior, model: Model, width: float) -> float:
+    plain = model.conjugate("A Bayes factor under your own prior")
+    evidence = plain.under(prior.bound_to(model.names).resolve(plain.context).scaled(width**-2)).log_evidence
+    if evidence is None:
+        raise InputError("This prior is flat in some direction, so it gives no Bayes factor. Use JZS instead.")
+    return evidence
 
 
 def compare_rivals(rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float] | None = None) -> pd.DataFrame:
     """A row a rival. `attrs` holds `notices`, `n_rows` and the `prior` in use."""
     models, notices = rivals.models, list(rivals.notices)
     scoring = scoring.for_rivals(models)
-    same_scale = np.array([model.design.is_logged == models[0].design.is_logged for model in models])
+    same_scale = np.array([model.link == models[0].link for model in models])
     if not same_scale.all():
         if same_scale.sum() == 1:  # The first model has no rival on its own scale, so weigh the others.
             same_scale = ~same_scale
         same_scale &= same_scale.sum() > 1
-        notices.append(Notice(
-            "A response and its log are different data, so there is no Bayes factor between them. "
-            "Compare them by the leave-one-out score, which is in the original units for both.", "prior",
-        ))  # fmt: skip
+        notices.append(
+            Notice(
+                "A response and its log are different data, so there is no Bayes factor between them. "
+                "Compare them by the leave-one-out score, which is in the original units for both.",
+                "prior",
+            )
+        )
     factors = np.array([scoring.log_factor(m) if ok else np.nan for m, ok in zip(models, same_scale, strict=True)])
     if crowded := int((np.isnan(factors) & same_scale).sum()):
         notices.append(
             Notice(f"Too few rows to weigh {count(crowded, 'model')}: no row is left for the noise.", "rows", True)
         )
-    if aliased := list(dict.fromkeys(name for model in models for name in model.setting.aliased if not crowded)):
+    if aliased := list(dict.fromkeys(name for model in models for name in model.columns.aliased if not crowded)):
         notices.append(Notice(f"{quote_all(aliased)} repeat one another or are constant, and count once.", "design"))
     if rivals.table and min(len(rivals.table), _SCORED_ROWS) < models[0].n_rows:
         notices.append(Notice("The leave-one-out scores are averaged over one sample of the rows.", "rows"))
     table = pd.DataFrame(
         {
             "log_bayes_factor": factors,
-            "r_squared": [_least_squares_r2(model) for model in models],
+            "r_squared": [model.columns.least_squares_r2 for model in models],
             "loo_score": _loo_scores(rivals, scoring),
         },
         pd.Index([model.formula for model in models], name="formula"),
@@ -122,8 +128,8 @@ def with_odds(table: pd.DataFrame, prior_odds: Sequence[float] | None) -> pd.Dat
         raise InputError(f"Give {len(table)} prior odds, one for each model, all above zero.")
     scores = table["log_bayes_factor"] + np.log(odds)
     if scores.count() == 1 < len(scores):
-        scores *= np.nan  # Alone, it would be certain only for want of a rival.
-    prior, weights = odds + 0 * scores, np.exp(scores - scores.max())
+        scores[:] = np.nan  # Alone, it would be certain only for want of a rival.
+    prior, weights = pd.Series(odds, table.index).where(scores.notna()), np.exp(scores - scores.max())
     result = table.assign(probability=weights / weights.sum(), prior_probability=prior / prior.sum())
     return result[["log_bayes_factor", "probability", "prior_probability", "r_squared", "loo_score"]]
 
@@ -132,11 +138,6 @@ def closest_rival(table: pd.DataFrame) -> int:
     """The row of the best model after the first, or of the last if none has a Bayes factor."""
     others = table["log_bayes_factor"].to_numpy()[1:]
     return len(others) if np.isnan(others).all() else 1 + int(np.nanargmax(others))
-
-
-def _least_squares_r2(model: Model) -> float:
-    total = model.setting.moments.factor[:, -1] @ model.setting.moments.factor[:, -1]
-    return 1 - model.setting.spectrum.rss / total if total else np.nan
 
 
 def _loo_scores(rivals: Rivals, scoring: Scoring) -> np.ndarray:
@@ -171,9 +172,9 @@ def by_rows(rivals: Rivals, first: Model, second: Model, scoring: Scoring) -> tu
 
     def path(model: Model) -> list[float]:
         factors = []
-        for moments in Replay(model, table, Batching(1)).moments_at(counts.tolist()):
+        for learned in Batches(model, table, Batching(1)).learned_at(counts.tolist()):
             try:
-                factors.append(scoring.log_factor(replace(model, moments=moments, prior=Automatic(), basis=None)))
+                factors.append(scoring.log_factor(Model.of(model, memory=Memory.of(learned))))
             except InputError:
                 factors.append(np.nan)  # The response has not varied yet.
         return factors

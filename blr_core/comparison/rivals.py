@@ -5,15 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from blr_core.checks.checked import checked
 from blr_core.data.table import Table
 from blr_core.design.design import Design
 from blr_core.design.editing import trend_of, with_trend
 from blr_core.design.formula import Factor, Formula
 from blr_core.design.learning import may_centre, rows_for
 from blr_core.design.rows import category_columns, gather
-from blr_core.model.fitting import fit_model, interpret
+from blr_core.design.shapes import Polynomial
+from blr_core.model.fitting import fit_model
+from blr_core.model.learning.absorbing import SAMPLE_ROWS
 from blr_core.model.model import Model
-from blr_core.notices import InputError, Notice, count, quote_all
+from blr_core.model.specification import Specification
+from blr_core.notices import InputError, Notice, count, quote, quote_all
 from blr_core.priors import Automatic
 
 _MOST_DROPPED = 12
@@ -39,7 +43,7 @@ def polynomial_rivals(formula: Formula, column: str, degree: int) -> list[Formul
     old = trend_of(formula, column)
     line = Factor(column, old.transform if old else None)
     straight = with_trend(formula, line)
-    return [straight, *(straight.swapped(line, replace(line, basis="poly", size=k)) for k in range(2, degree + 1))]
+    return [straight, *(straight.swapped(line, replace(line, shape=Polynomial(k))) for k in range(2, degree + 1))]
 
 
 def submodel(model: Model, formula: Formula) -> Model | None:
@@ -52,13 +56,11 @@ def submodel(model: Model, formula: Formula) -> Model | None:
     levels = {name: each for name, each in whole.levels.items() if name in used}
     clocks = {name: each for name, each in whole.clocks.items() if name in used}
     design = Design(formula, whole.precision, levels, clocks, whole.anchors, whole.keep_case)
-    centred = [each for each in formula.factors if each.basis == "poly" and whole.anchors[each.text()][0]]
-    place = {name: j - formula.intercept for j, name in enumerate(whole.names)}
-    if not place.keys() >= set(design.names) or not all(may_centre(design, each) for each in centred):
+    centred = [each for each in formula.factors if each.shape.is_centred(whole.anchors_of(each))]
+    if not set(whole.names) >= set(design.names) or not all(may_centre(design, each) for each in centred):
         return None
-    columns = [place[name] for name in design.names[formula.intercept :]]
-    basis = model.basis and model.basis.select(columns)
-    return Model(design, model.moments.select(columns), Automatic(), model.profile, model.habits, model.n_rows, basis)
+    memory = model.memory.mapped(lambda learned: learned.select(design.places_in(whole)))
+    return Model.of(model, design=design, memory=memory, prior=Automatic(), remarks=())
 
 
 def rivals_within(model: Model, formulas: Sequence[Formula], table: Table | None) -> Rivals | None:
@@ -72,11 +74,11 @@ def rivals_within(model: Model, formulas: Sequence[Formula], table: Table | None
     return Rivals(tuple(filter(None, models)), table)
 
 
-def rivals_on(table: Table, texts: Sequence[str], row_weights: str | None = None) -> Rivals:
-    """Fit each formula to the rows that all of them can use."""
+def rivals_on(table: Table, texts: Sequence[str], like: Specification) -> Rivals:
+    """Fit each formula, in place of the one in `like`, to the rows that all of them can use."""
     if isinstance(texts, str) or not len(texts):
         raise InputError("Give the formulas to compare as a list, such as `['y ~ a', 'y ~ a + b']`.")
-    parsed = [interpret(text, row_weights, table.reading) for text in texts]
+    parsed = [replace(like, formula=text).interpret(table.reading) for text in texts]
     formulas, precision = [formula for formula, _, _ in parsed], parsed[0][1]
     responses = list(dict.fromkeys(table.find(formula.response.column) for formula in formulas))
     if len(responses) > 1:
@@ -95,7 +97,7 @@ def rivals_on(table: Table, texts: Sequence[str], row_weights: str | None = None
     fitted: dict[Formula, Model] = {}
     for formula in sorted(set(formulas), key=lambda each: (-len(each.terms), str(each))):
         known = next(filter(None, (submodel(model, formula) for model in fitted.values())), None)
-        fitted[formula] = known or fit_model(shared, str(formula), None, row_weights)[0]
+        fitted[formula] = known or fit_model(shared, replace(like, formula=str(formula)))[0]
     notices = [notice for model in fitted.values() for notice in model.remarks]
     notices += [notice for _, _, said in parsed for notice in said]
     return Rivals(
@@ -114,3 +116,11 @@ def can_overlay(first: Model, second: Model) -> bool:
     """Whether they agree on which of their shared columns are categories, and on the order of the levels."""
     shared = set(first.design.formula.predictors) & set(second.design.formula.predictors)
     return all(first.design.levels.get(name) == second.design.levels.get(name) for name in shared)
+
+
+def failed_checks(rivals: Rivals, best: Model) -> tuple[Notice, ...]:
+    """Those of the rival that the data favour. A worse one would fail checks merely for being worse."""
+    if rivals.table is None:
+        return ()
+    notices = checked(best, rivals.table.sample(SAMPLE_ROWS)).checks.notices
+    return tuple(notice._replace(text=f"Under {quote(best.formula)}: {notice.text}") for notice in notices)

@@ -11,8 +11,8 @@ from blr_core import limits
 from blr_core.comparison.bayes_factors import Scoring
 from blr_core.design.design import Design
 from blr_core.design.formula import Formula, Term, term_name
-from blr_core.inference.averaging import Averaged, average
-from blr_core.inference.subsets import Block, enumerate_subsets
+from blr_core.inference.selection.averaging import Averaged, average
+from blr_core.inference.selection.subsets import Block, enumerate_subsets
 from blr_core.model.model import Model
 from blr_core.notices import InputError, Notice, count, quote, quote_all, unknown
 
@@ -66,11 +66,12 @@ class Search:
             raise InputError(f"The model prior must be one of {quote_all(MODEL_PRIORS)}, not {quote(model_prior)}.")
         if scoring.own is not None:
             raise InputError("The search over all subsets runs under the JZS prior or `ZellnerG`. Choose one of those.")
-        design = model.design
+        design, plain = model.design, model.conjugate("The search over all subsets")
+        self._moments = plain.moments
         kept = kept_terms(design.formula, keep)
         _check_coding(design)
-        model.setting.require_variation()
-        if model.moments.count - sum(len(design.spans[term]) for term in kept) < 3:
+        plain.context.require_variation()
+        if plain.moments.count - sum(len(design.spans[term]) for term in kept) < 3:
             raise InputError("There are too few rows to weigh any term. Add rows, or keep fewer terms in every model.")
         # Wide terms go first, while the subsets that carry their columns along are still few.
         order = sorted(design.spans, key=lambda term: (term not in kept, len(term), -len(design.spans[term])))
@@ -84,10 +85,10 @@ class Search:
             )
             for term in order
         ]
-        self._mixture = scoring.mixture(model.moments.count)
+        self._mixture = scoring.mixture(plain.moments.count)
         best = max(_LISTED, min(most_averaged, most_averaged * 10_000 // len(design.names) ** 3))
         self._found = enumerate_subsets(
-            model.moments, self._blocks, self._mixture, model_prior == "uniform", best, progress
+            plain.moments, self._blocks, self._mixture, model_prior == "uniform", best, progress
         )
         self.n_models = self._found.models
 
@@ -130,7 +131,7 @@ class Search:
 
     @cached_property
     def _averaged(self) -> Averaged:
-        return average(self.model.moments, self._blocks, self._found, self._mixture, self.model.design.to_raw[1:, 1:])
+        return average(self._moments, self._blocks, self._found, self._mixture, self.model.design.to_raw[1:, 1:])
 
     def weights(self, level: float = 0.95) -> pd.DataFrame:
         """The slopes averaged over the best models. `attrs["probability"]` is the share that those hold."""
@@ -143,11 +144,11 @@ class Search:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        notices = list(self.model.remarks)
+        notices = list(self.model.lasting_notices)
         if self._found.skipped:
             text = f"Left out for having as many weights as there are rows: {count(self._found.skipped, 'model')}."
             notices.append(Notice(text, "rows", warning=True))
-        elif aliased := self.model.setting.aliased:
+        elif aliased := self.model.columns.aliased:
             text = f"{quote_all(aliased)} repeat one another or are constant, so they share their support."
             notices.append(Notice(text, "design", warning=True))
         return tuple(notices)

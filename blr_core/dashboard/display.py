@@ -55,12 +55,7 @@ def download_table(name: str, frame: pd.DataFrame, label: str = "Download CSV") 
 
 
 def download_model(model: Model, label: str = "Download the model") -> None:
-    def content() -> str:
-        from blr_core.model.document import to_json
-
-        return to_json(model)
-
-    download(label, "model.json", content)
+    download(label, "model.json", model.to_json)
 
 
 def bullets(texts: list[str], most: int = _MOST_NOTICES) -> str:
@@ -128,5 +123,4 @@ def points_for(session: Session, view: View, model: Model | None = None) -> Poin
 def fitted_curve(session: Session, view: View, draws: int = 0) -> None:
     points = points_for(session, view)
     chart(session.run(fit_figure, session.model, view, points, session.level, draws), "The fitted curve and its bands")
-    added = " Only the first file's rows are drawn." if points and session.fit.history else ""
-    st.caption(view_caption(session.model, view, points) + added)
+    st.caption(view_caption(session.model, view, points))

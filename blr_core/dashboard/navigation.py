@@ -9,8 +9,9 @@ from starlette.formparsers import MultiPartParser
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import choice_widget
 from blr_core.dashboard.session import HOME, Session, current_session
-from blr_core.narrative.numbers import percent
+from blr_core.narrative.about_fit import filters_phrase
 from blr_core.notices import InputError, count, quote
+from blr_core.rounding import percent
 
 PAGES = {
     "Data": ("table", "Was my file read right, and what am I modelling?"),
@@ -129,6 +130,8 @@ def _summarise(session: Session) -> None:
     model, added = session.model, len(session.study.choices.batches)
     formula = model.formula if len(model.formula) <= _LONGEST_FORMULA else f"{model.formula[:_LONGEST_FORMULA]}…"
     st.markdown(quote(session.study.name) + (f" and {count(added, 'added file')}" if added else ""))
+    if model.filters:
+        st.caption(f"Only rows where {filters_phrase(model)}")
     st.code(formula, language=None, wrap_lines=True)
     weights = f" · weighted by {quote(model.design.precision)}" if model.design.precision else ""
     st.caption(f"{count(model.n_rows, 'row')} · {model.prior.title} prior{weights}")

@@ -119,9 +119,7 @@ class Session:
 
     def open_file(self, file: File) -> None:
         if file.starts_with(b"{", b"\xef\xbb\xbf{") or file.name.lower().endswith(".json"):
-            from blr_core.model.document import from_json
-
-            self.open_model(file.name, from_json(file.raw().read(), file.most_weights))
+            self.open_model(file.name, Model.from_json(file.raw().read(), file.most_weights))
         else:
             self.open(Study(file.name, file))
 

@@ -5,17 +5,22 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from typing import TypeVar
 
 import numpy as np
 
 from blr_core import limits
 from blr_core.data.columns.labels import identities, in_order
-from blr_core.design import bases
-from blr_core.design.formula import PERIOD_DAYS, Factor, Formula, Precision, Term
+from blr_core.design.formula import Factor, Formula, Precision, Term
+from blr_core.design.shapes import Category, Shape
+from blr_core.design.shapes.cycle import PERIOD_DAYS
+from blr_core.design.shapes.shape import Anchors
 from blr_core.notices import InputError, count, quote
 
 # For each predictor: numbers, days since 1970, or positions among the design's levels.
 EncodedCases = Mapping[str, np.ndarray]
+T = TypeVar("T")
+_CATEGORY = Category()
 
 
 @dataclass(frozen=True)
@@ -25,14 +30,15 @@ class Clock:
     origin: float
     unit: str
 
+    @property
+    def days(self) -> float:
+        """The length of its unit."""
+        return PERIOD_DAYS[self.unit]
+
 
 @dataclass(frozen=True)
 class Design:
-    """`levels` lists each category's baseline first. `anchors` is keyed by a curve's text.
-
-    A polynomial's anchors are its centre and scale, a spline's its knots, and Gaussian
-    bumps' their width followed by their centres.
-    """
+    """`levels` lists each category's baseline first. `anchors` holds what each curve learned, under its text."""
 
     formula: Formula
     precision: Precision | None = None
@@ -67,18 +73,26 @@ class Design:
             spanned |= {whole} | {whole - {each} for each in term if each.column in self.levels}
         return result
 
+    def shape_of(self, factor: Factor) -> Shape:
+        """A column of labels is a category even where the formula does not say so."""
+        return _CATEGORY if factor.column in self.levels else factor.shape
+
+    def anchors_of(self, factor: Factor) -> Anchors:
+        if factor.column in self.levels:
+            return self.levels[factor.column]
+        return () if factor.is_straight else self.anchors[factor.text()]
+
+    def unit_of(self, column: str) -> str | None:
+        """What a date column counts in."""
+        return self.clocks[column].unit if column in self.clocks else None
+
+    def _used(self, factor: Factor, parts: list[T], in_full: bool) -> list[T]:
+        """Of a factor's columns or their names, all but a category's baseline."""
+        return parts[1:] if factor.column in self.levels and not in_full else parts
+
     def _parts(self, factor: Factor, in_full: bool) -> list[str]:
         """The names of one factor's columns."""
-        label, size = factor.label, factor.size
-        if factor.column in self.levels:
-            return [f"{label}[{level}]" for level in self.levels[factor.column][not in_full :]]
-        if factor.basis == "poly":
-            return [label, *(f"{label}^{power}" for power in range(2, size + 1))]
-        if factor.basis == "fourier":
-            period = factor.period if isinstance(factor.period, str) else f"{factor.period:g}"
-            shares = ["", *(f"/{harmonic}" for harmonic in range(2, size + 1))]
-            return [f"{wave}({label}, {period}{share})" for share in shares for wave in ("sin", "cos")]
-        return [f"{factor.basis}({label})[{j}]" for j in range(1, size + 1)] if factor.basis else [label]
+        return self._used(factor, self.shape_of(factor).names(factor.label, self.anchors_of(factor)), in_full)
 
     @cached_property
     def _term_parts(self) -> list[list[list[str]]]:
@@ -101,12 +115,12 @@ class Design:
         columns = [{factor.column for factor in term} for term in self.formula.terms]
         lone = self.levels.keys() - set().union(*(each for each in columns if not each <= self.levels.keys()))
         flags = [each <= lone for each, width in zip(columns, self.widths, strict=True) for _ in range(width)]
-        return (*[False] * self.formula.intercept, *flags)
+        return (False, *flags) if self.formula.intercept else tuple(flags)
 
     @cached_property
     def _keys(self) -> list[tuple[str, ...]]:
         columns = [key for parts in self._term_parts for key in _crossed(parts)]
-        return [()] * self.formula.intercept + columns
+        return [(), *columns] if self.formula.intercept else columns
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -125,7 +139,7 @@ class Design:
             return matrix
         place = {frozenset(key): j for j, key in enumerate(self._keys)}
         for (term, span), parts in zip(self.spans.items(), self._term_parts, strict=True):
-            if any(factor.basis == "poly" for factor in term):
+            if any(factor.shape.as_raw(self.anchors_of(factor)) is not None for factor in term):
                 expansions = [self._expansions(factor, names) for factor, names in zip(term, parts, strict=True)]
                 for column, choice in zip(span, _crossed(expansions), strict=True):
                     matrix[column, column] = 0
@@ -136,51 +150,33 @@ class Design:
 
     def _expansions(self, factor: Factor, names: list[str]) -> list[list[tuple[str, float]]]:
         """Each of a factor's columns as a sum of raw columns, with "" for the constant."""
-        if factor.basis != "poly":
+        if (shares := factor.shape.as_raw(self.anchors_of(factor))) is None:
             return [[(name, 1.0)] for name in names]
-        centre, scale = np.array(self.anchors[factor.text()])
-        with np.errstate(all="ignore"):
-            return [
-                [
-                    (["", *names][j], math.comb(power, j) * (-centre / scale) ** (power - j) / scale**j)
-                    for j in range(0 if centre else power, power + 1)
-                ]
-                for power in range(1, factor.size + 1)
-            ]
+        return [[(name, share) for name, share in zip(["", *names], row, strict=True) if share] for row in shares]
 
     def measure(self, factor: Factor, values: np.ndarray) -> np.ndarray:
         """A column in its stated unit and through its transform, before any curve."""
         if clock := self.clocks.get(factor.column):
-            return (values - clock.origin) / PERIOD_DAYS[clock.unit]
+            return (values - clock.origin) / clock.days
         if factor.transform is None:
             return values
         return (np.log if factor.transform == "log" else np.sqrt)(values, dtype=float)
 
-    def period(self, factor: Factor) -> float:
-        """A seasonal factor's period, in the units of `measure`."""
-        if isinstance(factor.period, str):
-            return PERIOD_DAYS[factor.period] / PERIOD_DAYS[self.clocks[factor.column].unit]
-        return factor.period or 1.0
+    def cycle_length(self, factor: Factor) -> float:
+        """After how much of the column, or how many days, a factor repeats."""
+        clock = self.clocks.get(factor.column)
+        return factor.shape.cycle_length(self.unit_of(factor.column)) * (clock.days if clock else 1)
 
     def _factor_columns(self, factor: Factor, values: np.ndarray) -> list[np.ndarray]:
-        if factor.column in self.levels:
-            return list(values == np.arange(len(self.levels[factor.column]), dtype=values.dtype)[:, None])
-        x = self.measure(factor, np.asarray(values, float))
-        if factor.basis is None:
-            return [x]
-        if factor.basis == "fourier":
-            return bases.waves(x, self.period(factor), factor.size)
-        anchors = self.anchors[factor.text()]
-        if factor.basis == "poly":
-            return bases.powers(x, factor.size, *anchors)
-        return bases.natural_spline(x, anchors) if factor.basis == "spline" else bases.bumps(x, anchors[1:], anchors[0])
+        x = values if factor.column in self.levels else self.measure(factor, np.asarray(values, float))
+        return self.shape_of(factor).columns(x, self.anchors_of(factor), self.unit_of(factor.column))
 
     @cached_property
     def _plain(self) -> list[str | None]:
         """For each term, its column if the term is just that column's numbers."""
         special = self.levels.keys() | self.clocks.keys()
         return [
-            None if rest or first.transform or first.basis or first.column in special else first.column
+            None if rest or first.transform or not first.is_straight or first.column in special else first.column
             for first, *rest in self.formula.terms
         ]
 
@@ -202,18 +198,19 @@ class Design:
                 result.append(cases[plain])
                 continue
             made |= {each: self._factor_columns(each, cases[each.column]) for each in term if each not in made}
-            parts = [
-                made[factor][factor.column in self.levels and not full :]
-                for factor, full in zip(term, in_full, strict=True)
-            ]
+            parts = [self._used(factor, made[factor], full) for factor, full in zip(term, in_full, strict=True)]
             result += [reduce(np.multiply, choice) for choice in _crossed(parts)]
         return result
 
+    def all_columns(self, cases: EncodedCases) -> list[np.ndarray]:
+        """With the intercept's, if there is one. A column of length 1 stands for every case."""
+        return [np.ones(1), *self.columns(cases)] if self.formula.intercept else self.columns(cases)
+
     def matrix(self, cases: EncodedCases, rows: int | None = None) -> np.ndarray:
-        """The design matrix, a row a case. Values of length 1 stand for every case."""
-        rows = max(map(len, cases.values()), default=1) if rows is None else rows
-        matrix = np.empty((len(self._keys), rows))
-        for target, column in zip(matrix, [1.0] * self.formula.intercept + self.columns(cases), strict=True):
+        """The design matrix, a row a case."""
+        columns = self.all_columns(cases)
+        matrix = np.empty((len(columns), case_count(cases) if rows is None else rows))
+        for target, column in zip(matrix, columns, strict=True):
             target[:] = column
         return matrix.T
 
@@ -226,16 +223,13 @@ class Design:
         """The columns that learning reads."""
         return [self.formula.response.column, *self.inputs()]
 
+    @property
+    def labelled(self) -> tuple[str, ...]:
+        """The columns that it takes as labels."""
+        return tuple(self.levels)
+
     def response(self, cases: EncodedCases) -> np.ndarray:
         return self.measure(self.formula.response, cases[self.formula.response.column])
-
-    @property
-    def is_logged(self) -> bool:
-        return self.formula.response.transform == "log"
-
-    def to_response_units(self, values: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            return np.exp(values) if self.is_logged else values
 
     def level_codes(self, name: str, labels: Iterable[str]) -> list[int]:
         """Each label's position among a category's levels, however it is spelt; −1 if it is new."""
@@ -244,6 +238,17 @@ class Design:
         by_key = {keys[level]: code for code, level in enumerate(known)}
         exact = {level: code for code, level in enumerate(known)}
         return [exact.get(label, by_key.get(keys[label], -1)) for label in labels]
+
+    def places_in(self, wider: "Design") -> list[int]:
+        """Where each of this design's `columns` is among those of a design that has them all."""
+        first = int(self.formula.intercept)
+        place = {name: j for j, name in enumerate(wider.names[first:])}
+        return [place[name] for name in self.names[first:]]
+
+    @property
+    def n_columns(self) -> int:
+        """The number of `columns`."""
+        return sum(self.widths)
 
     def extended(self, seen: Mapping[str, Iterable[str]]) -> "Design":
         """With any new levels in their sorted places. Baselines, centres and knots stay."""
@@ -254,6 +259,10 @@ class Design:
                 if len(levels[name]) > limits.LEVELS:
                     raise InputError(f"{quote(name)} would have over {count(limits.LEVELS, 'level')}. Group them.")
         return self if levels == self.levels else replace(self, levels=levels)
+
+
+def case_count(cases: EncodedCases) -> int:
+    return max(map(len, cases.values()), default=1)
 
 
 def _crossed(parts: list[list]) -> list[tuple]:

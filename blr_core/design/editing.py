@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from blr_core.design.formula import Factor, Formula, Term, tidy_terms
+from blr_core.design.shapes import Category, Cycle, Polynomial, Spline
 
 _MOST_PAIRED = 30
 
@@ -40,21 +41,21 @@ def with_restored(formula: Formula, column: str, earlier: Formula) -> Formula:
 
 def trend_of(formula: Formula, column: str) -> Factor | None:
     """How a column enters, cycles apart."""
-    return next((each for each in formula.factors if each.column == column and each.basis != "fourier"), None)
+    return next((each for each in formula.factors if each.column == column and not each.shape.is_cycle), None)
 
 
 def shapes_of(column: str, is_date: bool) -> dict[str, Factor]:
     curves = {
         "Straight line": Factor(column),
-        "Quadratic": Factor(column, basis="poly", size=2),
-        "Cubic": Factor(column, basis="poly", size=3),
-        "Smooth curve": Factor(column, basis="spline", size=4),
-        "Flexible curve": Factor(column, basis="spline", size=8),
+        "Quadratic": Factor(column, shape=Polynomial(2)),
+        "Cubic": Factor(column, shape=Polynomial(3)),
+        "Smooth curve": Factor(column, shape=Spline(4)),
+        "Flexible curve": Factor(column, shape=Spline(8)),
     }
     others = {
         "Log": Factor(column, "log"),
         "Square root": Factor(column, "sqrt"),
-        "Categories": Factor(column, None, "C"),
+        "Categories": Factor(column, shape=Category()),
     }
     return curves if is_date else curves | others
 
@@ -64,16 +65,18 @@ def with_trend(formula: Formula, new: Factor) -> Formula:
     return formula.swapped(old, new) if old else replace(formula, terms=tidy_terms([*formula.terms, (new,)]))
 
 
-def cycles_of(formula: Formula, column: str) -> list[str]:
-    """The calendar periods at which a date column repeats."""
-    return [each.period for each in formula.factors if each.column == column and isinstance(each.period, str)]
+def cycles_of(formula: Formula, column: str) -> dict[Factor, str]:
+    """A date column's calendar cycles, each with its period."""
+    cycles = {each: each.shape for each in formula.factors if each.column == column and isinstance(each.shape, Cycle)}
+    return {factor: shape.period for factor, shape in cycles.items() if isinstance(shape.period, str)}
 
 
 def with_cycles(formula: Formula, column: str, periods: Sequence[str]) -> Formula:
-    for factor in formula.factors:
-        if factor.column == column and isinstance(factor.period, str) and factor.period not in periods:
+    present = cycles_of(formula, column)
+    for factor, period in present.items():
+        if period not in periods:
             formula = formula.without((factor,))
-    new = [(Factor(column, None, "fourier", 2, each),) for each in periods if each not in cycles_of(formula, column)]
+    new = [(Factor(column, shape=Cycle(2, period)),) for period in periods if period not in present.values()]
     return replace(formula, terms=tidy_terms([*formula.terms, *new]))
 
 

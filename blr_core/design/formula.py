@@ -2,21 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from blr_core.design.shapes import Shape, Straight
 from blr_core.notices import InputError, quote
 
 TRANSFORMS = ("log", "sqrt")
-CURVES = ("poly", "spline", "gaussian", "fourier")
-PERIOD_DAYS = {
-    "hour": 1 / 24,
-    "day": 1.0,
-    "week": 7.0,
-    "month": 365.2425 / 12,
-    "quarter": 365.2425 / 4,
-    "year": 365.2425,
-}
 BARE_NAME = r"[^\W\d][\w.]*"
 
 
@@ -27,14 +19,20 @@ def name_text(name: str) -> str:
 
 @dataclass(frozen=True)
 class Factor:
-    """A column, perhaps through `log` or `sqrt`, and then a `basis`: one of `CURVES`, or "C" for a category."""
+    """A column, perhaps through `log` or `sqrt`, and then in a `shape`."""
 
     column: str
     transform: str | None = None
-    basis: str | None = None
-    size: int = 1
-    period: float | str | None = None
-    baseline: str | None = None
+    shape: Shape = field(default_factory=Straight)
+
+    @property
+    def line(self) -> "Factor":
+        """The same transformed column as a straight line."""
+        return Factor(self.column, self.transform)
+
+    @property
+    def is_straight(self) -> bool:
+        return isinstance(self.shape, Straight)
 
     @property
     def label(self) -> str:
@@ -44,14 +42,7 @@ class Factor:
     def text(self, plain: bool = False) -> str:
         inner = self.column if plain else name_text(self.column)
         inner = f"{self.transform}({inner})" if self.transform else inner
-        if self.basis == "C":
-            if plain or self.baseline is None:
-                return inner if plain else f"C({inner})"
-            return f'C({inner}, "' + self.baseline.replace('"', '""') + '")'
-        if self.basis == "fourier":
-            period = self.period if isinstance(self.period, str) else repr(self.period).removesuffix(".0")
-            return f"fourier({inner}, {period}, {self.size})"
-        return f"{self.basis}({inner}, {self.size})" if self.basis else inner
+        return self.shape.text(inner, plain)
 
 
 Term = tuple[Factor, ...]
@@ -95,8 +86,8 @@ def tidy_terms(terms: Iterable[Term]) -> tuple[Term, ...]:
         distinct.setdefault(frozenset(term), tuple(dict.fromkeys(term)))
     for key in list(distinct):
         for factor in key:
-            if factor.basis in ("poly", "spline"):
-                distinct.pop(key - {factor} | {Factor(factor.column, factor.transform)}, None)
+            if factor.shape.contains_line:
+                distinct.pop(key - {factor} | {factor.line}, None)
     return tuple(sorted(distinct.values(), key=len))
 
 
@@ -108,7 +99,7 @@ class Precision:
     power: int = 1
 
     def __str__(self) -> str:
-        return self.column if self.power == 1 else f"1/{self.column}{'^2' if self.power == -2 else ''}"
+        return {1: "{}", -1: "1/{}", -2: "1/{}^2"}[self.power].format(self.column)
 
     @staticmethod
     def parse(text: str, columns: Iterable[str]) -> "Precision":

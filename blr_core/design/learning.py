@@ -10,34 +10,50 @@ from blr_core.data.columns.labels import in_order
 from blr_core.data.columns.reading import Reading
 from blr_core.data.table import Table
 from blr_core.design.design import Clock, Design
-from blr_core.design.formula import PERIOD_DAYS, Factor, Formula, Precision
-from blr_core.design.parser import parse_formula
+from blr_core.design.formula import Factor, Formula, Precision
+from blr_core.design.parser import Vocabulary, parse_formula
 from blr_core.design.profile import Profile, Range
 from blr_core.design.rows import Rows, gather
-from blr_core.notices import InputError, Notice, count, quote, quote_all, unknown
+from blr_core.design.shapes import Category
+from blr_core.design.shapes.cycle import PERIOD_DAYS
+from blr_core.design.shapes.shape import Extent
+from blr_core.notices import InputError, Notice, quote, quote_all, unknown
 
 _GAP_CODES = (-999, -9999, -99999, -99.99, -999.9, -999.99)
 
 
-def resolve_formula(text: str, reading: Reading, unavailable: str | None = None) -> tuple[Formula, tuple[Notice, ...]]:
-    """Parse against a table's columns. `.` passes over `unavailable`, identifiers, free text and empty columns."""
-    passed_over: dict[str, None] = {}
+class _Columns(Vocabulary):
+    """A table's names. `.` passes over `unavailable`, identifiers, free text and empty columns."""
 
-    def others(response: str) -> list[str]:
-        taken = {match_name(response, reading.columns), unavailable}
-        columns = {name: how for name, how in reading.columns.items() if name not in taken}
-        passed_over.update(
-            (name, None)
+    def __init__(self, reading: Reading, unavailable: str | None) -> None:
+        self._columns, self._unavailable = reading.columns, unavailable
+        self.passed_over: list[str] = []
+
+    def others(self, response: str) -> list[str]:
+        taken = {match_name(response, self._columns), self._unavailable}
+        columns = {name: how for name, how in self._columns.items() if name not in taken}
+        self.passed_over = [
+            name
             for name, how in columns.items()
             if how.identifier or how.empty or (how.kind == "text" and not how.question)
-        )
-        return [name for name in columns if name not in passed_over]
+        ]
+        return [name for name in columns if name not in self.passed_over]
 
-    formula = parse_formula(text, others)
+    def column(self, name: str, must_exist: bool) -> str:
+        found = match_name(name, self._columns)
+        if found is None and must_exist:
+            raise unknown("column", name, list(self._columns))
+        return found or name
+
+
+def resolve_formula(text: str, reading: Reading, unavailable: str | None = None) -> tuple[Formula, tuple[Notice, ...]]:
+    """Parse against a table's columns."""
+    columns = _Columns(reading, unavailable)
+    formula = parse_formula(text, columns)
     response = match_name(formula.response.column, reading.columns)
     if response and any(match_name(name, reading.columns) == response for name in formula.predictors):
         raise InputError(f"{quote(response)} is the response, so it cannot also be a predictor. Remove it after `~`.")
-    left = [name for name in passed_over if name not in formula.predictors]
+    left = [name for name in columns.passed_over if name not in formula.predictors]
     remark = f"`.` leaves out identifiers, free text and empty columns: {quote_all(left)}."
     return formula, (Notice(remark, "design"),) if left else ()
 
@@ -50,27 +66,27 @@ def learn_design(formula: Formula, precision: Precision | None, profile: Profile
     for factor in formula.factors:
         name = factor.column
         if name in profile.levels:
-            if name in levels or factor.transform or factor.basis not in (None, "C"):
+            if name in levels or factor.transform or not (factor.is_straight or factor.shape.is_category):
                 raise InputError(f"{quote(name)} is used in more than one way. Write it the same way in every term.")
             levels[name] = _levels(factor, list(profile.levels[name]), keep_case)
         elif profile.ranges[name].is_date:
             if factor.transform:
                 raise InputError(f"{quote(name)} holds dates, which have no {factor.transform}. Try `spline`.")
             clocks[name] = _clock(profile.ranges[name])
-    design = Design(formula, precision, levels, clocks, {}, keep_case)
-    curves = [factor for factor in formula.factors if factor.basis not in (None, "C")]
-    return (
-        replace(design, anchors={each.text(): _anchors(design, each, profile) for each in curves}) if curves else design
-    )
+    curves = [factor for factor in formula.factors if not (factor.is_straight or factor.column in levels)]
+    design = Design(formula, precision, levels, clocks, {each.text(): () for each in curves}, keep_case)
+    if not curves:
+        return design
+    return replace(design, anchors={each.text(): each.shape.learn(_extent(design, each, profile)) for each in curves})
 
 
 def _levels(factor: Factor, labels: list[str], keep_case: bool) -> tuple[str, ...]:
     ordered = in_order(labels)
-    if factor.baseline is not None:
+    if isinstance(factor.shape, Category) and (baseline := factor.shape.baseline) is not None:
         lone = Design(Formula(factor, ()), levels={factor.column: tuple(ordered)}, keep_case=keep_case)
-        (code,) = lone.level_codes(factor.column, [factor.baseline])
+        (code,) = lone.level_codes(factor.column, [baseline])
         if code < 0:
-            raise unknown(f"level of {quote(factor.column)} called", factor.baseline, ordered)
+            raise unknown(f"level of {quote(factor.column)} called", baseline, ordered)
         ordered.insert(0, ordered.pop(code))
     return tuple(ordered)
 
@@ -82,37 +98,15 @@ def _clock(span: Range) -> Clock:
     return Clock(float(np.floor(span.low)), "hour" if 0 < days < 1 else "day")
 
 
-def _anchors(design: Design, factor: Factor, profile: Profile) -> tuple[float, ...]:
-    span, name = profile.ranges[factor.column], quote(factor.column)
+def _extent(design: Design, factor: Factor, profile: Profile) -> Extent:
+    name, span = factor.column, profile.ranges[factor.column]
     low, high = design.measure(factor, np.array([span.low, span.high])).tolist()
-    if factor.basis == "fourier":
-        if isinstance(factor.period, str) and not span.is_date:
-            raise InputError(f"{name} does not hold dates, so give the period of `fourier` as a number.")
-        if span.is_date and not isinstance(factor.period, str) and design.period(factor) > high - low:
-            raise InputError(
-                f"{name} counts in {design.clocks[factor.column].unit}s, so a period of {factor.period:g} is longer "
-                f"than the data. Name the period instead: {quote_all(PERIOD_DAYS)}."
-            )
-        return ()
-    if factor.basis == "poly":
-        centre = (low + high) / 2 if may_centre(design, factor) else 0.0
-        return centre, max(abs(high - centre), abs(low - centre)) or 1.0
-    if low == high:
-        raise InputError(f"{name} has one value in every row, so it cannot carry a curve. Remove it.")
-    if factor.basis == "gaussian":
-        centres = np.linspace(low, high, factor.size).tolist() if factor.size > 1 else [(low + high) / 2]
-        return ((high - low) / max(factor.size - 1, 2 if factor.size == 1 else 1), *centres)
-    distinct = design.measure(factor, profile.distinct[factor.column])
-    if len(distinct) <= factor.size:
-        raise InputError(
-            f"{name} has only {count(len(distinct), 'different value')}, too few for {quote(factor.text())}. "
-            f"Use a size of at most {len(distinct) - 1}."
-        )
-    return (low, *np.quantile(distinct, np.arange(1, factor.size) / factor.size).tolist(), high)
+    distinct = design.measure(factor, profile.distinct[name] if factor.shape.needs_values else np.empty(0))
+    return Extent(name, low, high, distinct, design.unit_of(name), may_centre(design, factor))
 
 
 def may_centre(design: Design, factor: Factor) -> bool:
-    """Centring a polynomial leaves the model the same only if each of its terms is also there without it."""
+    """Centring a factor leaves the model the same only if each of its terms is also there without it."""
     coding = {
         frozenset(term): dict(zip(term, in_full, strict=True))
         for term, in_full in zip(design.formula.terms, design.in_full, strict=True)
@@ -141,17 +135,17 @@ def design_notices(design: Design, profile: Profile) -> tuple[Notice, ...]:
         if span.low in _GAP_CODES and span.high > span.low / 2 and not span.is_date:
             text = (
                 f"{quote(name)} holds {span.low:g}, which is fitted as a number. If it stands for a gap, "
-                "add it to the missing codes in the reading options (`--missing`)."
+                "add it to the missing codes in the reading options."
             )
-            notices.append(Notice(text, "design", warning=True))
+            notices.append(Notice(text, "design", warning=True, flag="--missing"))
     response = design.formula.response.column
     if profile.ranges[response].is_binary:
-        notices.append(Notice(
+        text = (
             f"{quote(response)} has only two values, so this is a linear probability model: a weight is a change in "
             "the probability of the higher value (or of yes). Predictions can fall outside the two values, and "
-            "intervals for single cases mean little. Logistic regression suits such data better.",
-            "design", warning=True,
-        ))  # fmt: skip
+            "intervals for single cases mean little. Logistic regression suits such data better."
+        )
+        notices.append(Notice(text, "design", warning=True))
     return tuple(notices)
 
 

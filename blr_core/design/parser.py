@@ -1,42 +1,50 @@
 """R's formula notation, read by recursive descent. Nothing in the text is ever evaluated."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from blr_core import limits
-from blr_core.design.formula import BARE_NAME, CURVES, PERIOD_DAYS, TRANSFORMS, Factor, Formula, Term, tidy_terms
-from blr_core.notices import InputError, quote
+from blr_core.design.formula import BARE_NAME, TRANSFORMS, Factor, Formula, Term, tidy_terms
+from blr_core.design.shapes import SHAPES, Shape
+from blr_core.notices import InputError, listing, quote
 
 _TOKEN = re.compile(
     rf"""\s*(?:(?P<name>{BARE_NAME})|`(?P<odd>(?:[^`]|``)+)`|"(?P<text>(?:[^"]|"")*)"|'(?P<single>[^']*)'
     |(?P<number>[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?|\.[0-9]+)|(?P<symbol>\*\*|\S))""",
     re.X,
 )
-_USAGE = {
-    "poly": "poly(x, 2)", "spline": "spline(x, 4)", "gaussian": "gaussian(x, 9)", "fourier": "fourier(x, 12, 2)",
-    "C": 'C(x, "baseline")', "log": "log(x)", "sqrt": "sqrt(x)",
-}  # fmt: skip
 _DEEPEST = 20
 _INTERCEPT: Term = ()
 
 
-def parse_formula(text: str, others: Callable[[str], Sequence[str]] = lambda response: ()) -> Formula:
-    """`others(response)` lists the columns that `.` stands for."""
+class Vocabulary:
+    """What the names in a formula mean. This one knows no table, and takes every name as it is spelt."""
+
+    def others(self, response: str) -> Sequence[str]:
+        """The columns that `.` stands for."""
+        return ()
+
+    def column(self, name: str, must_exist: bool) -> str:
+        """The column that a name means."""
+        return name
+
+
+def parse_formula(text: str, vocabulary: Vocabulary | None = None) -> Formula:
     if not isinstance(text, str):
         raise InputError("The formula must be text, such as `y ~ x + group`.")
     if len(text) > limits.FORMULA_CHARACTERS:
         raise InputError(f"The formula is over {limits.FORMULA_CHARACTERS:,} characters. Use `.` for all columns.")
     if "~" not in text:
         raise InputError("A formula needs `~` between the response and the predictors, as in `y ~ x + group`.")
-    return _Parser(text, others).formula()
+    return _Parser(text, vocabulary or Vocabulary()).formula()
 
 
 class _Parser:
-    def __init__(self, text: str, others: Callable[[str], Sequence[str]]) -> None:
+    def __init__(self, text: str, vocabulary: Vocabulary) -> None:
         found = _TOKEN.finditer(text.rstrip().replace("−", "-") if "`" not in text else text.rstrip())
         self._tokens = [(token.lastgroup or "", token[token.lastgroup or 0]) for token in found][::-1]
-        self._others = others
+        self._vocabulary = vocabulary
         self._order: dict[Factor, int] = {}
         self._intercept = True
         self._response = ""
@@ -45,7 +53,7 @@ class _Parser:
         if self._accept("~"):
             raise InputError("Name the response before `~`, as in `y ~ x`.")
         response = self._factor()
-        if response.basis or response.transform == "sqrt":
+        if not response.is_straight or response.transform == "sqrt":
             raise InputError("The response must be a column or the `log` of one, as in `log(y) ~ x`.")
         self._response = response.column
         self._expect("~")
@@ -81,7 +89,7 @@ class _Parser:
     def _sum(self, depth: int) -> list[Term]:
         if depth > _DEEPEST:
             raise InputError("The formula has too many nested brackets. Simplify it.")
-        terms: dict[frozenset[Factor], Term] = {}
+        terms: dict[frozenset[object], Term] = {}
         adding = not self._accept("-")
         while True:
             if self._tokens[-1:] == [("number", "0")]:
@@ -92,10 +100,15 @@ class _Parser:
             if operand == [_INTERCEPT]:
                 self._intercept = adding
             for term in operand:
+                # A name that is taken away never reaches the fit, which would otherwise say that it is unknown.
+                key = frozenset(
+                    (self._vocabulary.column(each.column, must_exist=not adding), each.transform, each.shape)
+                    for each in term
+                )
                 if adding:
-                    terms.setdefault(frozenset(term), term)
+                    terms.setdefault(key, term)
                 else:
-                    terms.pop(frozenset(term), None)
+                    terms.pop(key, None)
             _bound(len(terms))
             if not ((adding := self._accept("+")) or self._accept("-")):
                 return list(terms.values())
@@ -124,7 +137,10 @@ class _Parser:
         if self._tokens[-1:] == [("number", "1")]:
             self._tokens.pop()
             return [_INTERCEPT]
-        factors = [Factor(name) for name in self._others(self._response)] if self._accept(".") else [self._factor()]
+        if self._accept("."):
+            factors = [Factor(name) for name in self._vocabulary.others(self._response)]
+        else:
+            factors = [self._factor()]
         for factor in factors:
             self._order.setdefault(factor, len(self._order))
         return [(factor,) for factor in factors]
@@ -135,49 +151,49 @@ class _Parser:
         kind, name = self._tokens.pop()
         if kind == "odd" or not self._accept("("):
             return Factor(name.replace("``", "`"))
-        if name not in _USAGE:
+        if name not in (*TRANSFORMS, *SHAPES):
             raise InputError(
-                f"Formulas have no function {quote(name)}. Use log, sqrt, poly, spline, gaussian, fourier or C; "
+                f"Formulas have no function {quote(name)}. They have {listing([*TRANSFORMS, *SHAPES], 20)}; "
                 "if this is a column's name, put backticks around all of it."
             )
-        misuse = InputError(f"Write {quote(name)} like this: {quote(_USAGE[name])}.")
+        shape = SHAPES.get(name, Shape)
+        misuse = InputError(f"Write {quote(name)} like this: {quote(shape.usage or f'{name}(x)')}.")
         inner = self._factor(depth + 1) if depth < 2 else None
-        if inner is None or inner.basis or (inner.transform and name not in CURVES):
+        if inner is None or not inner.is_straight or (inner.transform and (name in TRANSFORMS or shape.is_category)):
             raise misuse
-        arguments = []
-        while self._accept(","):
-            if self._tokens[-2:-1] == [("symbol", "=")]:
-                del self._tokens[-2:]
-            minus = "-" if self._accept("-") else ""
-            if not self._tokens or self._tokens[-1][0] == "symbol":
-                raise misuse
-            kind, value = self._tokens.pop()
-            arguments.append(minus + (value.replace('""', '"') if kind == "text" else value))
-        self._expect(")")
         try:
-            return _call(name, inner, arguments)
+            arguments = self._arguments(shape)
+            self._expect(")")
+            parsed = shape.parse(arguments)
         except InputError:
             raise
         except ValueError:
             raise misuse from None
+        return replace(inner, transform=name) if name in TRANSFORMS else replace(inner, shape=parsed)
 
+    def _arguments(self, shape: type[Shape]) -> list[str]:
+        """In the order of the shape's parameters. As in R, those with no name fill the places that are left."""
+        unnamed, named = list[str](), dict[int, str]()
+        while self._accept(","):
+            if self._tokens[-2:-1] != [("symbol", "=")]:
+                unnamed.append(self._value())
+                continue
+            name = self._tokens.pop()[1]
+            self._expect("=")
+            places = [place for place, names in enumerate(shape.parameters) if name.lower() in names]
+            if not places or places[0] in named:
+                raise ValueError
+            named[places[0]] = self._value()
+        for place in sorted(named):
+            unnamed.insert(place, named[place])
+        return unnamed
 
-def _call(name: str, inner: Factor, arguments: list[str]) -> Factor:
-    if name in TRANSFORMS and not arguments:
-        return replace(inner, transform=name)
-    if name == "C" and len(arguments) <= 1:
-        return replace(inner, basis=name, baseline=arguments[0] if arguments else None)
-    if name not in CURVES or len(arguments) != 1 + (name == "fourier"):
-        raise ValueError
-    size, most = int(arguments[-1]), limits.POLYNOMIAL_DEGREE if name == "poly" else limits.CURVE_SIZE
-    if not 1 <= size <= most:
-        raise InputError(f"The size of {quote(name)} must be from 1 to {most}, not {size}.")
-    period: float | str | None = None
-    if name == "fourier":
-        period = arguments[0] if arguments[0] in PERIOD_DAYS else float(arguments[0])
-        if isinstance(period, float) and not 1e-100 < period < 1e100:
-            raise InputError("The period of `fourier` must be a positive number, or for dates a word such as `year`.")
-    return replace(inner, basis=name, size=size, period=period)
+    def _value(self) -> str:
+        minus = "-" if self._accept("-") else ""
+        if not self._tokens or self._tokens[-1][0] == "symbol":
+            raise ValueError
+        kind, value = self._tokens.pop()
+        return minus + (value.replace('""', '"') if kind == "text" else value)
 
 
 def _bound(terms: int) -> None:

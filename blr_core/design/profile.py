@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from blr_core import limits
-from blr_core.design.formula import Formula
 from blr_core.design.rows import Rows
 from blr_core.notices import InputError, quote
+from blr_core.rounding import outward
 
 _DISTINCT_KEPT = 4096
 
@@ -27,6 +27,12 @@ class Range:
     @property
     def is_binary(self) -> bool:
         return self.whole and self.high - self.low == 1
+
+    @property
+    def rounded(self) -> "Range":
+        """With its ends moved outward to round values, as a model file stores it."""
+        low, high = outward(self.low, self.high)
+        return replace(self, low=low, high=high)
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,7 @@ class Profile:
         """A category's commonest level; otherwise the mean, rounded to what the range makes meaningful."""
         if name in self.levels:
             return min(self.levels[name], key=lambda level: (-self.levels[name][level], level))
-        span = self.ranges[name]
+        span = self.ranges[name].rounded
         if span.is_binary or (span.is_date and span.high - span.low > 3):
             return float(round(span.mean))
         if span.high == span.low or span.is_date:
@@ -69,12 +75,12 @@ class Profile:
         return rounded if span.low < rounded < span.high else span.mean
 
 
-def profile_of(rows: Rows, formula: Formula) -> Profile:
+def profile_of(rows: Rows) -> Profile:
     """Without the means, which a design does not need: `with_means` adds them."""
     if not len(rows):
         return Profile(0, {}, {})
     ranges, levels, distinct = {}, {}, {}
-    splined = {factor.column for factor in formula.factors if factor.basis == "spline"}
+    splined = {factor.column for factor in rows.formula.factors if factor.shape.needs_values}
     for name, column in rows.values.items():
         values = column[rows.at()]
         if name in rows.labels:
@@ -119,7 +125,13 @@ def _sample(values: np.ndarray) -> np.ndarray:
     distinct = np.unique(values.astype(float))
     if len(distinct) <= _DISTINCT_KEPT:
         return distinct
-    hashes = distinct.view(np.uint64)
+    return np.sort(distinct[np.argpartition(scrambled(distinct.view(np.uint64)), _DISTINCT_KEPT)[:_DISTINCT_KEPT]])
+
+
+def scrambled(bits: np.ndarray) -> np.ndarray:
+    """A hash of each 64-bit number. Model files depend on it."""
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        hashes = (hashes ^ hashes >> np.uint64(31)) * np.uint64(multiplier)
-    return np.sort(distinct[np.argpartition(hashes, _DISTINCT_KEPT)[:_DISTINCT_KEPT]])
+        shifted = bits >> np.uint64(31)
+        shifted ^= bits
+        bits = np.multiply(shifted, np.uint64(multiplier), out=shifted)
+    return bits

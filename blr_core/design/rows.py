@@ -31,6 +31,7 @@ class Rows:
     """Whole columns under the formula's names: numbers, days, or codes into `labels`. Nothing is copied."""
 
     table: Table
+    formula: Formula
     values: dict[str, np.ndarray] = field(default_factory=dict)
     labels: dict[str, list[str]] = field(default_factory=dict)
     dates: set[str] = field(default_factory=set)
@@ -70,13 +71,12 @@ class Rows:
             codes[problem.rows] = code
         return codes, ["", *(f"{problem.column} {problem.reason}" for problem in self.problems)]
 
-    @property
-    def left_out(self) -> RowNotes:
+    def unusable(self, outcome: str = "Left out") -> RowNotes:
         """Each unusable row, under the first reason that applies to it."""
         row_notes = RowNotes()
         codes = self.reasons()[0] if self.problems else None
         for code, problem in enumerate(self.problems, 1):
-            text = f"Left out because {quote(problem.column)} {problem.reason}"
+            text = f"{outcome} because {quote(problem.column)} {problem.reason}"
             remark = Notice(text, "rows", warning=problem.reason != "is blank")
             row_notes += RowNotes.of(remark, self.table.lines[codes == code])
         return row_notes
@@ -102,7 +102,8 @@ class Rows:
         if self.table.reading.columns[self.table.find(name)].has_words:
             raise InputError(
                 f"{quote(name)} was read as numbers, so its words became gaps. To keep them as levels, "
-                "change the column's type to category (`--category`)."
+                "change the column's type to category.",
+                "--category",
             )
         self.refuse(name, "is blank", self.values[name] < 0)
 
@@ -142,17 +143,21 @@ def category_columns(formula: Formula, table: Table) -> set[str]:
     return {
         factor.column
         for factor in formula.factors
-        if factor.basis == "C"
-        or (not (factor.basis or factor.transform) and table.kind(table.find(factor.column)) in ("category", "text"))
+        if factor.shape.is_category
+        or (
+            factor.is_straight
+            and not factor.transform
+            and table.kind(table.find(factor.column)) in ("category", "text")
+        )
     }
 
 
 def gather(
     table: Table, formula: Formula, precision: Precision | None, categories: set[str], response: bool = True
 ) -> Rows:
-    rows = Rows(table)
+    rows = Rows(table, formula)
     transforms: dict[str, set[str | None]] = {}
-    for factor in [formula.response] * response + formula.factors:
+    for factor in [formula.response, *formula.factors] if response else formula.factors:
         transforms.setdefault(factor.column, set()).add(factor.transform)
     for name in transforms:
         (rows.add_category if name in categories else rows.add_measure)(name)

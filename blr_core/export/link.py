@@ -5,7 +5,6 @@ import binascii
 import zlib
 
 from blr_core import limits
-from blr_core.model.document import from_json, to_json
 from blr_core.model.model import Model
 from blr_core.notices import InputError
 
@@ -13,11 +12,11 @@ PARAMETER = "model"
 _LARGEST_UNPACKED = 500_000
 
 
-def link_to(model: Model, address: str) -> str:
-    """The Weights page of the app at `address`, with this model."""
-    text = to_json(model).encode()
+def link_to(model: Model, address: str, level: float = 0.95) -> str:
+    """The Weights page of the app at `address`, with this model and credible level."""
+    text = model.to_json().encode()
     token = base64.urlsafe_b64encode(zlib.compress(text, 9)).decode().rstrip("=")
-    link = f"{address.strip().rstrip('/')}/weights?{PARAMETER}={token}"
+    link = f"{address.strip().rstrip('/')}/weights?{PARAMETER}={token}&level={level:g}"
     if len(link) > limits.LINK_CHARACTERS or len(text) > _LARGEST_UNPACKED or len(model.names) > limits.LINK_WEIGHTS:
         raise InputError(
             f"This model is too large for a link, which is safe up to {limits.LINK_CHARACTERS:,} characters. "
@@ -40,4 +39,4 @@ def model_in(token: str) -> Model:
         raise too_large
     if not inflater.eof:
         raise InputError(f"This link is damaged or cut short, as email can do to long links. {remedy}")
-    return from_json(text, limits.LINK_WEIGHTS)
+    return Model.from_json(text, limits.LINK_WEIGHTS)

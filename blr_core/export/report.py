@@ -1,7 +1,9 @@
 """One HTML file that opens offline, with the pages' own sentences, tables and figures."""
 
+import hashlib
 import operator
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -12,13 +14,13 @@ from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from blr_core.answers.bands import default_view, points_of
-from blr_core.answers.effects import effects_of
+from blr_core.answers.effects import by_clarity, effects_of
 from blr_core.checks.loo import leave_one_out
 from blr_core.comparison.bayes_factors import by_width, closest_rival
 from blr_core.figures import bands, checks, evidence, weights
 from blr_core.figures.theme import CONFIG, Figure
 from blr_core.narrative import about_cases, about_fit, about_rivals, tables
-from blr_core.narrative.methods import methods_paragraph, prior_phrase
+from blr_core.narrative.methods import methods_paragraph
 from blr_core.notices import InputError, Notice, pieces, quote
 from blr_core.study.choices import Choices
 from blr_core.study.study import Fit, Run, comparison_of, scoring_of, search_of
@@ -46,7 +48,7 @@ class Report:
             "Checks": self._checks(),
             "Bayes factors": self._rivals(),
             "All subsets": self._subsets(),
-            "Methods": iter([self.methods()]),
+            "Methods": iter([self.methods(with_comparisons=True)]),
         }
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         environment.filters["prose"] = _prose
@@ -54,32 +56,47 @@ class Report:
         filled = {
             title: [(type(part).__name__, part) for part in _explained(parts)] for title, parts in sections.items()
         }
-        return template.render(name=self.name, sections=filled, config=CONFIG, plotly=Markup(get_plotlyjs()))
+        return template.render(
+            name=self.name, mark=self.mark, sections=filled, config=CONFIG, plotly=Markup(get_plotlyjs())
+        )
 
-    def methods(self) -> str:
+    @property
+    def mark(self) -> str:
+        """A line of the report by which a later run of the same analysis knows it for its own."""
+        subject = repr((self.name, self.fit.model.formula)).encode(errors="replace")
+        return Markup('<meta name="analysis" content="{}">').format(hashlib.sha256(subject).hexdigest()[:16])
+
+    def methods(self, with_comparisons: bool) -> str:
         """It mentions only the analyses that can be carried out."""
         model, comparing, scoring, search = self.fit.model, self.choices.comparing, None, None
         rows = model.n_rows
-        try:
-            rows = comparison_of(self.fit, comparing, self.run)[1].attrs["n_rows"]
-            scoring = scoring_of(model, comparing)
-            search = search_of(model, comparing, self.run) if comparing.search else None
-        except InputError:
-            pass
-        return methods_paragraph(model, self.level, self.fit.verdicts, scoring, rows, search)
+        with suppress(InputError):
+            if with_comparisons:
+                table = comparison_of(self.fit, comparing, self.run)[1]
+                if table["log_bayes_factor"].count() > 1:
+                    rows, scoring = table.attrs["n_rows"], scoring_of(model, comparing)
+                search = search_of(model, comparing, self.run) if comparing.search else None
+        return methods_paragraph(self.fit, self.level, scoring, rows, search)
 
     def _data(self) -> Iterator[Part]:
         model, choices = self.fit.model, self.choices
         yield f"{quote(model.formula)}. {about_fit.fit_sentence(model)}"
         yield from model.notices
-        yield from (about_fit.filter_sentence(self.fit.table, each) for each in choices.filters if self.fit.table)
+        if model.filters:
+            yield f"Only rows where {about_fit.filters_phrase(model)} are used."
         if choices.left_out:
             yield f"The lines left out by choice are {', '.join(map(str, choices.left_out))}."
-        yield from (f"The rows of {quote(batch.file.name)} were added." for batch in choices.batches)
+        for batch in choices.batches:
+            but = f", but for lines {', '.join(map(str, batch.left_out))}" if batch.left_out else ""
+            yield f"The {'new rows' if batch.new_only else 'rows'} of {quote(batch.file.name)} were added{but}."
 
     def _weights(self) -> Iterator[Part]:
         model, level = self.fit.model, self.level
-        yield from (about_fit.effect_sentence(model, each, level) for each in effects_of(model)[:_MOST_SENTENCES])
+        effects = self.run(effects_of, model)
+        if len(effects) > _MOST_SENTENCES:
+            yield f"These are the {_MOST_SENTENCES} clearest of {len(effects):,} effects."
+            effects = by_clarity(effects)[:_MOST_SENTENCES]
+        yield from (about_fit.effect_sentence(model, effect, level) for effect in effects)
         yield about_fit.noise_sentence(model, level)
         yield weights.forest_figure(model, level, common_scale=False)
         yield tables.weights_table(model.summary(level), level)
@@ -93,15 +110,17 @@ class Report:
 
     def _prior(self) -> Iterator[Part]:
         model = self.fit.model
-        yield f"**{model.prior.title}**: {prior_phrase(model.prior)}."
+        yield f"**{model.prior.title}**: {model.prior.phrase}."
         yield tables.influence_table(model, self.level)
 
     def _checks(self) -> Iterator[Part]:
-        for verdict in self.fit.verdicts:
-            yield Notice(f"**{verdict.check}.** {verdict.text}", "check", verdict.failed)
-        if self.fit.table is None:
+        if self.fit.table is None or self.fit.checks is None:
             raise InputError("Checks need the rows, which a model file does not hold.")
-        loo = self.run(leave_one_out, self.fit.model, self.fit.table)
+        for verdict in self.fit.checks.verdicts:
+            yield Notice(f"**{verdict.check}.** {verdict.text}", "check", verdict.failed)
+        if untold := about_fit.untold_sentence(self.fit.checks.examination):
+            yield untold
+        loo = self.run(leave_one_out, self.fit.of_rows, self.fit.table)
         yield about_fit.check_sentence(loo, self.level)
         yield checks.residual_figure(loo, self.level)
         yield checks.quantile_figure(loo)
@@ -132,15 +151,16 @@ def _explained(parts: Iterator[Part]) -> Iterator[Part]:
     try:
         yield from parts
     except InputError as error:
-        yield str(error)
+        yield error.text
 
 
 def _prose(sentence: object) -> Markup:
     """A sentence's code spans and bold stretches as HTML, with all else escaped."""
     parts, is_bold = [], False
-    for text, is_span in pieces(str(sentence)):
+    for text, is_span in pieces(sentence.text if isinstance(sentence, Notice) else str(sentence)):
         for place, stretch in enumerate([text] if is_span else text.split("**")):
-            is_bold ^= place > 0
+            if place > 0:
+                is_bold = not is_bold
             piece = Markup("<code>{}</code>").format(stretch) if is_span else escape(stretch)
             parts.append(Markup("<b>{}</b>").format(piece) if is_bold else piece)
     return Markup().join(parts)

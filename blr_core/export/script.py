@@ -18,25 +18,24 @@ def script_of(study: Study, fit: Fit, level: float) -> str:
     choices, model = study.choices, fit.model
     prior = f"blr.priors.{model.prior!r}"
     weights = {"row_weights": choices.row_weights} if choices.row_weights else {}
-    lines = ["import blr_core as blr", ""]
+    lines, updates = ["import blr_core as blr", ""], list(_updates(study))
     if isinstance(study.source, Model):
         lines.append(f"model = blr.load({study.name if study.name.endswith('.json') else 'model.json'!r})")
+        if updates:
+            lines.append(f"if model.n_rows != {model.n_rows}:  # Otherwise this is the file as saved after the update.")
+        lines += [f"    {line}" for line in updates]
         settled = study.source.prior == model.prior
     else:
         sample = sample_of(study.source)
         source = f"blr.SAMPLES[{sample.title!r}].file" if sample else repr(study.name)
         lines.append(f"table = {_call('blr.read_table', source, **_changed(choices.options))}")
-        lines += _filtered("table", choices.filters)
+        lines += _filtered(choices.filters)
         if choices.left_out:
             lines.append(f"table = table.without_lines({list(choices.left_out)})")
         stated = [f"prior={prior}"] if not choices.batches and model.prior != Automatic() else []
-        lines.append(f"model = {_call('blr.fit', 'table', repr(model.formula), *stated, **weights)}")
+        call = _call("blr.fit", "table", repr(model.formula), *stated, **weights, family=model.family.name)
+        lines += [f"model = {call}", *updates]
         settled = bool(stated) or model.prior == Automatic()
-    for batch in choices.batches:
-        read = _call("blr.read_table", repr(batch.file.name), "like=model.habits", **_changed(batch.options))
-        lines += [f"batch = {read}", *_filtered("batch", choices.filters)]
-        extras = ({"forget": batch.forget} if batch.forget < 1 else {}) | ({"force": True} if batch.force else {})
-        lines.append(f"model = {_call('model.update', 'batch', **extras)}")
     if not settled:
         lines.append(f"model = model.with_prior({prior})")
     lines.append(f"print(model.summary({level!r}).to_string(float_format='{{:.10g}}'.format))")
@@ -45,11 +44,30 @@ def script_of(study: Study, fit: Fit, level: float) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _filtered(table: str, filters: tuple[Filter, ...]) -> Iterator[str]:
+def _updates(study: Study) -> Iterator[str]:
+    """The model applies its own filters. Files that were uploaded under one name are given different ones."""
+    names = {study.name: study.source}
+    for place, batch in enumerate(study.choices.batches, 1):
+        name = batch.file.name
+        if names.setdefault(name, batch.file) != batch.file:
+            name = f"added_{place}_{name}"
+            yield f"# Added file {place} has the name of an earlier one. Save it under the name on the next line."
+        yield f"batch = {_call('blr.read_table', repr(name), 'like=model.habits', **_changed(batch.options))}"
+        if batch.new_only and batch.left_out:
+            yield "batch = model.addition(batch).new_part()"
+        if batch.left_out:
+            yield f"batch = batch.without_lines({list(batch.left_out)})"
+        extras: dict[str, object] = {name: True for name in ("force", "new_only") if getattr(batch, name)}
+        if batch.forget < 1:
+            extras["forget"] = batch.forget
+        yield f"model = {_call('model.update', 'batch', **extras)}"
+
+
+def _filtered(filters: tuple[Filter, ...]) -> Iterator[str]:
     for each in filters:
         ends = {end: value for end, value in (("low", each.low), ("high", each.high)) if math.isfinite(value)}
         rule = ends if each.among is None else {"among": list(each.among)}
-        yield f"{table} = {_call(f'{table}.where', repr(each.column), **rule)}"
+        yield f"table = {_call('table.where', repr(each.column), **rule)}"
 
 
 def _comparisons(study: Study, model: Model, weights: dict[str, str]) -> list[str]:

@@ -112,8 +112,10 @@ def calibration_figure(
 
 def prior_figure(model: Model, view: View, points: Points | None, level: float) -> Figure:
     """Curves drawn from the prior, over the data. Under a log, the prior spans orders of magnitude."""
-    result = _figure(model, view, bands(model, view, level, _PRIOR_CURVES, model.prior_picture), points, level, PRIOR)
-    result["layout"]["yaxis"]["type"] = "log" if model.design.is_logged else "linear"
+    result = _figure(
+        model, view, bands(model, view, level, _PRIOR_CURVES, model.solution.prior_picture), points, level, PRIOR
+    )
+    result["layout"]["yaxis"]["type"] = model.link.axis
     return result
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from blr_core.answers.bands import MOST_POINTS, spread_evenly
 from blr_core.batches.forecast import BatchForecast
@@ -11,11 +10,10 @@ from blr_core.checks.loo import LeaveOneOut
 from blr_core.figures import theme
 from blr_core.figures.bands import along_axis, jittered, response_axis
 from blr_core.figures.theme import DATA, MARKED, POSTERIOR, Figure, Trace, axis, plain
-from blr_core.inference.student import reach
 from blr_core.model.model import Model
-from blr_core.narrative.numbers import percent
+from blr_core.rounding import percent
 
-MOST_ARRIVALS = 300
+MOST_FORECASTS = 300
 _LEVELS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 _HEIGHT = 340
 
@@ -41,8 +39,8 @@ def coverage_figure(loo: LeaveOneOut) -> Figure:
 
 
 def predicted_figure(loo: LeaveOneOut) -> Figure:
-    shown, units = _shown(loo), loo.model.design.to_response_units
-    predicted, observed = units(loo.predicted.centre[shown]), units(loo.observed[shown])
+    shown, units = _shown(loo), loo.model.link.inverse
+    predicted, observed = units(loo.expected[shown]), units(loo.observed[shown])
     traces = [theme.row_dots(predicted, observed, loo.rows.lines[shown]), _diagonal(observed, "Perfect prediction")]
     return theme.figure(traces, _HEIGHT, xaxis=axis("Predicted from the other rows"), yaxis=response_axis(loo.model))
 
@@ -52,7 +50,7 @@ def quantile_figure(loo: LeaveOneOut) -> Figure:
     residuals = np.sort(loo.residuals[loo.scored])
     total, ends = len(residuals), np.arange(min(len(residuals), 200))
     ranks = np.unique(np.concatenate([ends, total - 1 - ends, np.linspace(0, total - 1, 800).astype(int)]))
-    expected = special.stdtrit(loo.predicted.dof, (ranks + 0.5) / total)
+    expected = loo.predicted.standard.quantile((ranks + 0.5) / total)
     traces = [theme.dots(expected, residuals[ranks], DATA), _diagonal(expected, "As assumed")]
     return theme.figure(traces, _HEIGHT, xaxis=axis("Expected residual (Q–Q)"), yaxis=axis("Sorted residual"))
 
@@ -66,9 +64,9 @@ def residual_figure(loo: LeaveOneOut, level: float, column: str | None = None, b
     elif by_order:
         x, x_axis = lines, axis("Line in the file")
     else:
-        x = loo.predicted.centre[shown]
+        x = loo.expected[shown]
         x_axis = axis(f"Predicted {plain(model.design.formula.response.label, 40)}")
-    edge = float(reach(loo.predicted.dof, level))
+    edge = loo.reach(level)
     zone = {"type": "rect", "xref": "x domain", "x0": 0, "x1": 1, "y0": -edge, "y1": edge, "layer": "below"}
     look = {"fillcolor": theme.faint(POSTERIOR, 0.12), "line": {"width": 0}, "showlegend": True}
     shapes = [zone | look | {"name": f"{percent(level)} should fall here"}, theme.rule(y=0)]
@@ -76,10 +74,10 @@ def residual_figure(loo: LeaveOneOut, level: float, column: str | None = None, b
     return theme.figure(traces, _HEIGHT, xaxis=x_axis, yaxis=axis("Scaled residual"), shapes=shapes, showlegend=True)
 
 
-def arrival_figure(model: Model, arrival: BatchForecast, level: float) -> Figure:
-    shown, units = spread_evenly(len(arrival.lines), MOST_ARRIVALS), model.design.to_response_units
-    lines, observed, inside = arrival.lines[shown], units(arrival.observed[shown]), arrival.inside(level)[shown]
-    edges = [units(edge) for edge in arrival.forecast[shown].interval(level)]
+def batch_figure(model: Model, batch: BatchForecast, level: float) -> Figure:
+    shown, units = spread_evenly(len(batch.lines), MOST_FORECASTS), model.link.inverse
+    lines, observed, inside = batch.lines[shown], units(batch.observed[shown]), batch.inside(level)[shown]
+    edges = [units(edge) for edge in batch.forecast[shown].interval(level)]
     width = float(np.clip(250 / len(shown), 1, 8))
     traces = [
         theme.whiskers(lines, edges, theme.faint(POSTERIOR, 0.45), width, f"Forecast ({percent(level)})"),

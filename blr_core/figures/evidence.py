@@ -8,7 +8,7 @@ from blr_core.comparison.bayes_factors import WIDTHS
 from blr_core.comparison.search import Search
 from blr_core.figures import theme
 from blr_core.figures.theme import DATA, POSTERIOR, PRIOR, Figure, axis
-from blr_core.narrative.numbers import chance, factor
+from blr_core.rounding import chance, factor
 
 _BEST = 15
 

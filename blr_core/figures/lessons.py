@@ -8,7 +8,7 @@ from blr_core.figures import theme
 from blr_core.figures.panels import Panels
 from blr_core.figures.theme import CLEAR, DATA, GROUPS, MARKED, POSTERIOR, PRIOR, Figure, Trace, axis
 from blr_core.figures.weights import density_axis, density_traces
-from blr_core.inference.student import StudentT
+from blr_core.inference.distribution import Distribution
 from blr_core.lessons import examples as lessons
 from blr_core.lessons.examples import Example, predicted
 from blr_core.notices import count
@@ -21,8 +21,8 @@ def _points(example: Example, seen: int | None = None) -> Trace:
     return theme.dots(example.x[:seen], example.y[:seen], DATA, size=7)
 
 
-def _band(x: np.ndarray, outcome: StudentT, name: str | None = None, colour: str = POSTERIOR) -> list[Trace]:
-    return [theme.ribbon(x, outcome.interval(0.95), colour, 0.2), theme.line(x, outcome.centre, colour, name)]
+def _band(x: np.ndarray, outcome: Distribution, name: str | None = None, colour: str = POSTERIOR) -> list[Trace]:
+    return [theme.ribbon(x, outcome.interval(0.95), colour, 0.2), theme.line(x, outcome.mean, colour, name)]
 
 
 def _surface(x: np.ndarray, y: np.ndarray, heights: np.ndarray, colour: str) -> Trace:
@@ -35,8 +35,8 @@ def shrinking_figure(penalty: float) -> Figure:
     loose, tight = lessons.shrinking(penalty)
     traces = [
         theme.ribbon(_X, predicted(tight.last, _X, new=False).interval(0.95), POSTERIOR, 0.2, "Posterior (95%)"),
-        theme.line(_X, predicted(tight.last, _X).centre, POSTERIOR, "Ridge = MAP"),
-        theme.line(_X, predicted(loose.last, _X).centre, MARKED, "Least squares"),
+        theme.line(_X, predicted(tight.last, _X).mean, POSTERIOR, "Ridge = MAP"),
+        theme.line(_X, predicted(loose.last, _X).mean, MARKED, "Least squares"),
         theme.line(_X, _SINE, DATA, "Truth", 1, "dot"),
         _points(tight),
     ]
@@ -69,9 +69,9 @@ def curve_figure(alpha: float, beta: float) -> Figure:
             return name if is_first else None
 
         traces = [
-            theme.ribbon(_X, (new.centre - new.sd, new.centre + new.sd), POSTERIOR, 0.15, named("Mean ± 1 SD")),
+            theme.ribbon(_X, (new.mean - new.sd, new.mean + new.sd), POSTERIOR, 0.15, named("Mean ± 1 SD")),
             theme.strands(_X, model.posterior.draw(model.design.matrix({"x": _X}), 5), POSTERIOR, named("Draws")),
-            theme.line(_X, new.centre, POSTERIOR, width=2.5),
+            theme.line(_X, new.mean, POSTERIOR, width=2.5),
             theme.line(_X, _SINE, MARKED, named("Truth"), 1.5, "dot"),
             _points(example, seen),
         ]
@@ -125,7 +125,7 @@ def occam_figure(points: int, degree: int) -> Figure:
 def kernel_figure(length: float) -> Figure:
     x = np.linspace(-0.4, 1.4, 121)
     example, views = lessons.kernel_views(length, x)
-    rings = theme.dots(x[::5], views["kernel"].centre[::5], MARKED, "From the kernel", 9)
+    rings = theme.dots(x[::5], views["kernel"].mean[::5], MARKED, "From the kernel", 9)
     rings["marker"] |= {"color": CLEAR, "line": {"color": MARKED, "width": 1.5}}
     panels, y = Panels(), axis(range=[-2.6, 2.6])
     panels.add(

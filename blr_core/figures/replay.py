@@ -13,8 +13,8 @@ from blr_core.figures.bands import along, along_axis, band_traces, jittered, res
 from blr_core.figures.panels import Panels
 from blr_core.figures.theme import CLEAR, DATA, MARKED, POSTERIOR, PRIOR, Figure, Trace, axis, plain
 from blr_core.figures.weights import MOST_PANELS
-from blr_core.narrative.numbers import percent
 from blr_core.narrative.phrases import band_names
+from blr_core.rounding import percent
 
 MOST_POINTS = 1200
 _EARLY_POINTS = 200
@@ -32,18 +32,19 @@ def replay_figure(replay: Replay, view: View, pair: tuple[str, str], level: floa
     cases, rows = cases_along(model, view, x), np.vstack([combination(model, each) for each in pair])
     curves = _CURVES if len(x) < 200 else 1
     most = min(_MOST_FRAMES, _MOST_NUMBERS // ((5 + curves) * len(x) + 100))
-    steps = thinned(replay.first_step, len(replay) - 1, max(most, 5))
+    steps = thinned(replay.track.first_step, len(replay) - 1, max(most, 5))
     posteriors = list(replay.posteriors(steps.tolist()))
     drawn = [band(model, each, cases, view, level, curves) for each in posteriors]
     ellipses = np.array([each.ellipse(rows, level, 41) for each in posteriors])
     # Axes are set from here on, or the first wild steps would leave the rest too small to see.
-    settled = min(np.searchsorted(replay.edges[steps], max(model.n_rows / 25, len(model.names) + 4)), len(steps) - 1)
+    settled = min(
+        np.searchsorted(replay.batches.edges[steps], max(model.n_rows / 25, len(model.names) + 4)), len(steps) - 1
+    )
 
     points, heights = _points(replay, view, steps)
     y_range = theme.padded(heights, *drawn[-1].new, share=0.12)
     ranges = [_steady(each.min(axis=1), each.max(axis=1)) for each in ellipses[settled:].swapaxes(0, 1)]
-    weights = replay.weights[steps]
-    lower, upper = weights.interval(level)
+    lower, upper = replay.track.intervals(steps, level)
     chosen = [model.names.index(each) for each in pair]
     followed = list(dict.fromkeys([*chosen, *clearest_weights(model, MOST_PANELS)]))[:MOST_PANELS]
     spans = {j: _steady(lower[settled:, j], upper[settled:, j]) for j in followed}
@@ -79,8 +80,8 @@ def replay_figure(replay: Replay, view: View, pair: tuple[str, str], level: floa
         places += panels.add(plain(model.names[j], 22), [path, *cursor], 66, x_axis, y_axis)[1:]
 
     labels = [
-        f"{step} · {plain(replay.label(step), 20)}{' · noise assumed' * bool(replay.noise_assumed[step])}"
-        for step in steps
+        f"{step} · {plain(replay.batches.label(step), 20)}{' · noise assumed' if assumed else ''}"
+        for step, assumed in zip(steps, replay.track.noise_assumed[steps], strict=True)
     ]
     result = panels.figure(165, **_controls(labels))
     result["frames"] = [
@@ -91,13 +92,13 @@ def replay_figure(replay: Replay, view: View, pair: tuple[str, str], level: floa
 
 def _points(replay: Replay, view: View, steps: np.ndarray) -> tuple[Trace, np.ndarray]:
     """Each point's colour value is the frame at which it arrives, so a frame need only shift the colour scale."""
-    total = len(replay.order)
+    total = len(replay.batches.order)
     picked = np.union1d(np.arange(min(total, _EARLY_POINTS)), spread_evenly(total, MOST_POINTS))
-    cases = replay.rows.block(replay.order[picked])
+    cases = replay.batches.rows.block(replay.batches.order[picked])
     heights = adjusted(replay.model, view, cases)
     trace = theme.dots(jittered(replay.model, view.along, cases[view.along]), heights, DATA, hoverinfo="skip")
     scale = [[0, trace["marker"]["color"]], [0.5, MARKED], [1, CLEAR]]
-    arrival = np.searchsorted(replay.edges[steps], picked, side="right")
+    arrival = np.searchsorted(replay.batches.edges[steps], picked, side="right")
     return trace | {"marker": trace["marker"] | {"color": arrival, "colorscale": scale}}, heights
 
 

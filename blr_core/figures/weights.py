@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from blr_core.answers.questions import Question
 from blr_core.answers.weights import STRENGTHS, clearest_weights, combination, sensitivity, standardised
+from blr_core.families.links import Link
 from blr_core.figures import theme
 from blr_core.figures.panels import Panels
 from blr_core.figures.theme import POSTERIOR, PRIOR, Figure, Trace, axis, plain
-from blr_core.inference.student import StudentT
+from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
-from blr_core.narrative.numbers import bracketed, percent
+from blr_core.rounding import bracketed, percent
 
 MOST_ROWS = 40
 MOST_PANELS = 12
@@ -21,22 +23,21 @@ def forest_figure(model: Model, level: float, common_scale: bool) -> Figure:
     """On one standardised axis; or raw, each term stretched to its own size and labelled with its numbers."""
     shown = clearest_weights(model, MOST_ROWS)
     raw = model.weights[shown]
-    texts = [bracketed(*row) for row in zip(raw.centre, *raw.interval(level), strict=True)]
+    texts = [bracketed(*row) for row in zip(raw.mean, *raw.interval(level), strict=True)]
     if common_scale:
         drawn, x = standardised(model)[shown], axis("Standard deviations")
     else:
         sizes = np.abs(model.weights.interval(level)).max(axis=0)
         for term, span in model.design.spans.items():
-            if all(factor.basis != "poly" for factor in term):  # Its weights share a unit, as a category's levels do.
+            if all(factor.shape.has_one_unit for factor in term):
                 sizes[span] = sizes[span].max(initial=0)
-        size = sizes[shown]
-        drawn = StudentT(raw.centre / size, raw.scale / size, raw.dof)
+        drawn = raw.times(1 / sizes[shown])
         x = axis("Each term on its own scale", range=[-1.1, 1.1], tickvals=[0], showgrid=False)
     rows = np.arange(len(shown))
     traces = [
         theme.whiskers(rows, drawn.interval(level), POSTERIOR, 2, f"{percent(level)} interval", flat=True),
         theme.whiskers(rows, drawn.interval(0.5), POSTERIOR, 6, "50%", flat=True),
-        theme.dots(drawn.centre, rows, POSTERIOR, size=11, hovertext=texts, hoverinfo="text"),
+        theme.dots(drawn.mean, rows, POSTERIOR, size=11, hovertext=texts, hoverinfo="text"),
     ]
     # Beside labels the zero line comes in pieces, since on a narrow screen it would strike them through.
     zero = [theme.rule(x=0) | {"y0": row - 0.12, "y1": row + 0.42, "yref": "y"} for row in rows.tolist()]
@@ -44,17 +45,17 @@ def forest_figure(model: Model, level: float, common_scale: bool) -> Figure:
     notes = [
         {"text": text, "x": 1.1 if side > 0 else -1.1, "xanchor": "right" if side > 0 else "left", "y": row}
         | {"yshift": 14, "showarrow": False, "font": {"size": 12}}
-        for row, (text, side) in enumerate(zip(texts, drawn.centre, strict=True))
+        for row, (text, side) in enumerate(zip(texts, drawn.mean, strict=True))
         if not common_scale
     ]
     names, height = [model.names[j] for j in shown], 110 + len(shown) * (32 if common_scale else 42)
     return theme.figure(traces, height, xaxis=x, yaxis=theme.rows_axis(names), shapes=shapes, annotations=notes)
 
 
-def _span(outcome: StudentT, level: float = 0.999) -> np.ndarray:
+def _span(outcome: Distribution, level: float = 0.999) -> np.ndarray:
     """Where to evaluate a density. Heavy tails would otherwise leave the peak a sliver."""
-    half = min(outcome.interval(level)[1] - outcome.centre, 7 * outcome.scale)
-    return outcome.centre + np.linspace(-half, half, 161)
+    half = min(outcome.interval(level)[1] - outcome.median, 7 * outcome.spread)
+    return outcome.median + np.linspace(-half, half, 161)
 
 
 def density_traces(x: np.ndarray, heights: np.ndarray, colour: str, name: str | None) -> list[Trace]:
@@ -66,50 +67,72 @@ def density_axis(**settings: Any) -> dict[str, Any]:
     return axis(showticklabels=False, showgrid=False, rangemode="tozero", **settings)
 
 
-def _against_prior(model: Model, row: np.ndarray, named: bool, also: Sequence[float] = ()) -> list[Trace]:
+def _worded(outcome: Distribution, x: np.ndarray, link: Link, is_change: bool) -> tuple[np.ndarray, np.ndarray]:
+    """A density moved from the model's scale to the response's units, or to those of a change in it."""
+    with np.errstate(over="ignore"):
+        heights = np.exp(np.minimum(outcome.log_density(x) - link.log_stretch(x), 700))
+    return link.change(x) if is_change else link.inverse(x), heights
+
+
+def _against_prior(
+    before: Distribution | None, after: Distribution, link: Link, named: bool, also: Sequence[float] = ()
+) -> list[Trace]:
     """The view is the posterior's, and takes in the prior as well where that leaves the posterior visible."""
-    after = model.posterior.combine(row)[0]
-    before = model.prior_picture.combine(row)[0] if model.prior_picture else None
     ends = [_span(after), also]
-    if before is not None and np.ptp(np.append(_span(before, 0.99), after.centre)) < 80 * after.scale:
+    if before is not None and np.ptp(np.append(_span(before, 0.99), after.median)) < _prior_reach(after, link):
         ends.append(_span(before, 0.99))
-    x = np.union1d(np.linspace(*theme.padded(*ends), 161), _span(after))  # type: ignore[call-overload]
-    traces = [] if before is None else density_traces(x, before.density(x), PRIOR, "Prior" if named else None)
-    return traces + density_traces(x, after.density(x), POSTERIOR, "Posterior" if named else None)
+    low, high = theme.padded(*ends)
+    x, traces = np.union1d(np.linspace(low, high, 161), _span(after)), list[Trace]()
+    for outcome, colour, name in ((before, PRIOR, "Prior"), (after, POSTERIOR, "Posterior")):
+        if outcome is not None:
+            traces += density_traces(*_worded(outcome, x, link, is_change=True), colour, name if named else None)
+    return traces
 
 
-def weight_figure(model: Model, name: str, minus: str | None, low: float, high: float) -> Figure:
-    """One weight or a difference, with the stretch from `low` to `high` that was asked about shaded."""
-    row, marks = combination(model, name, minus), [end for end in (low, high) if np.isfinite(end)]
-    after = model.posterior.combine(row)[0]
-    x = _span(after)
-    x = np.linspace(*np.clip([low, high], x[0], x[-1]), 161)  # type: ignore[call-overload]
-    near = [mark for mark in marks if abs(mark - after.centre) < 40 * after.scale]
-    traces = [*_against_prior(model, row, True, near), theme.ribbon(x, (0 * x, after.density(x)), POSTERIOR, 0.4)]
-    title = plain(name if minus is None else f"{name} − {minus}")
-    return theme.figure(
-        traces, 300, xaxis=axis(title), yaxis=density_axis(), shapes=[theme.rule(x=each) for each in near]
-    )
+def _prior_reach(after: Distribution, link: Link) -> float:
+    """On a log scale, a wide prior would stretch the axis to thousands of percent."""
+    return min(80 * after.spread, 1.0 if link.change_unit else np.inf)
+
+
+def question_figure(model: Model, question: Question, low: float, high: float) -> Figure:
+    """One effect, with the stretch from `low` to `high` that was asked about shaded."""
+    after, link = question.outcome, question.link
+    ends, span = link.difference(np.array([low, high])), _span(after)
+    near = [end for end in ends.tolist() if abs(end - after.median) < 40 * after.spread]
+    start, stop = np.clip(ends, span[0], span[-1])
+    x, heights = _worded(after, np.linspace(start, stop, 161), link, is_change=True)
+    shaded = theme.ribbon(x, (np.zeros(len(x)), heights), POSTERIOR, 0.4)
+    title = "Elasticity" if question.is_elasticity else _change_title(model)
+    traces = [*_against_prior(question.prior, after, link, True, near), shaded]
+    rules = [theme.rule(x=float(link.change(end))) for end in near]
+    return theme.figure(traces, 300, xaxis=axis(title), yaxis=density_axis(), shapes=rules)
+
+
+def _change_title(model: Model) -> str:
+    unit = model.link.change_unit
+    return f"Change in {plain(model.design.formula.response.column, 44)}{f', {unit}' if unit else ''}"
 
 
 def learning_figure(model: Model) -> Figure:
     """Prior against posterior, for each weight."""
-    panels = Panels()
+    panels, prior = Panels(), model.solution.prior_picture
     for place, j in enumerate(clearest_weights(model, MOST_PANELS)):
-        traces = _against_prior(model, model.design.to_raw[[j]], named=place == 0)
+        before = prior.combine(model.design.to_raw[[j]])[0] if prior else None
+        traces = _against_prior(before, model.weights[j], Link(), named=place == 0)
         panels.add(plain(model.names[j], 22), traces, 110, axis(nticks=5), density_axis())
     return panels.figure()
 
 
 def sensitivity_figure(model: Model, level: float) -> Figure:
     panels, fits = Panels(), sensitivity(model)
+    means, intervals = np.array([fit.mean for fit in fits]), np.array([fit.interval(level) for fit in fits])
     ticks = axis(type="log", tickvals=[0.01, 1, 100], ticktext=["÷100", "as stated", "×100"], tickangle=0)
     for place, j in enumerate(clearest_weights(model, MOST_PANELS)):
         name = f"{percent(level)} interval as the prior's strength changes" if place == 0 else None
         traces = [
-            theme.ribbon(STRENGTHS, fits[:, j].interval(level), POSTERIOR, 0.25, name),
-            theme.line(STRENGTHS, fits.centre[:, j], POSTERIOR),
-            theme.dots([1], [model.weights.centre[j]], POSTERIOR, size=9),
+            theme.ribbon(STRENGTHS, list(intervals[:, :, j].T), POSTERIOR, 0.25, name),
+            theme.line(STRENGTHS, means[:, j], POSTERIOR),
+            theme.dots([1], [model.weights.mean[j]], POSTERIOR, size=9),
         ]
         panels.add(plain(model.names[j], 22), traces, 110, ticks, axis(nticks=4))
     return panels.figure()
@@ -118,7 +141,7 @@ def sensitivity_figure(model: Model, level: float) -> Figure:
 def pair_figure(model: Model, first: str, second: str, level: float) -> Figure:
     pair = np.vstack([combination(model, first), combination(model, second)])
     outer, inner = model.posterior.ellipse(pair, level), model.posterior.ellipse(pair, 0.5)
-    centre = model.posterior.combine(pair).centre
+    centre = model.posterior.combine(pair).mean
     traces = [
         theme.area(outer[0], outer[1], POSTERIOR, 0.2, f"{percent(level)} region"),
         theme.area(inner[0], inner[1], POSTERIOR, 0.35, "50% region"),
@@ -129,18 +152,14 @@ def pair_figure(model: Model, first: str, second: str, level: float) -> Figure:
 
 
 def outcome_figure(
-    model: Model, outcomes: dict[str, StudentT], threshold: float | None, change: bool = False
+    model: Model, outcomes: dict[str, Distribution], threshold: float | None, change: bool = False
 ) -> Figure:
     """Distributions of the response in its own units, or of a `change` in it, which under a log is in percent."""
-    design, traces = model.design, []
-    title = plain(design.formula.response.column, 44)
+    traces = []
     for place, (name, outcome) in enumerate(outcomes.items()):
-        x = _span(outcome)
-        shown = design.to_response_units(np.minimum(x, 200) if design.is_logged else x)
-        heights = outcome.density(x) / (np.maximum(shown, 1e-200) if design.is_logged else 1)
-        shown = 100 * (shown - 1) if change and design.is_logged else shown
+        shown, heights = _worded(outcome, _span(outcome), model.link, change)
         (trace,) = density_traces(shown, heights / (heights.max() or 1), POSTERIOR, name)
         traces.append(trace | {"fillcolor": theme.faint(POSTERIOR, 0.15 + 0.35 * place)})
-    x_axis = axis(f"Change in {title}{', %' * design.is_logged}" if change else title)
+    x_axis = axis(_change_title(model) if change else plain(model.design.formula.response.column, 44))
     shapes = [] if threshold is None else [theme.rule(x=threshold)]
     return theme.figure(traces, 300, xaxis=x_axis, yaxis=density_axis(), shapes=shapes)

@@ -1,5 +1,6 @@
 """The coordinates that a posterior is computed in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,19 @@ class Coordinates:
         rows[0] = np.sqrt(moments.weight) * (np.append(1, moments.means) - np.append(self.centre, self.offset))
         rows[1:, 1:] = moments.factor
         return rows
+
+    def explained(self, moments: Moments, weights: np.ndarray) -> float:
+        """The share of the response's variance about its mean that these working weights explain."""
+        residual = self.factor(moments) @ np.append(weights, -1)
+        total = moments.factor[:, -1] @ moments.factor[:, -1]
+        return float(1 - residual @ residual / total) if total else 0.0
+
+    def centred(self, columns: Sequence[np.ndarray], size: int) -> np.ndarray:
+        """The design's columns in these coordinates, one a row."""
+        block = np.empty((len(self.centre), size))
+        for column, centre, target in zip(columns, self.centre, block, strict=True):
+            np.subtract(column, centre, target)
+        return block
 
     def translate(self, combinations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For rows `c`, the working rows `c'` and constants `k` with `cᵀw = c'ᵀθ + k`."""

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from blr_core.batches.replay import Batching, Replay
+from blr_core.batches.batching import Batching
+from blr_core.batches.replay import Replay
 from blr_core.data.source import as_table
-from blr_core.inference.kernel import Kernel, gaussian_process, squared_exponential
+from blr_core.inference.distribution import Distribution
 from blr_core.inference.student import StudentT
+from blr_core.lessons.kernel import Kernel, gaussian_process, squared_exponential
 from blr_core.model.fitting import fit_model
 from blr_core.model.model import Model
+from blr_core.model.specification import Specification
 from blr_core.priors import KnownNoise, NormalInverseGamma, Prior
 
 TRUE_LINE = (-0.3, 0.5)
@@ -34,7 +37,7 @@ class Example:
 
 def _example(x: np.ndarray, y: np.ndarray, formula: str, prior: Prior, counts: Sequence[int] = ()) -> Example:
     table = as_table(pd.DataFrame({"x": x, "y": y}))
-    replay = Replay(fit_model(table, formula, prior)[0], table, Batching(1))
+    replay = Replay(fit_model(table, Specification(formula), prior)[0], table, Batching(1))
     return Example(x, y, {count: replay[count] for count in counts or [len(x)]})
 
 
@@ -45,9 +48,10 @@ def _sine(points: int, noise_sd: float) -> tuple[np.ndarray, np.ndarray]:
     return x, np.sin(2 * np.pi * x) + noise_sd * random.standard_normal(points)
 
 
-def predicted(model: Model, x: np.ndarray, new: bool = True) -> StudentT:
+def predicted(model: Model, x: np.ndarray, new: bool = True) -> Distribution:
     """A new observation at each `x`, or the mean response there."""
-    return model.posterior.combine(model.design.matrix({"x": x}, len(x)), float(new))
+    found = model.predictor.forecast({"x": x})
+    return found.new if new else found.mean
 
 
 def shrinking(penalty: float) -> tuple[Example, Example]:
@@ -66,7 +70,10 @@ def line(noise_sd: float) -> Example:
 
 def line_surfaces(example: Example, count: int, axis: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
     """Over intercept (columns) and slope (rows): the newest point's likelihood, and the posterior's density."""
-    posterior, grid = example.models[count].posterior, np.stack(np.meshgrid(axis, axis), axis=-1)
+    posterior, grid = (
+        example.models[count].conjugate("This lesson").posterior,
+        np.stack(np.meshgrid(axis, axis), axis=-1),
+    )
     centres, white = posterior.whiten(np.eye(2))
     distances = (grid - centres) @ np.linalg.inv(white).T / posterior.noise
     newest = StudentT(grid @ [1, example.x[count - 1]], posterior.noise, np.inf).density(example.y[count - 1])
@@ -82,20 +89,20 @@ def unknown_noise(count: int) -> tuple[Example, Example]:
     y = 1 + np.random.default_rng(3).standard_normal(40)
     x = np.arange(1.0, 41)
     learned = _example(x, y, "y ~ 1", NormalInverseGamma(0, 0.5, a=1.5, b=1.5), [count])
-    noise = learned.last.posterior.noise
+    noise = learned.last.conjugate("This lesson").posterior.noise
     return learned, _example(x, y, "y ~ 1", KnownNoise(noise, covariance=noise**2 / 0.5), [count])
 
 
 def joint_density(model: Model, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """`N(μ | mₙ, σ²/Λₙ) · InvGamma(σ² | aₙ, bₙ)`, with a row for each variance."""
-    posterior, level = model.posterior, model.weights[0]
+    posterior, level = model.conjugate("This lesson").posterior, model.weights[0]
     a, b = posterior.dof / 2, posterior.dof / 2 * posterior.noise**2
     noise = np.exp(a * np.log(b) - special.gammaln(a) - (a + 1) * np.log(variances) - b / variances)
-    given = StudentT(level.centre, level.scale / posterior.noise * np.sqrt(variances)[:, None], np.inf)
+    given = StudentT(level.mean, level.spread / posterior.noise * np.sqrt(variances)[:, None], np.inf)
     return given.density(means) * noise[:, None]
 
 
-def two_priors(count: int) -> dict[str, StudentT]:
+def two_priors(count: int) -> dict[str, Distribution]:
     """The slope, truly 1, as two people who start far apart see it after `count` points."""
     random = np.random.default_rng(5)
     x = random.standard_normal(2000)
@@ -112,7 +119,7 @@ def occam(points: int) -> list[Example]:
     return [_example(2 * x - 1, y, formula, KnownNoise(0.25, covariance=25.0)) for formula in formulas]
 
 
-def kernel_views(length: float, at: np.ndarray) -> tuple[Example, dict[str, StudentT]]:
+def kernel_views(length: float, at: np.ndarray) -> tuple[Example, dict[str, Distribution]]:
     """One prediction from the weights, from the kernel that they imply, and from a squared-exponential kernel."""
     example = _example(*_sine(8, 0.2), BUMPS, KnownNoise(0.2, covariance=1.0))
     design = example.last.design

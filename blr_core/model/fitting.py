@@ -9,75 +9,85 @@ from blr_core.data.source import Data, Source, open_source
 from blr_core.data.table import Table
 from blr_core.design.design import Design
 from blr_core.design.formula import Formula, Precision
-from blr_core.design.learning import learn_design, resolve_formula
-from blr_core.design.parser import parse_formula
+from blr_core.design.learning import learn_design
+from blr_core.design.parser import Vocabulary, parse_formula
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows, category_columns, gather
-from blr_core.model.absorbing import absorb
+from blr_core.inference.memory import Memory
+from blr_core.model.learning.absorbing import Plan, absorb
+from blr_core.model.learning.ledger import Ledger
 from blr_core.model.model import Model
+from blr_core.model.specification import Specification
 from blr_core.notices import Notice
 from blr_core.priors import Automatic, Prior
-from blr_core.priors.prior import bind
+from blr_core.priors.prior import as_prior
 
 
-def interpret(
-    text: str, row_weights: str | None, reading: Reading
-) -> tuple[Formula, Precision | None, tuple[Notice, ...]]:
-    precision = None if row_weights is None else Precision.parse(row_weights, reading.columns)
-    only_weights = match_name(precision.column, reading.columns) if precision and precision.power == 1 else None
-    formula, notices = resolve_formula(text, reading, only_weights)
-    return formula, precision, notices
+class _FirstFit(Plan):
+    def __init__(self, specification: Specification) -> None:
+        self._specification, self.family, self.ledger = specification, specification.family, Ledger()
+        self._last: tuple[Reading, tuple[Formula, Precision | None, tuple[Notice, ...]]] | None = None
+
+    def meaning(self, reading: Reading) -> tuple[Formula, Precision | None, tuple[Notice, ...]]:
+        """What `.` stands for can change once a streamed file has been read to its end."""
+        if (last := self._last) is None or last[0] is not reading:
+            last = self._last = reading, self._specification.interpret(reading)
+        return last[1]
+
+    def rows(self, table: Table) -> Rows:
+        formula, precision, _ = self.meaning(table.reading)
+        return gather(table, formula, precision, category_columns(formula, table))
+
+    def design(self, rows: Rows, profile: Profile) -> Design:
+        reading = rows.table.reading
+        return learn_design(rows.formula, self.meaning(reading)[1], profile, reading.habits.keep_case)
 
 
 def fit_model(
-    source: Data,
-    text: str,
-    prior: Prior | None = None,
-    row_weights: str | None = None,
-    options: ReadOptions | None = None,
+    source: Data, specification: Specification, prior: Prior | None = None, options: ReadOptions | None = None
 ) -> tuple[Model, Table]:
     """The model, and a bounded sample of its rows. Its posterior is not computed yet."""
-    opened = open_for(source, text, row_weights, options)
-    reading = opened.reading
-    first = interpret(text, row_weights, reading) if isinstance(opened, Table) else None
-
-    def select(table: Table) -> tuple[Formula, Rows]:
-        formula, precision, _ = first or interpret(text, row_weights, table.reading)
-        return formula, gather(table, formula, precision, category_columns(formula, table))
-
-    def learn(formula: Formula, profile: Profile) -> Design:
-        precision = None if row_weights is None else Precision.parse(row_weights, reading.columns)
-        return learn_design(formula, precision, profile, reading.habits.keep_case)
-
-    absorbed = absorb(opened, select, learn)
+    opened, plan = open_for(source, specification, options), _FirstFit(specification)
+    absorbed = absorb(opened, plan)
     design, habits = absorbed.design, opened.reading.habits
-    kinds = {name: habits.kinds[match_name(name, habits.kinds) or name] for name in design.variables}
-    units = {name: habits.units[found] for name in design.variables if (found := match_name(name, habits.units))}
+    filters = opened.filters if isinstance(opened, Table) else ()
+    used = [*design.variables, *(each.column for each in filters)]
+    kinds = {name: habits.kinds[match_name(name, habits.kinds) or name] for name in used}
+    units = {name: habits.units[found] for name in used if (found := match_name(name, habits.units))}
     model = Model(
         design,
-        absorbed.moments,
-        bind(Automatic() if prior is None else prior, design.names),
+        specification.family,
+        Memory.of(absorbed.moments),
+        as_prior(Automatic() if prior is None else prior).bound_to(design.names),
         absorbed.profile,
-        replace(habits, kinds=kinds, units=units, labelled=tuple(design.levels)),
-        absorbed.profile.rows,
-        fingerprints=(absorbed.fingerprint,) if absorbed.fingerprint else (),
-        remarks=absorbed.notices + (first or interpret(text, row_weights, opened.reading))[2],
+        replace(habits, kinds=kinds, units=units, labelled=design.labelled),
+        filters,
+        Ledger().with_batch(absorbed.hashes),
+        absorbed.notices + plan.meaning(opened.reading)[2],
     )
     return model, absorbed.sample
 
 
-def open_for(source: Data, text: str, row_weights: str | None, options: ReadOptions | None = None) -> Source:
-    """With only the columns that the formula mentions, and those inside `C()` read as labels where that matters."""
-    dots: list[str] = []
+class _Unread(Vocabulary):
+    """Notes whether a formula can be understood only with all of a table's columns in view."""
 
-    def note_dot(response: str) -> list[str]:
-        dots.append(response)
+    needs_all = False
+
+    def others(self, response: str) -> list[str]:
+        self.needs_all = True
         return ["."]
 
-    formula = parse_formula(text, note_dot)
+    def column(self, name: str, must_exist: bool) -> str:
+        self.needs_all |= must_exist
+        return name
+
+
+def open_for(source: Data, specification: Specification, options: ReadOptions | None = None) -> Source:
+    """With only the columns that the formula mentions, and those inside `C()` read as labels where that matters."""
+    formula = parse_formula(specification.formula, unread := _Unread())
     names = [formula.response.column, *formula.predictors]
-    names += [] if row_weights is None else [Precision.parse(row_weights, ()).column]
-    labelled = tuple(factor.column for factor in formula.factors if factor.basis == "C")
-    return open_source(
-        source, options, ReadingHabits(labelled=labelled) if labelled else None, None if dots or options else names
-    )
+    if specification.row_weights is not None:
+        names.append(Precision.parse(specification.row_weights, ()).column)
+    labelled = tuple(factor.column for factor in formula.factors if factor.shape.is_category)
+    habits = ReadingHabits(labelled=labelled) if labelled else None
+    return open_source(source, options, habits, None if unread.needs_all or options else names)

@@ -1,49 +1,47 @@
 """A fitted model: a frozen value that needs no rows."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
 from operator import add
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from blr_core import limits
 from blr_core.data.columns.reading import remarks_on
-from blr_core.data.options import ReadingHabits, ReadOptions
-from blr_core.data.source import Data, Stream, open_source
-from blr_core.design.design import Design
+from blr_core.data.options import ReadOptions
+from blr_core.data.source import Data, Stream, as_table, open_source
 from blr_core.design.learning import design_notices
-from blr_core.design.profile import Profile
+from blr_core.families.conjugate import ConjugateSolution
+from blr_core.families.family import Solution
+from blr_core.families.links import Link
+from blr_core.inference.distribution import Distribution, Estimate
 from blr_core.inference.moments import Moments
-from blr_core.inference.posterior import Posterior, PriorRows, posterior_of
-from blr_core.inference.student import StudentT, check_level
+from blr_core.inference.posterior import Posterior
+from blr_core.model import prior_warnings
+from blr_core.model.column_summary import ColumnSummary
+from blr_core.model.file.storage import read_bounded, write_whole
+from blr_core.model.learning.surprises import surprises
+from blr_core.model.learning.updating import Addition, addition_to, check_memory, filtered, with_addition
 from blr_core.model.prediction import Predictor
-from blr_core.model.prior_warnings import prior_notices
-from blr_core.notices import Notice, quote_all
-from blr_core.priors.prior import Prior, PriorContext, bind
+from blr_core.model.specification import Specification
+from blr_core.model.state import State
+from blr_core.notices import InputError, Notice, quote_all
+from blr_core.priors import Automatic
+from blr_core.priors.prior import Prior, PriorContext, as_prior
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """`moments` is what the posterior learns from. `basis`, where it differs, is what the prior is scaled to.
+class Model(State):
+    """docs/python.md describes its public members."""
 
-    They differ after forgetting, when the basis still counts every row in full, and at a step of
-    a replay, when it holds the whole table. If that replay forgets, `recent` is what its last step remembers.
-    `remarks` are the notices that only the rows could give. `review` finds more of those, on first use.
-    """
-
-    design: Design
-    moments: Moments
-    prior: Prior
-    profile: Profile
-    habits: ReadingHabits
-    n_rows: int
-    basis: Moments | None = None
-    fingerprints: tuple[str, ...] = ()
-    remarks: tuple[Notice, ...] = ()
-    review: Callable[[], tuple[Notice, ...]] = field(default=tuple)
-    recent: Moments | None = None
+    @classmethod
+    def of(cls, state: State, **changes: Any) -> Self:
+        return cls(**{each.name: getattr(state, each.name) for each in fields(State)} | changes)
 
     def __repr__(self) -> str:
         return f"<Model {self.formula}: {self.n_rows:,} rows, {self.prior.title} prior>"
@@ -53,37 +51,59 @@ class Model:
         return str(self.design.formula)
 
     @property
+    def specification(self) -> Specification:
+        precision = self.design.precision
+        return Specification(self.formula, str(precision) if precision else None, self.family)
+
+    @property
     def names(self) -> tuple[str, ...]:
         return self.design.names
 
-    @cached_property
-    def setting(self) -> PriorContext:
-        design, formula, basis = self.design, self.design.formula, self.basis or self.moments
-        setting = PriorContext(self.names, design.to_raw, basis, formula.intercept, formula.response.column)
-        remembered = self.recent or (self.moments if self.has_forgotten else None)
-        return replace(setting, remembered=remembered, lone_levels=design.lone_levels) if remembered else setting
+    @property
+    def n_rows(self) -> int:
+        return self.memory.n_rows
+
+    @property
+    def rows_remembered(self) -> float:
+        """Less than `n_rows` after forgetting."""
+        return self.memory.learned.count
 
     @property
     def has_forgotten(self) -> bool:
-        return self.moments.count < self.n_rows
+        return self.memory.has_forgotten
+
+    @property
+    def link(self) -> Link:
+        return self.family.link(self.design)
 
     @cached_property
-    def prior_rows(self) -> PriorRows:
-        rows = self.prior.resolve(self.setting)
-        return rows.after(self.moments.count) if self.n_rows < self.setting.moments.count else rows
+    def _context(self) -> PriorContext:
+        return PriorContext.of(self.design, self.memory)
 
     @cached_property
+    def columns(self) -> ColumnSummary:
+        return ColumnSummary(self.design, self._context)
+
+    @cached_property
+    def solution(self) -> Solution:
+        return self.family.solve(self.design, self.memory, self.prior, self._context)
+
+    @property
+    def is_conjugate(self) -> bool:
+        return isinstance(self.solution, ConjugateSolution)
+
+    def conjugate(self, what: str) -> ConjugateSolution:
+        """The one gate to what only the plain model has: a single Student-t posterior, and the moments behind it."""
+        if not isinstance(self.solution, ConjugateSolution):
+            raise InputError(f"{what} needs the plain model, with no group or `smooth` term. Take those out first.")
+        return self.solution
+
+    @property
     def posterior(self) -> Posterior:
-        return posterior_of(self.prior_rows, self.moments, self.setting.coordinates)
+        return self.solution.posterior
 
     @cached_property
-    def prior_picture(self) -> Posterior | None:
-        """The prior in the posterior's form, for drawing; None if it is flat."""
-        rows = self.prior.drawable(self.setting)
-        return posterior_of(rows, Moments.empty(len(self.moments.means)), self.setting.coordinates) if rows else None
-
-    @cached_property
-    def weights(self) -> StudentT:
+    def weights(self) -> Distribution:
         """The raw weights' marginal posteriors."""
         return self.posterior.combine(self.design.to_raw)
 
@@ -94,47 +114,56 @@ class Model:
 
     @property
     def r_squared(self) -> float:
-        """The share of the response's variance about its mean that the posterior mean explains."""
-        residual = self.posterior.coordinates.factor(self.moments) @ np.append(self.posterior.mean, -1)
-        total = self.moments.factor[:, -1] @ self.moments.factor[:, -1]
-        return float(1 - residual @ residual / total) if total else 0.0
+        return self.solution.r_squared
 
     @cached_property
-    def kept_notices(self) -> tuple[Notice, ...]:
-        """The notices that must be stored, since the moments cannot give them again."""
-        return self.remarks + self.review()
+    def data_alone(self) -> Posterior | None:
+        """What the rows say under the Automatic prior, if they are enough to say anything."""
+        if self.columns.spare_rows < 1 or not self._context.response_varies:
+            return None
+        if self.prior == Automatic() and not self.memory.is_partial:
+            return self.posterior
+        return self.family.solve(self.design, self.memory.completed, Automatic(), self._context).posterior
+
+    @property
+    def lasting_notices(self) -> tuple[Notice, ...]:
+        """Those that must be stored, since the moments cannot give them again."""
+        return self.remarks
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        aliased: tuple[Notice, ...] = ()
-        if self.setting.aliased and self.setting.spectrum.dof >= 1:
+        return (*self.lasting_notices, *design_notices(self.design, self.profile), *self._own_notices())
+
+    def _own_notices(self) -> Iterator[Notice]:
+        if self.columns.aliased and self.columns.spare_rows >= 1:
             text = (
-                f"The data cannot determine {quote_all(self.setting.aliased)}: constant, never seen, or a combination "
+                f"The data cannot determine {quote_all(self.columns.aliased)}: constant, never seen, or a combination "
                 "of other columns. The intervals for those come from the prior. Remove the repeated column."
             )
-            aliased = (Notice(text, "design", warning=True),)
-        about_prior = prior_notices(self.prior, self.prior_rows, self.setting, self.posterior)
-        return (*self.kept_notices, *design_notices(self.design, self.profile), *aliased, *about_prior)
+            yield Notice(text, "design", warning=True)
+        yield from self.prior.notices(self._context)
+        if not self.prior.is_neutral:
+            texts = list(prior_warnings.dominance(self.names, self.solution))
+            if alone := self.data_alone:
+                texts[:0] = prior_warnings.conflicts(
+                    self.prior, self._context, self.design.to_raw, self.posterior, alone
+                )
+            yield from (Notice(text, "prior", warning=True) for text in texts)
 
     def news_since(self, earlier: "Model") -> tuple[Notice, ...]:
         return tuple(notice for notice in self.notices if notice.topic == "update" or notice not in earlier.notices)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row a weight: posterior mean and sd, credible interval, and the probability of being positive."""
-        weights = self.weights
-        lower, upper = weights.interval(level)
-        columns = {"mean": weights.centre, "sd": weights.sd, "lower": lower, "upper": upper}
-        return pd.DataFrame(columns | {"p_positive": weights.above(0)}, pd.Index(self.names, name="weight"))
+        return summary_of(self.weights, level, pd.Index(self.names, name="weight"))
 
-    def noise(self, level: float = 0.95) -> tuple[float, float, float]:
+    def noise(self, level: float = 0.95) -> Estimate:
         """The median of the noise's standard deviation (at a row weight of 1), and its credible interval."""
-        tail = (1 - check_level(level)) / 2
-        median, lower, upper = map(self.posterior.noise_quantile, (0.5, tail, 1 - tail))
-        return median, lower, upper
+        return self.posterior.noise_sd(level)
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.design, self.profile, self.setting.moments, self.posterior)
+        return Predictor(self.design, self.profile, self.columns, self.link, self.posterior)
 
     def predict(
         self, source: Data, level: float = 0.95, *, row_weight: float | None = None, options: ReadOptions | None = None
@@ -143,40 +172,117 @@ class Model:
 
         A weighted model needs each new row's weight: from its own column, or `row_weight` for all.
         """
-        opened = open_source(source, options, self.habits.for_new_cases, self.design.inputs(row_weight is None))
-        tables = (
-            (table for _, table in opened.chunks()) if isinstance(opened, Stream) else opened.fold(lambda t: [t], add)
-        )
-        parts, marks = zip(
-            *((self.predictor.table(each, level, row_weight), each.row_notes) for each in tables), strict=True
-        )
+        needed = self.design.inputs(row_weight is None and not self.predictor.weights_by_response)
+        opened = open_source(source, options, self.habits.for_new_cases, needed)
+        if isinstance(opened, Stream):
+            answers = [(self.predictor.table(each, level, row_weight), each.row_notes) for _, each in opened.chunks()]
+        else:
+            answers = opened.fold(lambda each: [(self.predictor.table(each, level, row_weight), each.row_notes)], add)
+        parts, row_notes = zip(*answers, strict=True)
         result = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
-        if notices := remarks_on(opened.reading, reduce(add, marks), self.design.inputs()):
+        if notices := remarks_on(opened.reading, reduce(add, row_notes), self.design.inputs()):
             result.attrs["notices"] = notices
         return result.set_axis(source.index) if isinstance(source, pd.DataFrame) else result
 
+    def addition(self, source: Data, options: ReadOptions | None = None) -> Addition:
+        """Rows made ready to be added, with what is known of their having been learned before."""
+        return addition_to(self, source, options)
+
     def update(
-        self, source: Data, forget: float = 1.0, *, force: bool = False, options: ReadOptions | None = None
+        self,
+        source: Data,
+        forget: float = 1.0,
+        *,
+        force: bool = False,
+        new_only: bool = False,
+        options: ReadOptions | None = None,
     ) -> "Model":
         """A new Model that has also learned these rows, after scaling the old ones' count by `forget`.
 
-        Rows that the model has already absorbed are refused, unless `force` is set.
+        A source that holds rows already learned is refused. `new_only` passes over those, and `force` adds them again.
         """
-        from blr_core.model.updating import update_model
+        if not 0 < forget <= 1:
+            raise InputError(f"`forget` is the share of the past to keep: above 0 and at most 1, not {forget:g}.")
+        if force and new_only:
+            raise InputError("Ask either for just the new rows or for all of them regardless, not for both.")
+        before, addition = Model.of(self, remarks=self.lasting_notices), self.addition(source, options)
+        if addition.overlap and new_only and addition.absorbed.rows is None:
+            addition = self.addition(as_table(source, options, self.habits))  # Only a whole table can be sorted.
+        if addition.overlap and not force:
+            if not new_only or addition.new_rows is None:
+                raise addition.repetition
+            if not addition.new_rows:
+                earlier = (notice for notice in before.remarks if notice.topic != "update")
+                return replace(before, remarks=(*earlier, Notice(f"No row of {addition.name} is new.", "update")))
+            addition = self.addition(addition.new_part())
+        findings: tuple[Notice, ...] = ()
+        with suppress(InputError):  # The rows so far may be too few for this prior to forecast anything.
+            findings = surprises(self.predictor, filtered(addition.absorbed.sample, self.filters))
+        after = with_addition(before, addition, forget, findings)
+        if forget < 1:
+            check_memory(after.rows_remembered, after.columns.rank)
+        return after.solved()
 
-        return update_model(self, source, forget, force, options)
+    def has_same_rows(self, other: "Model") -> bool:
+        """Under the same formula, as far as the moments can tell."""
+        mine, theirs = self.memory.learned, other.memory.learned
+        if (self.formula, self.names, mine.count) != (other.formula, other.names, theirs.count):
+            return False
+        return bool((np.abs(mine.means - theirs.means) <= 1e-9 * (mine.spreads + np.abs(mine.means))).all())
 
-    def with_prior(self, prior: Prior) -> "Model":
+    def with_prior(self, prior: Prior) -> Self:
         """The same rows under another prior. No row is read."""
-        return replace(self, prior=bind(prior, self.names)).solved()
+        return replace(self, prior=as_prior(prior).bound_to(self.names)).solved()
 
-    def solved(self) -> "Model":
+    def at_step(self, learned: Moments, n_rows: int) -> "Model":
+        """As it was when it had learned only some of its rows, under the prior that it has now."""
+        step = Model.of(self, memory=self.memory.at_step(learned, n_rows))
+        vars(step)["_context"] = self._context  # The same, and slow to work out again for a wide model.
+        return step
+
+    def without_filters(self) -> Self:
+        """A model that will learn every row of a later table."""
+        return replace(self, filters=())
+
+    def solved(self) -> Self:
         """With the posterior computed, so that a model that cannot work fails now and not at first use."""
         _ = self.posterior
         return self
 
+    def to_json(self) -> str:
+        from blr_core.model.file.document import to_json  # Its validation is slow to import.
+
+        return to_json(Model.of(self, remarks=self.lasting_notices))
+
+    @staticmethod
+    def from_json(text: bytes | str, most_weights: int = limits.WEIGHTS) -> "Model":
+        from blr_core.model.file.document import from_json
+
+        return from_json(text, most_weights, lambda state: Model.of(state)._exercised())
+
+    def _exercised(self) -> Self:
+        """Uses every part once, so that a file whose parts disagree fails as it is opened and not on some page."""
+        with np.errstate(all="raise", under="ignore"):
+            case = {}
+            for name in self.design.formula.predictors:
+                value, levels = self.profile.typical(name), self.design.levels.get(name)
+                case[name] = np.array([levels.index(str(value)) if levels else float(value)])
+            self.predictor.forecast(case)
+            self.predictor.is_extrapolated(case)
+            _ = self.notices
+        return self
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. The path holds the old file or the new one, whole, at every moment."""
-        from blr_core.model.storage import save
+        write_whole(path, self.to_json())
 
-        save(self, path)
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model file."""
+    return Model.from_json(read_bounded(path, limits.MODEL_FILE_BYTES))
+
+
+def summary_of(answers: Distribution, level: float, index: pd.Index) -> pd.DataFrame:
+    lower, upper = answers.interval(level)
+    columns = {"mean": answers.mean, "sd": answers.sd, "lower": lower, "upper": upper, "p_positive": answers.above(0)}
+    return pd.DataFrame(columns, index)

@@ -1,4 +1,4 @@
-"""Predictions for the rows of a table, a block at a time, with extrapolation flagged."""
+"""Forecasts for cases and for the rows of a table, a block at a time, with extrapolation flagged."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,18 +6,20 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from blr_core.data.cells import match_name
 from blr_core.data.table import Table
-from blr_core.design.design import Design, EncodedCases
+from blr_core.design.design import Design, EncodedCases, case_count
 from blr_core.design.learning import rows_for
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
-from blr_core.inference.moments import Moments, spans, triangle
-from blr_core.inference.posterior import Posterior
-from blr_core.inference.products import product, suits_threads
-from blr_core.inference.student import reach
+from blr_core.families.links import Link
+from blr_core.inference.conjugate import ConjugatePosterior
+from blr_core.inference.distribution import Distribution, check_level
+from blr_core.inference.moments import spans
+from blr_core.inference.posterior import DesignRows, Forecast, Posterior
+from blr_core.inference.products import suits_threads
+from blr_core.model.column_summary import ColumnSummary
 from blr_core.notices import InputError, quote
 from blr_core.priors.prior import positive
 from blr_core.threads import in_shares
@@ -29,128 +31,123 @@ COLUMNS = ("estimate", "mean_lower", "mean_upper", "lower", "upper")
 class Predictor:
     design: Design
     profile: Profile
-    moments: Moments
+    columns: ColumnSummary
+    link: Link
     posterior: Posterior
 
-    def centred(self, cases: EncodedCases, size: int) -> np.ndarray:
-        """The design matrix in working coordinates, with a row for each column."""
-        block = np.empty((len(self.posterior.mean), size))
-        columns = [1.0] * self.design.formula.intercept + self.design.columns(cases)
-        for column, centre, target in zip(columns, self.posterior.coordinates.centre, block, strict=True):
-            np.subtract(column, centre, target)
-        return block
+    @property
+    def weights_by_response(self) -> bool:
+        precision = self.design.precision
+        return precision is not None and precision.column == self.design.formula.response.column
 
-    @cached_property
-    def _map(self) -> np.ndarray:
-        return np.vstack([self.posterior.inverse.T, self.posterior.mean])
+    @property
+    def needs_row_weight(self) -> bool:
+        """Whether a new row's weight must be stated, since neither its predictors nor its prediction give it."""
+        precision, design = self.design.precision, self.design
+        if precision is None or self.weights_by_response:
+            return False
+        return precision.column not in design.formula.predictors or precision.column in design.levels
+
+    def _rows(self, cases: EncodedCases, size: int, precisions: np.ndarray | float | None = None) -> DesignRows:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return DesignRows(self.design.all_columns(cases), size, 1.0 if precisions is None else precisions)
+
+    def precisions(self, cases: EncodedCases, size: int, row_weight: float | None = None) -> np.ndarray | float:
+        """`ω` for new rows: as stated; or from a predictor; or from the predicted response; or the average row's."""
+        precision = self.design.precision
+        if row_weight is not None:
+            return positive(row_weight, "The row weight")
+        if precision is None or self.needs_row_weight:
+            return self.columns.average_row_weight
+        if self.weights_by_response:
+            values = self.link.inverse(self.posterior.forecast(self._rows(cases, size)).mean.median)
+        else:
+            values = cases[precision.column]
+        return np.clip(np.abs(values), 1e-100, 1e100) ** precision.power
+
+    def forecast(
+        self, cases: EncodedCases, row_weight: float | None = None, posterior: Posterior | None = None
+    ) -> Forecast:
+        """`posterior` may be another of the same design: the prior's picture, or a step of a replay."""
+        size = case_count(cases)
+        rows = self._rows(cases, size, self.precisions(cases, size, row_weight))
+        return (posterior or self.posterior).forecast(rows)
 
     def _runs(self, rows: Rows) -> list[tuple[int, int]]:
-        return list(spans(len(rows), len(self._map)))
+        return list(spans(len(rows), self.design.n_columns + 2))
 
-    def blocks(
-        self, rows: Rows, runs: Sequence[tuple[int, int]] = ()
-    ) -> Iterator[tuple[slice, EncodedCases, np.ndarray, np.ndarray, np.ndarray]]:
-        """For each run of usable rows: its place, its values, its centred design, `xᵀmₙ` and `‖U⁻ᵀx‖²`."""
-        for start, stop in runs or self._runs(rows):
-            cases = rows.block(slice(start, stop))
-            with np.errstate(over="ignore", invalid="ignore"):
-                block = self.centred(cases, stop - start)
-                mapped = product(self._map, block)
-                leverage = np.einsum("ij,ij->j", mapped[:-1], mapped[:-1])
-            yield slice(start, stop), cases, block, mapped[-1] + self.posterior.coordinates.offset, leverage
+    def _blocks(self, rows: Rows) -> Iterator[tuple[DesignRows, np.ndarray]]:
+        """Each run of usable rows, with its responses."""
+        for start, stop in self._runs(rows) or [(0, 0)]:
+            cases, precisions = rows.block(slice(start, stop)), rows.precisions_at(slice(start, stop))
+            yield self._rows(cases, stop - start, precisions), self.design.response(cases)
+
+    def as_new(self, rows: Rows) -> Distribution:
+        """What was to be expected of rows that the model has not learned."""
+        parts = [self.posterior.forecast(block).new for block, _ in self._blocks(rows)]
+        return parts[0].joined(parts)
+
+    def left_out(self, rows: Rows) -> tuple[Distribution, np.ndarray]:
+        """Of rows that it has learned: each one given the others, and its share in its own fit."""
+        parts, shares = zip(*(self.posterior.leave_one_out(*block) for block in self._blocks(rows)), strict=True)
+        return parts[0].joined(list(parts)), np.concatenate(shares)
 
     def table(self, table: Table, level: float, row_weight: float | None = None) -> pd.DataFrame:
+        check_level(level)
         precision = self.design.precision
-        if precision and row_weight is None and not match_name(precision.column, table.columns):
+        reads_weights = precision is not None and row_weight is None and not self.weights_by_response
+        if precision and reads_weights and not match_name(precision.column, table.columns):
             raise InputError(
                 f"The model weights its rows by {quote(precision)}, so a new row needs the column "
-                f"{quote(precision.column)}. Add it, or give one weight for all rows (`--row-weight`)."
+                f"{quote(precision.column)}. Add it, or give one weight for all rows.",
+                "--row-weight",
             )
-        rows = rows_for(self.design, table, response=False, weighted=row_weight is None)
-        fixed = 1.0 if row_weight is None else positive(row_weight, "The row weight")
-        half = reach(self.posterior.dof, level) * self.posterior.noise
+        rows = rows_for(self.design, table, response=False, weighted=reads_weights)
         result = np.full((len(COLUMNS), len(table)), np.nan) if rows.problems else np.empty((len(COLUMNS), len(table)))
         extrapolated = np.zeros(len(table), bool)
 
         def fill(runs: Sequence[tuple[int, int]]) -> None:
-            for place, _, block, centre, leverage in self.blocks(rows, runs):
-                weights, at = rows.precisions_at(place), rows.at(place)
-                with np.errstate(invalid="ignore"):
-                    mean, new = (
-                        half * np.sqrt(leverage),
-                        half * np.sqrt(leverage + 1 / (fixed if weights is None else weights)),
-                    )
-                    for target, values in zip(
-                        result, (centre, centre - mean, centre + mean, centre - new, centre + new), strict=True
-                    ):
-                        target[at] = self.design.to_response_units(values)
-                    extrapolated[at] = self.is_unusual(block, leverage)
+            for start, stop in runs:
+                place, size = slice(start, stop), stop - start
+                cases, at = rows.block(place), rows.at(place)
+                precisions = rows.precisions_at(place) if reads_weights else self.precisions(cases, size, row_weight)
+                block = self._rows(cases, size, precisions)
+                with np.errstate(over="ignore", invalid="ignore"):
+                    found = self.posterior.forecast(block)
+                    answers = (found.mean.median, *found.mean.interval(level), *found.new.interval(level))
+                    for target, values in zip(result, answers, strict=True):
+                        target[at] = self.link.inverse(values)
+                    extrapolated[at] = self._is_unusual(block, found)
 
         runs = self._runs(rows)
-        in_shares(fill, runs, worth_it=suits_threads(len(self._map), len(runs)))
+        in_shares(fill, runs, worth_it=suits_threads(self.design.n_columns + 2, len(runs)))
         for name, (low, high) in rows.extremes.items():
             known = self.profile.ranges[name]
             if not known.low <= low <= high <= known.high:
-                extrapolated[rows.at()] |= self.is_outside(name, rows.values[name][rows.at()])
+                extrapolated[rows.at()] |= self._is_outside(name, rows.values[name][rows.at()])
         frame = pd.DataFrame(result.T, columns=list(COLUMNS), copy=False)
         return frame.assign(extrapolated=extrapolated, reason=pd.Categorical.from_codes(*rows.reasons()))
 
-    def is_outside(self, name: str, values: np.ndarray) -> np.ndarray:
+    def is_extrapolated(self, cases: EncodedCases) -> np.ndarray:
+        block = self._rows(cases, case_count(cases))
+        flagged = self._is_unusual(block, self.posterior.forecast(block))
+        for name in cases.keys() & self.profile.ranges.keys():
+            flagged = flagged | self._is_outside(name, cases[name])
+        return flagged
+
+    def _is_outside(self, name: str, values: np.ndarray) -> np.ndarray:
         known = self.profile.ranges[name]
         return (values < known.low) | (values > known.high)
 
-    def is_extrapolated(self, cases: EncodedCases) -> np.ndarray:
-        block = self.centred(cases, max(map(len, cases.values()), default=1))
-        flagged = self.is_unusual(block, ((self._map[:-1] @ block) ** 2).sum(axis=0))
-        for name in cases.keys() & self.profile.ranges.keys():
-            flagged = flagged | self.is_outside(name, cases[name])
-        return flagged
-
-    def is_unusual(self, block: np.ndarray, leverage: np.ndarray) -> np.ndarray:
-        """Whether each case combines its values as the rows did not.
-
-        Either no fitted row could have had its leverage, or its numbers lie far out, given its
-        categories, by more than its single most extreme number explains.
-        """
-        heaviest = 1.001 if self.design.precision is None else 1e3 * self.moments.count / self.moments.weight
-        unusual = ~(leverage <= heaviest)
-        if self._cloud is not None:
-            numbers, whiten, spreads, limit = self._cloud
-            far = np.flatnonzero(leverage > self._least_far_leverage)
-            values = block[:, far] - (0 if self.design.formula.intercept else self.moments.means[:-1, None])
-            distance = ((whiten @ values) ** 2).sum(axis=0)
-            unusual[far] |= distance - ((values[numbers] / spreads) ** 2).max(axis=0) > limit
-        return unusual
+    def _is_unusual(self, block: DesignRows, found: Forecast) -> np.ndarray:
+        columns = block.columns[int(self.design.formula.intercept) :]
+        return self.columns.is_unusual(columns, found.leverage, self._least_far_leverage)
 
     @cached_property
     def _least_far_leverage(self) -> float:
         """`‖Wx‖² ≤ ‖WUᵀ‖²·‖U⁻ᵀx‖²`, so most cases are cleared by the leverage that is already at hand."""
-        if self._cloud is None or not self.design.formula.intercept:
+        cloud, posterior = self.columns.cloud, self.posterior
+        if cloud is None or not self.design.formula.intercept or not isinstance(posterior, ConjugatePosterior):
             return -1.0
-        _, whiten, _, limit = self._cloud
-        return limit / np.linalg.norm(whiten @ self.posterior.factor.T, 2) ** 2
-
-    @cached_property
-    def _cloud(self) -> tuple[list[int], np.ndarray, np.ndarray, float] | None:
-        """The straight number columns, a map to their Mahalanobis coordinates, their spreads, and the limit."""
-        first, spreads = int(self.design.formula.intercept), self.moments.spreads
-        groups, numbers = list[int](), list[int]()
-        for term, span in self.design.spans.items():
-            if len(term) == 1 and term[0].column in self.design.levels:
-                groups += span
-            elif len(term) == 1 and term[0].basis in (None, "poly") and spreads[span[0] - first] > 0:
-                numbers.append(span[0])
-        spare = self.moments.count - len(groups) - len(numbers)
-        if not numbers or len(numbers) + len(groups) < 2 or spare < 3:
-            return None
-        chosen = [column - first for column in groups + numbers]
-        scales = np.where(spreads[chosen] > 0, spreads[chosen], 1)
-        unit = self.moments.factor[:, chosen] / scales / np.sqrt(self.moments.weight)
-        # Columns that are exact combinations get a sliver of spread, so that only breaking the tie counts as far.
-        whiten = np.zeros((len(numbers), len(self.posterior.mean)))
-        whiten[:, groups + numbers] = (
-            np.linalg.inv(triangle(unit, 1e-6 * np.eye(len(chosen)))).T[len(groups) :] / scales
-        )
-        tail = min(1e-3, 0.1 / self.moments.count)
-        limit = special.chdtri(len(numbers), tail) * self.moments.count / spare
-        return numbers, whiten, scales[len(groups) :, None], float(limit)
+        stretch = (cloud.whiten / cloud.spreads) @ posterior.factor[:, 1:].T[cloud.columns]
+        return cloud.limit / np.linalg.norm(stretch, 2) ** 2

@@ -7,9 +7,9 @@ from blr_core.answers.bands import View, held_values
 from blr_core.batches.forecast import BatchForecast
 from blr_core.batches.replay import Replay
 from blr_core.model.model import Model
-from blr_core.narrative.numbers import percent, rounded
 from blr_core.narrative.phrases import case_text, response_of
 from blr_core.notices import count
+from blr_core.rounding import percent, rounded
 
 
 def score_sentence(scores: pd.DataFrame, level: float) -> str:
@@ -17,10 +17,10 @@ def score_sentence(scores: pd.DataFrame, level: float) -> str:
     if scored.empty:
         return "No batch could be predicted before it was learned. That takes more rows, or smaller batches."
     coverage = np.average(scored["coverage"], weights=scored["rows"])
-    surprises = int(scored["surprised"].sum())
+    surprises, noun = int(scored["surprised"].sum()), "batch" if len(scored) == 1 else "batches"
     return (
         f"Each batch was predicted before it was learned: **{coverage:.1%}** of those rows fell inside their "
-        f"{percent(level)} interval, and {surprises or 'none'} of {len(scored):,} batches surprised the model."
+        f"{percent(level)} interval, and {surprises or 'none'} of {len(scored):,} {noun} surprised the model."
     )
 
 
@@ -32,23 +32,26 @@ def forgetting_sentence(gain: float, error: float, faithful_error: float) -> str
     )
 
 
-def arrival_sentence(model: Model, arrival: BatchForecast, level: float) -> str:
-    if not len(arrival.lines):
+def batch_sentence(model: Model, batch: BatchForecast, level: float) -> str:
+    if not len(batch.lines):
         return "None of these rows could be forecast."
-    inside, shift = int(arrival.inside(level).sum()), float(np.mean(arrival.observed - arrival.forecast.centre))
-    size = f"{abs(np.expm1(min(shift, 50))):.1%}" if model.design.is_logged else rounded(abs(shift), abs(shift))
+    inside, shift = int(batch.inside(level).sum()), float(np.mean(batch.observed - batch.forecast.median))
+    change = abs(model.link.change(shift))
+    size = rounded(change, change) + model.link.change_unit
     return (
-        f"**{inside:,} of {count(len(arrival.lines), 'row')}** fell inside the {percent(level)} forecast. "
+        f"**{inside:,} of {count(len(batch.lines), 'row')}** fell inside the {percent(level)} forecast. "
         f"On average {response_of(model)} came in {size} {'above' if shift >= 0 else 'below'} it."
     )
 
 
 def replay_caption(replay: Replay, view: View, most_points: int) -> str:
     parts = ["Drag the slider, or press Play. The small panels follow each weight's interval by step."]
-    if replay.first_step:
-        parts.append(f"The slider starts at step {replay.first_step}, since this prior has no answer before it.")
-    if replay.noise_assumed.any():
+    if replay.track.first_step:
+        parts.append(f"The slider starts at step {replay.track.first_step}, since this prior has no answer before it.")
+    if replay.track.noise_assumed.any():
         parts.append("Steps marked *noise assumed* have too few rows to estimate it, and borrow the whole table's.")
     if held := held_values(replay.model, view):
         parts.append(f"Drawn where {case_text(replay.model, held)}; the points are adjusted to match.")
-    return " ".join([*parts, "The points are a sample." * (replay.model.n_rows > most_points)])
+    if replay.model.n_rows > most_points:
+        parts.append("The points are a sample.")
+    return " ".join(parts)

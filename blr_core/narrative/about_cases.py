@@ -4,20 +4,21 @@ import numpy as np
 import pandas as pd
 
 from blr_core.answers.bands import Points, View, held_values
-from blr_core.answers.cases import Forecast, average_row_weight, needs_row_weight
-from blr_core.inference.student import StudentT
+from blr_core.answers.cases import CaseForecast
+from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
-from blr_core.narrative.numbers import chance, percent, rounded, with_interval
 from blr_core.narrative.phrases import case_text, change_text, estimate_text, response_of
 from blr_core.notices import count, quote
+from blr_core.rounding import chance, percent, rounded, with_interval
 
 
 def view_caption(model: Model, view: View, points: Points | None) -> str:
     parts = []
     if held := held_values(model, view):
         parts.append(f"Drawn where {case_text(model, held)}{'; the points are adjusted to match' if points else ''}.")
-    if needs_row_weight(model):
-        parts.append(f"The wide band is for a row weight of {rounded(view.row_weight or average_row_weight(model))}.")
+    if model.predictor.needs_row_weight:
+        weight = view.row_weight or model.columns.average_row_weight
+        parts.append(f"The wide band is for a row weight of {rounded(weight)}.")
     if points is not None and points.is_sample:
         parts.append(f"The points are a sample of {len(points.x):,} rows.")
     return " ".join(parts)
@@ -25,28 +26,29 @@ def view_caption(model: Model, view: View, points: Points | None) -> str:
 
 def bands_sentence(model: Model, level: float) -> str:
     return (
-        f"The narrow band holds the **{'median' if model.design.is_logged else 'mean'}** of {response_of(model)}, "
+        f"The narrow band holds the **{model.link.middle}** of {response_of(model)}, "
         f"and the wide band **one new row**, each with {percent(level)} probability."
     )
 
 
-def forecast_sentence(model: Model, answer: Forecast, level: float) -> str:
-    def texts(outcome: StudentT) -> tuple[str, str, str]:
-        return with_interval(*model.design.to_response_units(np.array([outcome.centre, *outcome.interval(level)])))
+def forecast_sentence(model: Model, answer: CaseForecast, level: float) -> str:
+    def texts(outcome: Distribution) -> tuple[str, str, str]:
+        return with_interval(*model.link.inverse(np.array([outcome.median, *outcome.interval(level)])))
 
     (centre, mean_low, mean_high), (_, low, high) = texts(answer.mean), texts(answer.new)
-    middle = "median" if model.design.is_logged else "mean"
     return (
         f"One new case will have {response_of(model)} between **{low}** and **{high}**, with {percent(level)} "
-        f"probability. The {middle} of many such cases is **{centre}** ({mean_low} to {mean_high})."
+        f"probability. The {model.link.middle} of many such cases is **{centre}** ({mean_low} to {mean_high})."
     )
 
 
-def difference_sentence(model: Model, difference: StudentT, first: Forecast, second: Forecast, level: float) -> str:
-    centres = model.design.to_response_units(np.array([first.mean.centre, second.mean.centre]))
+def difference_sentence(
+    model: Model, difference: Distribution, first: CaseForecast, second: CaseForecast, level: float
+) -> str:
+    centres = model.link.inverse(np.array([first.mean.median, second.mean.median]))
     start, stop = (rounded(each, abs(centres[1] - centres[0])) for each in centres)
     return (
-        f"Going from case A to case B is associated with {change_text(model, difference, level)} in "
+        f"Going from case A to case B is associated with {change_text(model.link, difference, level)} in "
         f"{response_of(model)}, from about {start} to {stop}. "
         f"The probability that B is higher is **{chance(difference.above(0))}**."
     )

@@ -2,39 +2,50 @@
 
 import numpy as np
 
-from blr_core.answers.effects import Effect, clearest
+from blr_core.answers.effects import Effect, Step, clearest
+from blr_core.answers.questions import Question
+from blr_core.checks.examination import Examination
 from blr_core.checks.loo import LeaveOneOut
 from blr_core.data.columns.dates import date_text, stamps_of
 from blr_core.data.filters import Filter
 from blr_core.data.table import Table
-from blr_core.inference.student import StudentT
+from blr_core.design.shapes import Cycle
 from blr_core.model.model import Model
-from blr_core.narrative.numbers import chance, percent, rounded, stated
 from blr_core.narrative.phrases import case_text, change_text, estimate_text, response_of, value_text
-from blr_core.notices import InputError, count, quote, quote_all
+from blr_core.notices import InputError, count, listing, quote, quote_all
+from blr_core.rounding import chance, percent, rounded, stated
+
+
+def step_phrase(model: Model, step: Step) -> str:
+    name, clock = quote(step.column), model.design.clocks.get(step.column)
+    start, stop = (value_text(model, step.column, value) for value in (step.start, step.stop))
+    if step.cycle:
+        is_yearly = isinstance(step.cycle.shape, Cycle) and step.cycle.shape.period == "year"
+        peak = f"{stamps_of(float(step.stop)).item():%B}" if is_yearly else stop
+        return f"the cycle in {name}, from its trough to its peak around {peak},"
+    if step.kind == "level":
+        return f"{name} being {stop} rather than {start}"
+    if step.kind == "percent":
+        return f"a {float(step.stop) / float(step.start) - 1:.0%} higher {name}"
+    if step.kind == "step":
+        return f"each {clock.unit} of {name}" if clock else f"each +{stop} in {name}"
+    return f"{name} going from {start} to {stop}"
+
+
+def _at_given(model: Model, step: Step, sentence: str) -> str:
+    if step.given:
+        return f"Where {case_text(model, step.given)}, {sentence}"
+    return sentence[0].upper() + sentence[1:]
+
+
+def _association(model: Model, step: Step, change: str) -> str:
+    return _at_given(model, step, f"{step_phrase(model, step)} is associated with {change} in {response_of(model)}.")
 
 
 def effect_sentence(model: Model, effect: Effect, level: float) -> str:
-    name, change = quote(effect.column), change_text(model, effect.difference, level)
-    start, stop = (value_text(model, effect.column, value) for value in (effect.start, effect.stop))
-    where = f"Where {case_text(model, effect.given)}, " if effect.given else ""
-    clock = model.design.clocks.get(effect.column)
-    if effect.kind == "season":
-        yearly = effect.cycle is not None and effect.cycle.period == "year"
-        peak = f"{stamps_of(float(effect.stop)).item():%B}" if yearly else stop
-        subject = f"the cycle in {name}, from its trough to its peak around {peak},"
-    elif effect.kind == "level":
-        subject = f"{name} being {stop} rather than {start}"
-    elif effect.kind == "percent":
-        subject = f"a {float(effect.stop) / float(effect.start) - 1:.0%} higher {name}"
-    elif effect.kind == "step":
-        subject = f"each {clock.unit} of {name}" if clock else f"each +{stop} in {name}"
-    else:
-        subject = f"{name} going from {start} to {stop}"
     low, high = effect.difference.interval(level)
     doubt = " The direction is uncertain." if low < 0 < high else ""
-    sentence = f"{where}{subject} is associated with {change} in {response_of(model)}.{doubt}"
-    return sentence[0].upper() + sentence[1:]
+    return _association(model, effect.step, change_text(model.link, effect.difference, level)) + doubt
 
 
 def headline(model: Model, effects: list[Effect], level: float) -> str:
@@ -52,30 +63,34 @@ def fit_sentence(model: Model) -> str:
 
 def noise_sentence(model: Model, level: float) -> str:
     scale = quote(model.design.formula.response.label) + (" at a row weight of 1" if model.design.precision else "")
-    if np.isinf(model.posterior.dof):
-        return f"The noise is taken as known: a standard deviation of **{rounded(model.posterior.noise)}** in {scale}."
+    if model.posterior.knows_noise:
+        return f"The noise is taken as known: a standard deviation of **{rounded(model.noise().median)}** in {scale}."
     spread = estimate_text(*model.noise(level), level)
     return f"Rows scatter around the fit with a standard deviation of {spread} in {scale}."
 
 
-def threshold_sentence(subject: str, above: float, threshold: float) -> str:
+def threshold_sentence(subject: str, above: float, threshold: float, unit: str = "") -> str:
     return (
-        f"The probability that {subject} is above {stated(threshold)} is **{chance(above)}**, "
+        f"The probability that {subject} is above {stated(threshold)}{unit} is **{chance(above)}**, "
         f"and that it is below, **{chance(1 - above)}**."
     )
 
 
-def question_sentence(subject: str, outcome: StudentT, low: float, high: float, level: float) -> str:
-    """Whether a weight is from `low` to `high`, which is infinite for a threshold."""
+def question_sentence(model: Model, question: Question, low: float, high: float, level: float) -> str:
+    """Whether an effect is from `low` to `high`, which is infinite for a threshold."""
     if not low < high:
         raise InputError(f"The range runs from {stated(low)} to {stated(high)}. Put the lower end first.")
-    lower, upper = outcome.interval(level)
-    estimate = f"{subject} is {estimate_text(outcome.centre, lower, upper, level)}."
+    step, unit = question.step, question.link.change_unit
+    size = change_text(question.link, question.outcome, level)
+    estimate = _association(model, step, size)
+    if question.is_elasticity:
+        elasticity = f"the elasticity, the percent change in {response_of(model)} for each percent in"
+        estimate = _at_given(model, step, f"{elasticity} {quote(step.column)}, is {size}.")
     if np.isinf(high):
-        return f"{estimate} {threshold_sentence('it', outcome.above(low), low)}"
+        return f"{estimate} {threshold_sentence('this', question.chance(low), low, unit)}"
     return (
-        f"{estimate} The probability that it lies between {stated(low)} and {stated(high)} is "
-        f"**{chance(outcome.between(low, high))}**; that it is above that range, {chance(outcome.above(high))}."
+        f"{estimate} The probability that this lies between {stated(low)}{unit} and {stated(high)}{unit} is "
+        f"**{chance(question.chance(low, high))}**; that it is above that range, {chance(question.chance(high))}."
     )
 
 
@@ -91,9 +106,25 @@ def check_sentence(loo: LeaveOneOut, level: float) -> str:
     )
 
 
-def filter_sentence(table: Table, rule: Filter) -> str:
+def untold_sentence(examination: Examination) -> str:
+    if not examination.untold:
+        return ""
+    checks = listing([check.lower() for check in examination.untold])
+    return f"There are too few rows, or too little scatter, to check {checks}."
+
+
+def filter_phrase(rule: Filter, is_date: bool) -> str:
     if rule.among is not None:
-        return f"Only rows where {quote(rule.column)} is one of {quote_all(rule.among, 30)} are used."
-    text = date_text if table.kind(rule.column) == "date" else stated
+        return f"{quote(rule.column)} is one of {quote_all(rule.among, 30)}"
+    text = date_text if is_date else stated
     ends = [f"{word} {text(end)}" for word, end in (("from", rule.low), ("up to", rule.high)) if np.isfinite(end)]
-    return f"Only rows where {quote(rule.column)} is {' '.join(ends) or 'filled in'} are used."
+    return f"{quote(rule.column)} is {' '.join(ends) or 'filled in'}"
+
+
+def filters_phrase(model: Model) -> str:
+    kinds = model.habits.kinds
+    return listing([filter_phrase(rule, kinds.get(rule.column) == "date") for rule in model.filters], 20)
+
+
+def filter_sentence(table: Table, rule: Filter) -> str:
+    return f"Only rows where {filter_phrase(rule, table.kind(table.find(rule.column)) == 'date')} are used."

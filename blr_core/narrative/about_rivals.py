@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from blr_core.comparison.search import Search
-from blr_core.narrative.numbers import factor
 from blr_core.notices import count, quote_all
+from blr_core.rounding import factor
 
 
 def evidence_sentence(first: str, second: str, log_factor: float) -> str:

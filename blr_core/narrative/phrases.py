@@ -4,10 +4,11 @@ import numpy as np
 
 from blr_core.answers.cases import Case
 from blr_core.data.columns.dates import date_text
-from blr_core.inference.student import StudentT
+from blr_core.families.links import Link
+from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
-from blr_core.narrative.numbers import percent, stated, with_interval
 from blr_core.notices import listing, quote
+from blr_core.rounding import percent, stated, with_interval
 
 
 def response_of(model: Model) -> str:
@@ -15,7 +16,7 @@ def response_of(model: Model) -> str:
 
 
 def band_names(model: Model, level: float) -> tuple[str, str]:
-    return f"New row ({percent(level)})", f"{'Median' if model.design.is_logged else 'Mean'} ({percent(level)})"
+    return f"New row ({percent(level)})", f"{model.link.middle.title()} ({percent(level)})"
 
 
 def value_text(model: Model, name: str, value: float | str) -> str:
@@ -33,10 +34,7 @@ def estimate_text(centre: float, low: float, high: float, level: float, unit: st
     return f"**{a}{unit}** ({percent(level)} interval {b}{unit} to {c}{unit})"
 
 
-def change_text(model: Model, difference: StudentT, level: float) -> str:
+def change_text(link: Link, difference: Distribution, level: float, signed: bool = True) -> str:
     """A difference in mean response; for a `log(y)` model, in percent."""
-    values = np.array([difference.centre, *difference.interval(level)])
-    if model.design.is_logged:
-        values = 100 * (model.design.to_response_units(values) - 1)
-    centre, low, high = values
-    return estimate_text(centre, low, high, level, "%" * model.design.is_logged, signed=True)
+    centre, low, high = link.change(np.array([difference.median, *difference.interval(level)]))
+    return estimate_text(centre, low, high, level, link.change_unit, signed)

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from blr_core.answers.weights import PointEstimates, shares_from_prior
+from blr_core.answers.textbook import PointEstimates
+from blr_core.checks.line_names import LineNames
 from blr_core.checks.loo import LeaveOneOut
 from blr_core.data.cells import column_names, match_name
 from blr_core.data.columns.dates import date_text
 from blr_core.data.table import Table
 from blr_core.design.formula import Formula, term_name
-from blr_core.inference.student import StudentT
+from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
 from blr_core.model.prediction import COLUMNS
-from blr_core.narrative.numbers import bracketed, chance, factor, percent, rounded, stated, with_interval
 from blr_core.narrative.phrases import band_names
-from blr_core.notices import listing
+from blr_core.notices import as_plain_text, listing
+from blr_core.rounding import bracketed, chance, factor, percent, rounded, stated, with_interval
 
 
 def weights_table(summary: pd.DataFrame, level: float) -> pd.DataFrame:
@@ -33,39 +34,45 @@ def weights_table(summary: pd.DataFrame, level: float) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _estimates(weights: StudentT, level: float) -> list[str]:
-    rows = zip(weights.centre, *weights.interval(level), strict=True)
+def _estimates(weights: Distribution, level: float) -> list[str]:
+    rows = zip(weights.mean, *weights.interval(level), strict=True)
     return [bracketed(*row) for row in rows]
 
 
 def influence_table(model: Model, level: float) -> pd.DataFrame:
-    prior = model.prior_picture
-    return pd.DataFrame({
+    """The data's own estimate is shown only beside a prior that could make the posterior differ from it."""
+    prior, to_raw = model.solution.prior_picture, model.design.to_raw
+    columns = {
         "Weight": model.names,
-        f"Prior ({percent(level)})": _estimates(prior.combine(model.design.to_raw), level) if prior else "flat",
-        f"Posterior ({percent(level)})": _estimates(model.weights, level),
-        "From the prior": [chance(share) if share else "0%" for share in shares_from_prior(model)],
-    })  # fmt: skip
+        f"Prior ({percent(level)})": _estimates(prior.combine(to_raw), level) if prior else "flat",
+    }
+    if not model.prior.is_neutral and (alone := model.data_alone):
+        columns[f"Data alone ({percent(level)})"] = _estimates(alone.combine(to_raw), level)
+    columns[f"Posterior ({percent(level)})"] = _estimates(model.weights, level)
+    columns["From the prior"] = [chance(share) if share else "0%" for share in model.solution.prior_shares]
+    return pd.DataFrame(columns)
 
 
 def movement_table(before: Model, after: Model, level: float) -> pd.DataFrame:
     """How far each weight moved, in its earlier standard errors."""
     old = dict(zip(before.names, _estimates(before.weights, level), strict=True))
-    known = pd.DataFrame({"centre": before.weights.centre, "scale": before.weights.scale}, before.names)
+    known = pd.DataFrame({"centre": before.weights.mean, "scale": before.weights.spread}, before.names)
     known = known.reindex(after.names)
-    moves = (after.weights.centre - known["centre"]) / known["scale"]
-    return pd.DataFrame({
-        "Weight": after.names,
-        "Before": [old.get(name, "new") for name in after.names],
-        "After": _estimates(after.weights, level),
-        "Moved, in SDs": ["" if np.isnan(move) else rounded(move, 1, signed=True) for move in moves],
-    })  # fmt: skip
+    moves = (after.weights.mean - known["centre"]) / known["scale"]
+    return pd.DataFrame(
+        {
+            "Weight": after.names,
+            "Before": [old.get(name, "new") for name in after.names],
+            "After": _estimates(after.weights, level),
+            "Moved, in SDs": ["" if np.isnan(move) else rounded(move, 1, signed=True) for move in moves],
+        }
+    )
 
 
 def estimates_table(model: Model, estimates: PointEstimates, level: float) -> pd.DataFrame:
     columns = {
         name[0].upper() + name[1:]: [
-            *map(rounded, values, model.weights.scale / 10),
+            *map(rounded, values, model.weights.spread / 10),
             rounded(estimates.noise.get(name, np.nan)),
         ]
         for name, values in estimates.table.items()
@@ -75,17 +82,20 @@ def estimates_table(model: Model, estimates: PointEstimates, level: float) -> pd
     return pd.DataFrame({"Weight": [*model.names, "(noise SD)"], **columns, f"Posterior ({percent(level)})": posterior})
 
 
-def unusual_rows(loo: LeaveOneOut, by_influence: bool, most: int = 8) -> pd.DataFrame:
+def unusual_rows(loo: LeaveOneOut, by_influence: bool, lines: LineNames, most: int = 8) -> pd.DataFrame:
     """The most surprising rows, or those that move the fit most."""
-    sizes = loo.influence if by_influence else np.where(loo.scored, np.abs(loo.residuals), 0)
+    sizes = loo.influence if by_influence else np.abs(loo.residuals)
     rows = np.argpartition(-sizes, min(most, len(sizes) - 1))[:most]
-    rows, units = rows[np.argsort(-sizes[rows])], loo.model.design.to_response_units
-    return pd.DataFrame({
-        "Line": loo.rows.lines[rows].astype(str),
-        "Observed": [rounded(each) for each in units(loo.observed[rows])],
-        "Predicted": [rounded(each) for each in units(loo.predicted.centre[rows])],
-        "Moves its fit by" if by_influence else "Misses by": [f"{rounded(each, 1)} SDs" for each in sizes[rows]],
-    })  # fmt: skip
+    rows, units = rows[np.argsort(-sizes[rows])], loo.model.link.inverse
+    return pd.DataFrame(
+        {
+            "Line": loo.rows.lines[rows].astype(str),
+            **({"Found at": [as_plain_text(lines.name(line)) for line in loo.rows.lines[rows]]} if lines.added else {}),
+            "Observed": [rounded(each) for each in units(loo.observed[rows])],
+            "Predicted": [rounded(each) for each in units(loo.expected[rows])],
+            "Moves its fit by" if by_influence else "Misses by": [f"{rounded(each, 1)} SDs" for each in sizes[rows]],
+        }
+    )
 
 
 def readable(answers: pd.DataFrame) -> pd.DataFrame:
@@ -122,7 +132,9 @@ def columns_table(table: Table) -> pd.DataFrame:
             return "Ambiguous: see the reading options" if how.question else "Empty"
         if how.kind in ("number", "date"):
             text = date_text if how.kind == "date" else stated
-            return f"{text(np.nanmin(values))} to {text(np.nanmax(values))}{' (an identifier)' * how.identifier}"
+            return (
+                f"{text(np.nanmin(values))} to {text(np.nanmax(values))}{' (an identifier)' if how.identifier else ''}"
+            )
         return listing([label[:40] for label in table.labelled(name)[1]], 5)
 
     rows = [(name, table.kind(name), int(table.is_blank(name).sum()), content(name)) for name in table.columns]
@@ -141,7 +153,7 @@ def rival_names(models: Sequence[Model]) -> list[str]:
         dropped = [term_name(term) for term in current.terms if term in differing]
         if not formula.terms or not (added or dropped):
             return "Intercept only" if dropped else str(formula)
-        change = f"With {', '.join(added)}{' instead of ' * bool(dropped)}" if added else "Without "
+        change = f"With {', '.join(added)}{' instead of ' if dropped else ''}" if added else "Without "
         return min(change + ", ".join(dropped), str(formula), key=len)
 
     names = ["Current model", *(name(model.design.formula) for model in models[1:])]
@@ -151,24 +163,28 @@ def rival_names(models: Sequence[Model]) -> list[str]:
 def comparison_table(comparison: pd.DataFrame, reference: int | None = None) -> pd.DataFrame:
     """Bayes factors against the rival in row `reference`, or against the intercept alone."""
     factors = comparison["log_bayes_factor"]
-    return pd.DataFrame({
-        "Model": list(comparison.index),
-        "Bayes factor": [factor(each) for each in factors - (0 if reference is None else factors.iloc[reference])],
-        "Prior": [chance(each) if each != 1 else "100%" for each in comparison["prior_probability"]],
-        "Posterior": [chance(each) for each in comparison["probability"]],
-        "R²": [_fixed(each, 3) for each in comparison["r_squared"]],
-        "Leave-one-out": [_fixed(each, 3) for each in comparison["loo_score"]],
-    })  # fmt: skip
+    return pd.DataFrame(
+        {
+            "Model": list(comparison.index),
+            "Bayes factor": [factor(each) for each in factors - (0 if reference is None else factors.iloc[reference])],
+            "Prior": [chance(each) if each != 1 else "100%" for each in comparison["prior_probability"]],
+            "Posterior": [chance(each) for each in comparison["probability"]],
+            "R²": [_fixed(each, 3) for each in comparison["r_squared"]],
+            "Leave-one-out": [_fixed(each, 3) for each in comparison["loo_score"]],
+        }
+    )
 
 
 def inclusion_table(terms: pd.DataFrame) -> pd.DataFrame:
     is_kept = terms["prior_probability"] == 1
-    return pd.DataFrame({
-        "Term": list(terms.index),
-        "Prior": np.where(is_kept, "always in", [chance(each) for each in terms["prior_probability"]]),
-        "Posterior": np.where(is_kept, "always in", [chance(each) for each in terms["inclusion_probability"]]),
-        "Inclusion Bayes factor": [factor(each) for each in terms["log_bayes_factor"]],
-    })  # fmt: skip
+    return pd.DataFrame(
+        {
+            "Term": list(terms.index),
+            "Prior": np.where(is_kept, "always in", [chance(each) for each in terms["prior_probability"]]),
+            "Posterior": np.where(is_kept, "always in", [chance(each) for each in terms["inclusion_probability"]]),
+            "Inclusion Bayes factor": [factor(each) for each in terms["log_bayes_factor"]],
+        }
+    )
 
 
 def _fixed(value: float, digits: int) -> str:

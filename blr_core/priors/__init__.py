@@ -1,7 +1,13 @@
 """The priors as users state them. docs/priors.md says when to use which."""
 
+from blr_core.priors.automatic import Automatic, Beliefs, Flat
 from blr_core.priors.prior import Prior
-from blr_core.priors.scaled import Automatic, Beliefs, EvidenceTuned, Flat, ZellnerG
+from blr_core.priors.shrinking import EvidenceTuned, ZellnerG
 from blr_core.priors.textbook import KnownNoise, NormalInverseGamma
 
 __all__ = ["Automatic", "Beliefs", "EvidenceTuned", "Flat", "KnownNoise", "NormalInverseGamma", "Prior", "ZellnerG"]
+
+# By the name that a model file stores, in the order that the Prior page lists them.
+KINDS: dict[str, type[Prior]] = {
+    each.kind: each for each in (Automatic, Beliefs, Flat, EvidenceTuned, ZellnerG, NormalInverseGamma, KnownNoise)
+}

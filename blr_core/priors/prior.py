@@ -10,16 +10,19 @@ from typing import Any, ClassVar
 import numpy as np
 
 from blr_core import limits
+from blr_core.design.design import Design
+from blr_core.inference.conjugate import PriorRows
 from blr_core.inference.coordinates import Coordinates
+from blr_core.inference.memory import Memory
 from blr_core.inference.moments import Moments
-from blr_core.inference.posterior import PriorRows
 from blr_core.inference.spectrum import Spectrum, spectrum_of
 from blr_core.notices import InputError, Notice, quote, quote_all
 
 
 @dataclass(frozen=True, eq=False)
 class PriorContext:
-    """The weights' names, the map from computed to raw weights, and the moments that set the scale.
+    """What a prior is told of the model: the weights' names, the map from computed to raw weights, and the moments
+    that set the scale.
 
     After forgetting, `remembered` holds the faded moments. `lone_levels` marks the weights of categories
     that interact with no number.
@@ -32,6 +35,12 @@ class PriorContext:
     response: str
     remembered: Moments | None = None
     lone_levels: tuple[bool, ...] = ()
+
+    @staticmethod
+    def of(design: Design, memory: Memory) -> "PriorContext":
+        formula = design.formula
+        context = PriorContext(design.names, design.to_raw, memory.whole, formula.intercept, formula.response.column)
+        return replace(context, remembered=memory.recent, lone_levels=design.lone_levels) if memory.recent else context
 
     @cached_property
     def recent(self) -> "PriorContext":
@@ -59,9 +68,12 @@ class PriorContext:
             return spectrum.rss / spectrum.dof
         return spectrum.response_scale**2 / 2 * self.moments.weight / self.moments.count
 
+    @property
+    def response_varies(self) -> bool:
+        return bool(self.moments.spreads[-1] > 1e-15 * abs(self.moments.means[-1]))
+
     def require_variation(self) -> None:
-        moments = self.moments
-        if moments.count > 1 and moments.spreads[-1] <= 1e-15 * abs(moments.means[-1]):
+        if self.moments.count > 1 and not self.response_varies:
             raise InputError(
                 f"The response {quote(self.response)} has the same value in every row used, so there is nothing "
                 "to explain. Choose another response."
@@ -83,14 +95,26 @@ class PriorContext:
 
 
 class Prior(ABC):
-    """A small frozen value that resolves, given the moments, to prior rows."""
+    """A small frozen value that resolves, given the moments, to prior rows. Its fields are what a model file stores."""
 
+    kind: ClassVar[str]
     title: ClassVar[str]
+    # Why someone would choose it, in their words.
+    purpose: ClassVar[str]
+    # It says nothing that the data could contradict.
+    is_neutral: ClassVar[bool] = False
+    # Its parameters are typed on the raw weights, so they keep no meaning if the weights change theirs.
+    is_textbook: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def phrase(self) -> str:
+        """What it is, for a methods paragraph."""
 
     @abstractmethod
-    def resolve(self, setting: PriorContext) -> PriorRows: ...
+    def resolve(self, context: PriorContext) -> PriorRows: ...
 
-    def drawable(self, setting: PriorContext) -> PriorRows | None:
+    def drawable(self, context: PriorContext) -> PriorRows | None:
         """A proper version to draw from, or None if the prior is flat in too many ways to picture."""
         return None
 
@@ -98,15 +122,27 @@ class Prior(ABC):
         """The same statement, carried over by name to a model with these weights."""
         return self
 
-    def notices(self, setting: PriorContext) -> tuple[Notice, ...]:
+    def bound_to(self, names: Sequence[str]) -> "Prior":
+        """As a model keeps it: entries given by position are tied to these weights' names."""
+        return self
+
+    def claims(self, context: PriorContext, noise_sd: float) -> tuple[np.ndarray, np.ndarray]:
+        """What it states of each raw weight, given the noise: a centre, and a spread that is infinite if nothing."""
+        return np.zeros(len(context.names)), np.full(len(context.names), np.inf)
+
+    @property
+    def on_new_weights(self) -> str:
+        """What the user should know of the prior that a new category gets."""
+        return ""
+
+    def notices(self, context: PriorContext) -> tuple[Notice, ...]:
         return ()
 
 
-def bind(prior: object, names: Sequence[str]) -> Prior:
-    """A prior as a model keeps it: entries given by position are tied to these weights' names."""
+def as_prior(prior: object) -> Prior:
     if not isinstance(prior, Prior):
         raise InputError(f"The prior must come from `blr.priors`, such as `blr.priors.Flat()`, not {quote(prior)}.")
-    return prior.for_weights(names) if hasattr(prior, "names") else prior
+    return prior
 
 
 def positive(value: Any, field: str) -> float:

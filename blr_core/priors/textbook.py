@@ -7,13 +7,37 @@ from typing import Any
 import numpy as np
 
 from blr_core import limits
-from blr_core.inference.posterior import PriorRows
+from blr_core.inference.conjugate import PriorRows, posterior_of
+from blr_core.inference.moments import Moments
 from blr_core.notices import InputError, quote, quote_all
+from blr_core.priors.automatic import Automatic
 from blr_core.priors.prior import Prior, PriorContext, positive
+from blr_core.rounding import stated
+
+
+class _Textbook(Prior):
+    is_textbook = True
+
+    def bound_to(self, names: Sequence[str]) -> Prior:
+        return self.for_weights(names)
+
+    def claims(self, context: PriorContext, noise_sd: float) -> tuple[np.ndarray, np.ndarray]:
+        own = self.resolve(context)
+        rows = own.rows
+        if own.log_det is None:  # A faint Automatic prior closes any flat direction without moving the others.
+            rows = np.vstack([rows, Automatic().resolve(context).rows * 1e-6])
+        given, nothing = PriorRows(rows, noise_sd=own.noise_sd or noise_sd), Moments.empty(len(context.moments.means))
+        weights = posterior_of(given, nothing, context.coordinates).combine(context.to_raw)
+        return weights.centre, weights.scale
+
+    @property
+    def on_new_weights(self) -> str:
+        by_position = any(np.ndim(value) for field, value in vars(self).items() if field != "names")
+        return "Its prior is as vague as the vaguest one stated for a slope." if by_position else ""
 
 
 @dataclass(frozen=True)
-class NormalInverseGamma(Prior):
+class NormalInverseGamma(_Textbook):
     """`w | σ² ~ N(mean, σ²·precision⁻¹)` and `σ² ~ InvGamma(a, b)`.
 
     `mean` is a number or a vector. `precision` is a number, a diagonal or a full matrix, and may be
@@ -25,7 +49,17 @@ class NormalInverseGamma(Prior):
     a: float = 1.0
     b: float = 1.0
     names: tuple[str, ...] | None = None
+
+    kind = "normal_inverse_gamma"
     title = "Normal-Inverse-Gamma"
+    purpose = "Type the textbook parameters"
+
+    @property
+    def phrase(self) -> str:
+        return (
+            f"a Normal-Inverse-Gamma prior with mean {_entries(self.mean)}, precision {_entries(self.precision)}, "
+            f"a = {stated(self.a)} and b = {stated(self.b)}"
+        )
 
     def __post_init__(self) -> None:
         _store(self, mean=_array(self.mean, "mean", 1), precision=_array(self.precision, "precision", 2))
@@ -36,28 +70,28 @@ class NormalInverseGamma(Prior):
         mean, precision = _carried(self.mean, self.precision, "precision", self.names, names)
         return replace(self, mean=mean, precision=precision, names=tuple(names))
 
-    def resolve(self, setting: PriorContext) -> PriorRows:
-        mean, precision = _sized(self.mean, self.precision, "precision", setting.names)
+    def resolve(self, context: PriorContext) -> PriorRows:
+        mean, precision = _sized(self.mean, self.precision, "precision", context.names)
         root = _root(precision, "precision")
-        rows = _rows(root, mean, setting)
+        rows = _rows(root, mean, context)
         flat = len(mean) - len(root)
-        if flat and len(null := setting.spectrum.null):
-            unit = rows.rows[:, :-1] / setting.spectrum.scales
+        if flat and len(null := context.spectrum.null):
+            unit = rows.rows[:, :-1] / context.spectrum.scales
             held = unit / np.linalg.norm(unit, axis=1, keepdims=True) @ null.T
             if len(held) < len(null) or np.linalg.matrix_rank(held, 1e-8) < len(null):
                 raise InputError(
-                    f"Neither the data nor `precision` determine {quote_all(setting.aliased)}. "
+                    f"Neither the data nor `precision` determine {quote_all(context.aliased)}. "
                     "Give those weights a positive precision, or remove the repeated column."
                 )
         return replace(rows, a=self.a - flat / 2, b=self.b)
 
-    def drawable(self, setting: PriorContext) -> PriorRows | None:
-        rows = self.resolve(setting)
+    def drawable(self, context: PriorContext) -> PriorRows | None:
+        rows = self.resolve(context)
         return None if rows.log_det is None else rows
 
 
 @dataclass(frozen=True, init=False)
-class KnownNoise(Prior):
+class KnownNoise(_Textbook):
     """`w ~ N(mean, covariance)`, with noise of a known standard deviation.
 
     Bishop's precisions may be given instead: `alpha` for `1/covariance`, `beta` for `1/noise_sd²`.
@@ -67,7 +101,17 @@ class KnownNoise(Prior):
     mean: Any
     covariance: Any
     names: tuple[str, ...] | None
+
+    kind = "known_noise"
     title = "Known noise"
+    purpose = "I know the noise level"
+
+    @property
+    def phrase(self) -> str:
+        return (
+            f"a normal prior with mean {_entries(self.mean)} and covariance {_entries(self.covariance)}, "
+            f"and a known noise standard deviation of {stated(self.noise_sd)}"
+        )
 
     def __init__(
         self,
@@ -97,14 +141,18 @@ class KnownNoise(Prior):
             self.noise_sd, *_carried(self.mean, self.covariance, "covariance", self.names, names), (*names,)
         )
 
-    def resolve(self, setting: PriorContext) -> PriorRows:
+    def resolve(self, context: PriorContext) -> PriorRows:
         """`PᵀP = σ²S₀⁻¹`."""
-        mean, covariance = _sized(self.mean, self.covariance, "covariance", setting.names)
+        mean, covariance = _sized(self.mean, self.covariance, "covariance", context.names)
         root = self.noise_sd * np.linalg.inv(_root(covariance, "covariance")).T
-        return replace(_rows(root, mean, setting), noise_sd=self.noise_sd)
+        return replace(_rows(root, mean, context), noise_sd=self.noise_sd)
 
-    def drawable(self, setting: PriorContext) -> PriorRows:
-        return self.resolve(setting)
+    def drawable(self, context: PriorContext) -> PriorRows:
+        return self.resolve(context)
+
+
+def _entries(value: float | tuple) -> str:
+    return f"({'; '.join(map(_entries, value))})" if isinstance(value, tuple) else stated(value)
 
 
 def _store(prior: Prior, **fields: Any) -> None:
@@ -122,7 +170,9 @@ def _array(value: Any, field: str, deepest: int) -> Any:
         shapes = "a number or a list of numbers" + (", or a square matrix" if deepest == 2 else "")
         raise InputError(f"{quote(field)} must be {shapes}, with no gaps or infinities.")
     listed = array.tolist()
-    return listed if array.ndim == 0 else tuple(map(tuple, listed)) if array.ndim == 2 else tuple(listed)
+    if array.ndim == 2:
+        return tuple(map(tuple, listed))
+    return tuple(listed) if array.ndim else listed
 
 
 def _root(value: Any, field: str) -> np.ndarray:
@@ -164,18 +214,20 @@ def _carried(mean: Any, spread: Any, field: str, old: Sequence[str] | None, new:
         _sized(mean, spread, field, new)
         return mean, spread
     means, matrix = _sized(mean, spread, field, old)
-    slopes = matrix.diagonal()[old[0] == "Intercept" and len(old) > 1 :]
+    slopes = matrix.diagonal()[1:] if old[0] == "Intercept" and len(old) > 1 else matrix.diagonal()
     carried = np.eye(len(new)) * (slopes.min() if field == "precision" else slopes.max())
     there = [place for place, name in enumerate(new) if name in old]
     here = [old.index(new[place]) for place in there]
     carried[np.ix_(there, there)] = matrix[np.ix_(here, here)]
     centres = np.zeros(len(new))
     centres[there] = means[here]
-    return centres if np.ndim(mean) else mean, (spread, carried.diagonal(), carried)[np.ndim(spread)]
+    if np.ndim(spread):
+        spread = carried if np.ndim(spread) == 2 else carried.diagonal()
+    return centres if np.ndim(mean) else mean, spread
 
 
-def _rows(root: np.ndarray, mean: np.ndarray, setting: PriorContext) -> PriorRows:
-    rows = setting.coordinates.statement(root @ setting.to_raw, root @ mean)
+def _rows(root: np.ndarray, mean: np.ndarray, context: PriorContext) -> PriorRows:
+    rows = context.coordinates.statement(root @ context.to_raw, root @ mean)
     if len(root) < len(mean):
         return PriorRows(rows)
-    return PriorRows(rows, log_det=float(np.linalg.slogdet(root)[1] + np.log(setting.to_raw.diagonal()).sum()))
+    return PriorRows(rows, log_det=float(np.linalg.slogdet(root)[1] + np.log(context.to_raw.diagonal()).sum()))

@@ -31,15 +31,22 @@ class Comparing:
     as_a: tuple[str, ...] = ()
     as_b: tuple[str, ...] = ()
 
+    @property
+    def is_in_use(self) -> bool:
+        """Whether the user has set anything up on the Compare page."""
+        return self != Comparing()
+
 
 @dataclass(frozen=True)
 class Batch:
-    """A file added to the model, with the arguments of `Model.update`."""
+    """A file added to the model, with the arguments of `Model.update` and any of its lines to leave out."""
 
     file: File
     options: ReadOptions = field(default_factory=ReadOptions)
     forget: float = 1.0
     force: bool = False
+    new_only: bool = False
+    left_out: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

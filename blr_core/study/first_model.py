@@ -13,9 +13,10 @@ from blr_core.notices import InputError
 
 # From the surest sign of a response to the weakest.
 _RESPONSE_WORDS = (
-    "y|response|outcome|target", "sales|units|revenue|demand|yield|score|rating|reading|signal|absorbance|mpg",
+    "y|response|outcome|target",
+    "sales|units|revenue|demand|yield|score|rating|reading|signal|absorbance|mpg",
     "mass|weight|price|cost|income|salary|amount|value",
-)  # fmt: skip
+)
 _CALENDAR = re.compile(r"(?i)year|month|day|week|quarter|time")
 _MOST_LEVELS = 15
 
@@ -39,7 +40,7 @@ def first_formula(table: Table) -> Formula:
     basis, fewest = np.ones((len(sample), 1)), 0.3 * complete.sum()
     for name in candidates:
         rows, columns = complete & ~sample.is_blank(name), _columns(sample, name)
-        is_affordable = basis.shape[1] + columns.shape[1] <= max(2 + (not chosen), rows.sum() / 4)
+        is_affordable = basis.shape[1] + columns.shape[1] <= max(2 if chosen else 3, rows.sum() / 4)
         if rows.sum() >= max(3, fewest) and is_affordable and _adds_something(basis[rows], columns[rows]):
             fewest = fewest if chosen else 0.8 * rows.sum()
             complete, basis = rows, np.hstack([basis, columns])
@@ -55,10 +56,14 @@ def _response(sample: Table, varied: list[str], distinct: dict[str, int]) -> str
     numbers = numbers or [name for name in varied if truth(sample.labelled(name)[1])]
     if not numbers:
         questions = [how.question for how in sample.reading.columns.values() if how.question]
-        raise InputError(questions[0] if questions else (
-            "No column holds numbers that vary, so there is nothing to explain. "
-            "Check the separator and the header row in the reading options, or change a column's type."
-        ))  # fmt: skip
+        raise InputError(
+            questions[0]
+            if questions
+            else (
+                "No column holds numbers that vary, so there is nothing to explain. "
+                "Check the separator and the header row in the reading options, or change a column's type."
+            )
+        )
 
     def merit(name: str) -> tuple[bool, int, bool, bool]:
         words = set(re.findall(r"[a-z]+", name.lower()))

@@ -51,3 +51,27 @@ def test_blank_rows_are_solved_with_their_replicates():
     assert list(found.line) == ["31, 32", "33", "34"]
     assert found.upper[0] == pytest.approx(blr.calibrate(model, "x", 23, 2).upper)
     assert found.note[2] == "y is blank"
+
+
+def test_each_replicate_keeps_its_own_other_predictors():
+    conc, run = np.tile([1.0, 2, 5, 10, 20], 4), np.repeat(["one", "two"], 10)
+    signal = 0.1 * conc + 0.3 * (run == "two") + np.random.default_rng(0).normal(0, 0.01, 20)
+    unknowns = pd.DataFrame(
+        {"sample": list("uuvv"), "run": ["one", "two", "two", "one"], "signal": [0.8, 1.1, 1.1, 0.8]}
+    )
+    frame = pd.concat([pd.DataFrame({"conc": conc, "run": run, "signal": signal}), unknowns])
+    found = blr.calibrate_rows(blr.fit(frame, "signal ~ conc + run", Flat()), frame, "conc", by="sample")
+    np.testing.assert_allclose(found.estimate, 8, atol=0.1)
+    fit = smf.ols("signal ~ conc + run", frame).fit()
+    row = np.array([1, 0.5, found.upper[0]])
+    margin = stats.t.ppf(0.975, 17) * np.sqrt(row @ fit.cov_params() @ row + fit.scale / 2)
+    assert row @ fit.params - margin == pytest.approx(0.95)
+
+
+def test_a_curve_that_turns_beyond_the_standards_troubles_only_readings_that_it_never_reaches():
+    x = np.repeat([1.0, 2, 5, 10, 20, 50, 100], 3)
+    y = (0.1 * x - 0.00031 * x**2) * np.random.default_rng(0).normal(1, 0.02, 21)
+    model = blr.fit(pd.DataFrame({"x": x, "y": y}), "y ~ poly(x, 2)", row_weights="1/x^2")
+    good, beyond = blr.calibrate(model, "x", 3.0), blr.calibrate(model, "x", 9.0)
+    assert (good.note, good.estimate) == ("", pytest.approx(33.5, abs=1))
+    assert ("never reaches" in beyond.note, np.isnan(beyond.lower)) == (True, True)

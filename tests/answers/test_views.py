@@ -3,21 +3,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from scipy import stats
 from sklearn.linear_model import Ridge
 
 import blr_core as blr
 from blr_core.answers.bands import View, bands, points_of
 from blr_core.answers.cases import difference, forecast, probability_above
-from blr_core.answers.effects import effects_of
-from blr_core.answers.weights import (
-    STRENGTHS,
-    contrast,
-    point_estimates,
-    sensitivity,
-    shares_from_prior,
-    standardised,
-    starting_priors,
-)
+from blr_core.answers.effects import Step, clearest, effects_of
+from blr_core.answers.questions import question_of
+from blr_core.answers.textbook import point_estimates, starting_priors
+from blr_core.answers.weights import STRENGTHS, sensitivity, standardised
 from blr_core.priors import Flat, NormalInverseGamma, ZellnerG
 from blr_core.study.first_model import first_formula
 from tests.examples import FORMULA, MATRIX, MEAN, matrix, rows, said
@@ -27,8 +24,8 @@ def test_each_effect_is_a_predicted_difference():
     model = blr.fit(rows(), "y ~ poly(x, 2) * group + log(z) + w")
     for effect in effects_of(model):
         ends = [
-            {"x": 3, "z": 2, "w": 1, "group": "a", **effect.given, effect.column: end}
-            for end in (effect.start, effect.stop)
+            {"x": 3, "z": 2, "w": 1, "group": "a", **effect.step.given, effect.step.column: end}
+            for end in (effect.step.start, effect.step.stop)
         ]
         assert effect.difference.centre == pytest.approx(model.predict(pd.DataFrame(ends)).estimate.diff()[1])
 
@@ -58,7 +55,10 @@ def test_cases_and_contrasts():
     upper = model.predict(pd.DataFrame({"x": [2], "group": ["c"]})).upper[0]
     assert probability_above(model, forecast(model, {"x": 2, "group": "c"}).new, upper) == pytest.approx(0.025)
     rebased = blr.fit(rows(), 'log(y) ~ x + C(group, "c")').summary().loc["group[b]"]
-    for found in (contrast(model, "group[b]", "group[c]"), difference(model, {"group": "c"}, {"group": "b"})):
+    for found in (
+        question_of(model, Step("group", "level", "c", "b", {})).outcome,
+        difference(model, {"group": "c"}, {"group": "b"}),
+    ):
         assert found.interval(0.95) == pytest.approx((rebased.lower, rebased.upper))
 
 
@@ -94,8 +94,8 @@ def test_standardised_weights_are_those_of_standardised_columns():
 def test_questioning_the_prior():
     found = sensitivity(blr.fit(rows(), FORMULA, NormalInverseGamma(MEAN, MATRIX, 2, 1)))
     expected = blr.fit(rows(), FORMULA, NormalInverseGamma(MEAN, MATRIX * STRENGTHS[-1], 2, 1)).weights
-    np.testing.assert_allclose([found.centre[-1], found.scale[-1]], [expected.centre, expected.scale])
-    np.testing.assert_allclose(shares_from_prior(blr.fit(rows(), FORMULA, ZellnerG(3)))[1:], 0.25)
+    np.testing.assert_allclose([found[-1].centre, found[-1].scale], [expected.centre, expected.scale])
+    np.testing.assert_allclose(blr.fit(rows(), FORMULA, ZellnerG(3)).solution.prior_shares[1:], 0.25)
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
@@ -111,3 +111,29 @@ def test_the_first_model_of_the_raw_penguins(reference):
     assert formula.response.column == "Body Mass (g)"
     assert {"Flipper Length (mm)", "Species", "Sex"} <= set(formula.predictors)
     assert not {"Sample Number", "Individual ID", "Comments", "Region", "Stage"} & set(formula.predictors)
+
+
+def test_weights_on_the_response_follow_the_prediction():
+    x = np.repeat([1.0, 2, 5, 10, 20, 50, 100], 3)
+    frame = pd.DataFrame({"x": x, "y": 0.1 * x * np.random.default_rng(0).normal(1, 0.05, 21)})
+    model = blr.fit(frame, "y ~ x", Flat(), "1/y^2")
+    fit, case = sm.WLS(frame.y, sm.add_constant(x), frame.y**-2).fit(), [[1, 50]]
+    expected = fit.get_prediction(case, weights=fit.predict(case) ** -2).conf_int(obs=True)[0]
+    np.testing.assert_allclose(forecast(model, {"x": 50}).new.interval(0.95), expected)
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"x": [50]}))[["lower", "upper"]].iloc[0], expected)
+
+
+def test_a_question_is_in_percent_and_at_the_stated_values():
+    frame = rows()
+    question = question_of(blr.fit(frame, "log(y) ~ group * x", Flat()), Step("group", "level", "a", "b", {"x": 3.0}))
+    fit = smf.ols("np.log(y) ~ group * I(x - 3)", frame).fit()
+    beyond = (fit.params["group[T.b]"] - np.log(1.08)) / fit.bse["group[T.b]"]
+    assert 0.05 < question.chance(8) == pytest.approx(stats.t.cdf(beyond, fit.df_resid))
+
+
+@pytest.mark.parametrize("formula", ["y ~ store", "y ~ store * x"])
+def test_the_clearest_effect_is_found_among_many_levels(formula):
+    frame = rows(800).assign(store=[f"S{i % 20:02}" for i in range(800)])
+    frame["y"] = frame.w + 5 * (frame.store == "S17") * (frame.x - frame.x.mean() if "x" in formula else 1)
+    step = clearest(effects_of(blr.fit(frame, formula))).step
+    assert "S17" in (step.stop, step.given.get("store"))

@@ -12,7 +12,7 @@ import statsmodels.formula.api as smf
 from scipy import integrate, optimize, stats
 
 import blr_core as blr
-from blr_core.model.document import from_json
+from tests.examples import from_json
 
 
 def table(content, **options):
@@ -112,7 +112,7 @@ def test_an_experiment_with_three_arms(visit):
     visitor = visit().upload(untidy.encode("utf-16"), "export.txt").type("Formula", "score ~ arm + before")
     visitor.press("Curves and baselines").pick("Baseline of arm", "Control")
     visitor.go("Weights").sees("arm being B rather than Control").tab("Ask about one")
-    visitor.pick("Weight", "arm[B]").pick("Minus", "arm[C]").type("Threshold", 1.5)
+    visitor.pick("Against", "C").type("Threshold", 1.5)
     fit = smf.ols("score ~ C(arm, Treatment('C')) + before", frame).fit()
     lift = stats.t(fit.df_resid, fit.params.iloc[1], fit.bse.iloc[1])
     assert number(r"arm\[C\] is #", visitor.text) == pytest.approx(lift.mean(), abs=0.06)

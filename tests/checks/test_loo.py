@@ -3,7 +3,8 @@ import pytest
 import statsmodels.api as sm
 
 import blr_core as blr
-from blr_core.inference.posterior import posterior_of
+from blr_core.inference.conjugate import posterior_of
+from blr_core.inference.posterior import DesignRows
 from blr_core.priors import Flat
 from tests.examples import FORMULA, PRIORS, matrix, rows, title
 
@@ -15,9 +16,9 @@ def test_it_equals_n_refits_under_the_same_resolved_prior(prior, weights):
     model = blr.fit(frame, FORMULA, prior, weights)
     found = blr.leave_one_out(model, frame).predicted
     for i in range(16):
-        others = blr.fit(frame.drop(i), FORMULA, None, weights).moments
-        refit = posterior_of(model.prior_rows, others, model.setting.coordinates)
-        expected = refit.combine(matrix(frame)[[i]], 1 / frame.w[i] if weights else 1)[0]
+        others = blr.fit(frame.drop(i), FORMULA, None, weights).memory.learned
+        refit = posterior_of(model.solution.prior_rows, others, model.posterior.coordinates)
+        expected = refit.forecast(DesignRows(matrix(frame)[[i]].T, 1, frame.w[i] if weights else 1)).new[0]
         assert (found.centre[i], found.scale[i], found.dof) == pytest.approx(
             (expected.centre, expected.scale, expected.dof), rel=1e-9
         )

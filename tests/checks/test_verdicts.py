@@ -1,10 +1,11 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import blr_core as blr
-from blr_core.study.study import fit_checked
-from tests.examples import rows, said
+from tests.examples import file, rows, said
 
 RUNS = 100
 
@@ -26,7 +27,11 @@ def data(seed, n, fault=None, size=1.0):
 
 
 def failed(frame, formula="y ~ x + z + g", weights=None):
-    return {each.check: each for each in fit_checked(frame, formula, None, weights).verdicts if each.failed}
+    return {each.check: each for each in blr.fit(frame, formula, None, weights).checks.verdicts if each.failed}
+
+
+def remedies(frame, formula, check):
+    return blr.fit(frame, formula).checks.remedies(check)
 
 
 CHECKS = ["Curvature", "Even spread", "Tails", "Independence", "Collinearity"]
@@ -51,14 +56,13 @@ def test_many_rows_do_not_fail_on_a_trifle(check):
 @pytest.mark.parametrize("check", ["Curvature", "Even spread", "Collinearity"])
 def test_a_remedy_on_offer_cures_the_fault(check):
     frame = data(0, 300, check)
-    remedy = failed(frame)[check].remedies[-1]
-    assert check not in failed(
-        frame, str(remedy.formula or "y ~ x + z + g"), remedy.row_weights and str(remedy.row_weights)
-    )
+    offered = [each.specification for each in remedies(frame, "y ~ x + z + g", check)]
+    assert offered
+    assert not any(check in failed(frame, each.formula, each.row_weights) for each in offered)
 
 
 def test_a_failed_check_is_among_the_notices():
-    assert "bends" in said(fit_checked(data(0, 200, "Curvature"), "y ~ x").model)
+    assert "bends" in said(blr.fit(data(0, 200, "Curvature"), "y ~ x"))
 
 
 def test_one_wild_row_among_many_is_found_wherever_it_is():
@@ -71,23 +75,20 @@ def test_one_wild_row_among_many_is_found_wherever_it_is():
 def test_a_log_is_offered_only_where_it_predicts_better():
     random, x = np.random.default_rng(0), np.repeat([0, 1, 2, 5, 10, 25, 50, 100, 250.0], 4)
 
-    def remedies(y):
-        verdicts = fit_checked(pd.DataFrame({"x": x, "y": y}), "y ~ x").verdicts
-        return " ".join(
-            each.label for verdict in verdicts if verdict.check == "Even spread" for each in verdict.remedies
-        )
+    def labels(y):
+        return " ".join(each.label for each in remedies(pd.DataFrame({"x": x, "y": y}), "y ~ x", "Even spread"))
 
-    straight = remedies(1 + 10 * x + (0.1 + 0.3 * x) * random.normal(size=36))
+    straight = labels(1 + 10 * x + (0.1 + 0.3 * x) * random.normal(size=36))
     assert ("log" in straight, "`1/x^2`, leaving out those at 0" in straight) == (False, True)
-    assert "log" in remedies(np.exp(x / 60 + 0.3 * random.normal(size=36)))
+    assert "log" in labels(np.exp(x / 60 + 0.3 * random.normal(size=36)))
 
 
 def test_no_verdict_is_given_where_it_would_be_empty_or_useless():
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(25, 41))).add_prefix("x")
-    assert not fit_checked(wide, "x0 ~ .").verdicts
+    assert not blr.fit(wide, "x0 ~ .").checks.verdicts
     assert blr.compare(wide, ["x0 ~ .", "x0 ~ 1"]).probability.isna().all()
     rare = rows(400).assign(y=lambda frame: 1 * (frame.y > 27))
-    assert not {"Even spread", "Tails"} & {verdict.check for verdict in fit_checked(rare, "y ~ x").verdicts}
+    assert not {"Even spread", "Tails"} & {verdict.check for verdict in blr.fit(rare, "y ~ x").checks.verdicts}
 
 
 @pytest.mark.parametrize("check", ["Even spread", "Tails"])
@@ -95,3 +96,52 @@ def test_no_log_is_advised_for_a_response_that_has_none_or_is_one(check):
     frame = data(0, 400, check)
     assert "log" not in failed(frame.assign(y=frame.y - 40))[check].text
     assert "log" not in failed(frame.assign(y=np.exp(frame.y / 10)), "log(y) ~ x + z + g")[check].text
+
+
+@pytest.mark.parametrize("typos", [{20: ("x", 100)}, {20: ("x", 100), 33: ("x", 100)}, {40: ("y", 2)}])
+def test_a_mistyped_value_is_named_and_is_not_called_a_curve(typos):
+    frame = data(0, 60)
+    for row, (column, factor) in typos.items():
+        frame.loc[row, column] *= factor
+    assert list(found := failed(file(frame), "y ~ x + z")) == ["Tails"]
+    (remedy,) = remedies(file(frame), "y ~ x + z", "Tails")
+    assert remedy.left_out == tuple(row + 2 for row in typos)
+    assert all(f"line {line}" in found["Tails"].text for line in remedy.left_out)
+
+
+def test_the_far_end_of_a_true_curve_is_not_called_a_typo():
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        x = random.lognormal(0, 1.3, 150)
+        frame = pd.DataFrame({"x": x, "y": 10 + 2 * np.log(x) + random.normal(0, 0.5, 150)})
+        assert "mistyped" not in said(blr.fit(frame, "y ~ x"))
+        assert remedies(frame, "y ~ x", "Curvature")[0].specification.formula == "y ~ log(x)"
+
+
+def test_a_power_law_is_offered_its_logs():
+    random = np.random.default_rng(0)
+    price = random.uniform(2, 12, 120)
+    frame = pd.DataFrame({"price": price, "units": 3000 * price**-1.5 * random.lognormal(0, 0.15, 120)})
+    assert remedies(frame, "units ~ price", "Curvature")[0].specification.formula == "log(units) ~ log(price)"
+
+
+def test_too_few_rows_get_no_tick():
+    checks = blr.fit(data(0, 14), "y ~ x").checks
+    assert [verdict.check for verdict in checks.verdicts] == ["Collinearity"]
+    assert "Curvature" in checks.examination.untold
+
+
+def test_a_factor_is_quoted_only_along_time():
+    days = pd.date_range("2024-01-01", periods=20).repeat(10)
+    assert not failed(data(0, 200).assign(day=days).sort_values("y"), "y ~ z")
+    series = data(0, 200, "Independence")
+    assert "times" not in failed(series)["Independence"].text
+    dated = series.assign(day=pd.date_range("2024-01-01", periods=200)).sort_values("y")
+    assert re.search(r"along `day`.* [12]\.\d times", failed(dated)["Independence"].text)
+
+
+def test_comparing_and_searching_keep_the_failed_checks():
+    frame = data(0, 200, "Curvature")
+    assert "bends" in said(blr.search(frame, "y ~ x + z"))
+    assert "bends" in str(blr.compare(frame, ["y ~ z", "y ~ x + z"]).attrs["notices"])
+    assert not blr.compare(frame, ["y ~ x + z", "y ~ poly(x, 2) + z"]).attrs["notices"]

@@ -7,6 +7,7 @@ import blr_core as blr
 from blr_core.comparison.bayes_factors import WIDTHS, Scoring, by_rows, by_width
 from blr_core.comparison.rivals import polynomial_rivals, rivals_on, submodel, usual_rivals
 from blr_core.design.parser import parse_formula
+from blr_core.model.specification import Specification
 from blr_core.priors import Flat, KnownNoise, NormalInverseGamma, ZellnerG
 from tests.examples import FORMULA, assert_same_fit, rows, title
 
@@ -79,7 +80,7 @@ def test_what_cannot_be_compared_says_why(formulas, prior, message):
 
 def test_the_robustness_curves_equal_fresh_comparisons():
     frame, formulas = rows(), ["y ~ x + z", "y ~ x"]
-    rivals = rivals_on(blr.read_table(frame), formulas)
+    rivals = rivals_on(blr.read_table(frame), formulas, Specification(""))
     counts, path = by_rows(rivals, *rivals.models, Scoring())
     assert path[9] == pytest.approx(-blr.compare(frame[: counts[9]], formulas).log_bayes_factor.diff().iloc[1])
     wide = blr.compare(frame, formulas, scale=Scoring().scale * WIDTHS[-1])

@@ -6,9 +6,9 @@ from scipy.interpolate import CubicSpline
 
 import blr_core as blr
 from blr_core.design import editing
-from blr_core.design.bases import natural_spline
 from blr_core.design.formula import Factor
 from blr_core.design.parser import parse_formula
+from blr_core.design.shapes import Spline
 from blr_core.priors import Flat
 from tests.examples import rows, said
 
@@ -40,7 +40,7 @@ def test_names_come_in_the_order_of_r():
 def test_splines_are_natural_and_straight_beyond_the_knots():
     knots, x = (0.0, 1.0, 2.5, 4.0), np.linspace(0, 4, 30)
     expected = CubicSpline(knots, np.eye(4)[:, 1:], bc_type="natural")
-    np.testing.assert_allclose(np.transpose(natural_spline(x, knots)), expected(x), atol=1e-12)
+    np.testing.assert_allclose(np.transpose(Spline(len(knots) - 1).columns(x, knots, None)), expected(x), atol=1e-12)
     np.testing.assert_allclose(np.ravel(natural_spline(np.array([6.0]), knots)), expected(4) + 2 * expected(4, 1))
 
 
@@ -73,6 +73,6 @@ def test_edits_keep_what_they_do_not_touch():
     assert str(editing.with_predictors(formula, ["x", "g", "z"])) == "y ~ poly(x, 2) + g + z + poly(x, 2):g"
     assert str(editing.with_response(formula, "x", True)) == "log(x) ~ g + d + fourier(d, year, 2)"
     assert "log(x):g" in str(editing.with_trend(formula, Factor("x", "log")))
-    assert editing.cycles_of(editing.with_cycles(formula, "d", ["week"]), "d") == ["week"]
+    assert list(editing.cycles_of(editing.with_cycles(formula, "d", ["week"]), "d").values()) == ["week"]
     assert len(editing.possible_interactions(formula)) == 5
     assert str(editing.with_predictors(parse_formula("y ~ x - 1"), [])) == "y ~ 1"

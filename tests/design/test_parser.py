@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import blr_core as blr
 from blr_core.design.formula import Factor, Formula
 from blr_core.design.parser import parse_formula
+from blr_core.design.shapes import Category, Polynomial
 from tests.examples import rows
 
 SUMS = st.recursive(
@@ -27,7 +28,7 @@ def test_terms_agree_with_formulaic(sums, ending):
 @given(st.text(min_size=1), st.text())
 def test_any_name_and_baseline_survive_being_written(name, baseline):
     formula = Formula(
-        Factor("y"), ((Factor(name, None, "C", baseline=baseline),), (Factor(name + "2", "log", "poly", 3),))
+        Factor("y"), ((Factor(name, None, Category(baseline)),), (Factor(name + "2", "log", Polynomial(3)),))
     )
     assert parse_formula(str(formula)) == formula
 
@@ -83,3 +84,22 @@ def test_mutated_formulas_fit_or_raise_input_error(text, edits):
     except blr.InputError:
         return
     assert model.summary()["mean"].notna().all()
+
+
+@pytest.mark.parametrize("arguments", ["k=2, period=12", "period=12, 2", "12, K=2", "harmonics=2, 12"])
+def test_named_arguments_go_by_their_names(arguments):
+    assert str(parse_formula(f"y ~ fourier(x, {arguments})")) == "y ~ fourier(x, 12, 2)"
+
+
+@pytest.mark.parametrize("call", ["fourier(x, n_terms=2, 12)", "fourier(x, k=2, k=3)", "poly(x, period=2)"])
+def test_an_unknown_or_repeated_name_is_refused(call):
+    with pytest.raises(blr.InputError, match="like this"):
+        parse_formula(f"y ~ {call}")
+
+
+def test_a_name_after_a_minus_matches_as_any_other_does():
+    assert blr.fit(rows(), "y ~ . - GROUP - W").formula == "y ~ x + z"
+    assert blr.fit(rows(), "y ~ x + z - w").formula == "y ~ x + z"
+    for formula in ("y ~ . - gruop", "y ~ x + group - gruop", "y ~ x * group - x:gruop"):
+        with pytest.raises(blr.InputError, match="Did you mean `group`"):
+            blr.fit(rows(), formula)

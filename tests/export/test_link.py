@@ -7,8 +7,7 @@ import pytest
 
 import blr_core as blr
 from blr_core.export.link import link_to, model_in
-from blr_core.model.document import to_json
-from tests.examples import FORMULA, rows
+from tests.examples import FORMULA, rows, to_json
 
 MODEL = blr.fit(rows(), FORMULA)
 TOKEN = link_to(MODEL, "https://example.test/").removeprefix("https://example.test/weights?model=")
@@ -30,7 +29,7 @@ def test_a_link_carries_the_whole_model():
         (TOKEN[:200] + TOKEN[204:], "damaged"),
         ("A" * 9000, "larger than any"),
         (packed(b" " * 4_000_000), "larger than any"),
-        (packed(to_json(MODEL).replace('"version":1', '"version":7').encode()), "newer"),
+        (packed(to_json(MODEL).replace('"version":2', '"version":7').encode()), "newer"),
     ],
     ids=lambda value: value[:12],
 )

@@ -1,12 +1,15 @@
 import html
+from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 import blr_core as blr
+from blr_core.data.filters import Filter
 from blr_core.export.report import Report
-from blr_core.study.choices import Choices, Comparing, Filter
+from blr_core.study.choices import Batch, Choices, Comparing
 from blr_core.study.study import Study, carry_out
-from tests.examples import FORMULA, HOSTILE, file, rows
+from tests.examples import FORMULA, HOSTILE, assert_same_fit, file, rows, said
 
 
 def report(source, choices):
@@ -41,3 +44,21 @@ def test_a_section_that_cannot_be_made_says_why_and_the_rest_stands(formula):
     page = report(blr.fit(rows(), formula), Choices(comparing=Comparing(search=True)))
     assert "Checks need the rows" in page
     assert "We fitted the Bayesian linear regression" in page
+
+
+def test_added_rows_are_checked_and_the_methods_claim_only_what_was_done():
+    later = rows(30, 1)
+    later.loc[3, ["y", "z"]] = 250, 2
+    choices = Choices(FORMULA, filters=(Filter("z", high=4.5),), batches=(Batch(file(later, "feb.csv")),))
+    fit = carry_out(Study("data.csv", file(rows()), choices))
+    assert "line 5 of `feb.csv`" in said(fit.model)
+    methods = Report("data.csv", fit, choices=choices).methods(with_comparisons=False)
+    assert ("concerns about tails" in methods, "`z` is up to 4.5" in methods, "Bayes factor" in methods) == (
+        True,
+        True,
+        False,
+    )
+    mended = replace(choices, **fit.leaving_out(choices, fit.checks.remedies("Tails")[0].left_out))
+    after = carry_out(Study("data.csv", file(rows()), mended))
+    assert_same_fit(after.model, blr.fit(pd.concat([rows(), later.drop(3)]).query("z <= 4.5"), FORMULA))
+    assert (len(after.table), "no concern" in Report("", after).methods(False)) == (after.model.n_rows, True)

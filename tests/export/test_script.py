@@ -7,11 +7,12 @@ import pytest
 import blr_core as blr
 from blr_core.comparison.bayes_factors import Scoring
 from blr_core.data.file import File
+from blr_core.data.filters import Filter
 from blr_core.design.formula import name_text
 from blr_core.export.script import script_of
-from blr_core.study.choices import Batch, Choices, Comparing, Filter
+from blr_core.study.choices import Batch, Choices, Comparing
 from blr_core.study.study import Study, carry_out, comparison_of, search_of
-from tests.examples import FORMULA, HOSTILE, PRIORS, ROOT, rows, title
+from tests.examples import FORMULA, HOSTILE, PRIORS, ROOT, file, rows, title
 
 
 def run(study):
@@ -59,10 +60,12 @@ def test_run_as_a_program_it_prints_the_same_numbers_for_any_names(folder):
     frame.to_csv(name := "it's.csv", sep=";", decimal=",", index=False)
     choices = Choices(
         f"y ~ {name_text(HOSTILE[2])} + z + {name_text(HOSTILE[3])}",
-        blr.ReadOptions(decimal=",", missing=("-999",)), "1/w",
-        left_out=(3, 9), filters=(Filter("z", high=4.5), Filter(HOSTILE[3], ("a", HOSTILE[0]))),
+        blr.ReadOptions(decimal=",", missing=("-999",)),
+        "1/w",
+        left_out=(3, 9),
+        filters=(Filter("z", high=4.5), Filter(HOSTILE[3], ("a", HOSTILE[0]))),
         comparing=Comparing(Scoring(scale=0.5), ("y ~ w",), {"y ~ w": 2.0}, True, ("z",)),
-    )  # fmt: skip
+    )
     study = Study(name, File.at(name), choices)
     fit = carry_out(study)
     (folder / "analysis.py").write_text(script_of(study, fit, 0.9), "utf-8")
@@ -76,3 +79,18 @@ def test_run_as_a_program_it_prints_the_same_numbers_for_any_names(folder):
     assert fit.model.summary(0.9).to_string(float_format="{:.10g}".format) in printed
     assert comparison_of(fit, choices.comparing)[1].to_string() in printed
     assert search_of(fit.model, choices.comparing).terms.to_string() in printed
+
+
+@pytest.mark.usefixtures("folder")
+def test_it_runs_beside_the_model_file_from_before_or_after_the_update():
+    blr.fit(rows(), FORMULA).save("model.json")
+    study = Study("model.json", blr.load("model.json"), Choices(batches=(Batch(File.at("more.csv")),)))
+    run(study).model.save("model.json")
+    assert run(study).model.n_rows == 80
+
+
+def test_files_uploaded_under_one_name_are_told_apart(folder):
+    batches = tuple(Batch(file(rows(20, seed))) for seed in (1, 2))
+    for place, batch in enumerate(batches, 1):
+        (folder / f"added_{place}_data.csv").write_bytes(batch.file.content)
+    assert run(Study("data.csv", File.at("data.csv"), Choices(FORMULA, batches=batches))).model.n_rows == 100

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import integrate, stats
 
-from blr_core.inference.jzs import FactorTable, GMixture
+from blr_core.inference.selection.jzs import FactorTable, GMixture
 
 
 def test_the_high_precision_grid(reference):

@@ -31,7 +31,7 @@ def saved(tmp_path):
 
 def test_an_update_killed_at_any_file_operation_leaves_a_whole_model(saved):
     original, outcomes = saved.read_bytes(), []
-    for moment in range(1, 12):
+    for moment in range(1, 20):
         saved.write_bytes(original)
         code = subprocess.run(
             [sys.executable, "-c", DIES_AT, "update", saved, saved.with_name("1.csv"), str(moment)], capture_output=True

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import blr_core as blr
-from blr_core.model.document import from_json, to_json
 from blr_core.priors import Flat, NormalInverseGamma
-from tests.examples import FIXED, FORMULA, PRIORS, assert_same_fit, file, matrix, rows, said, title
+from tests.examples import FIXED, FORMULA, PRIORS, assert_same_fit, file, from_json, matrix, rows, said, title, to_json
 
 CUTS = st.one_of(st.sets(st.integers(10, 29)), st.just(set(range(10, 30))))
 
@@ -85,7 +84,7 @@ def test_a_quiet_category_fades_to_the_prior_and_no_further():
         model = model.update(rows(30, seed).query("group != 'c'"), forget=0.5)
     assert model.weights[4].scale == pytest.approx(model.posterior.noise / 0.1)
     automatic = model.with_prior(blr.priors.Automatic())
-    assert automatic.weights[4].scale < 2 * automatic.prior_picture.combine(model.design.to_raw)[4].scale
+    assert automatic.weights[4].scale < 2 * automatic.solution.prior_picture.combine(model.design.to_raw)[4].scale
 
 
 def test_the_same_rows_are_refused_in_any_order_or_dialect():
@@ -144,8 +143,8 @@ def test_forgetting_follows_a_trend_that_turns(prior):
     assert (model.weights.centre[1], model.noise()[0] < 5) == (pytest.approx(1, abs=0.05), True)
     assert prior.title == "Zellner's g" or model.noise()[0] < 1.3
     replay = blr.replay(frame, "y ~ x * group", 20, prior, half_life=1)
-    np.testing.assert_allclose(replay.weights[-1].interval(0.95), model.weights.interval(0.95), rtol=1e-5)
-    assert replay.weights.centre[20, 1] == pytest.approx(-1, abs=0.05)
+    np.testing.assert_allclose(replay.track.weights[-1].interval(0.95), model.weights.interval(0.95), rtol=1e-5)
+    assert replay.track.weights.centre[20, 1] == pytest.approx(-1, abs=0.05)
 
 
 @pytest.mark.parametrize("quiet", ["a", "c"])
@@ -173,6 +172,9 @@ def test_a_later_file_keeps_the_first_one_s_encoding_totals_and_units():
 def test_words_among_the_numbers_of_a_category_are_levels(word):
     frame = rows().assign(dose=np.tile([word, "1", "2", "5", "10", "20"], 10))
     assert blr.fit(file(frame), "y ~ C(dose)").n_rows == 60
-    assert f"dose[{word}]" in blr.fit(file(frame[frame.dose != word]), "y ~ C(dose)").update(file(frame[:6])).names
+    assert (
+        f"dose[{word}]"
+        in blr.fit(file(frame[frame.dose != word]), "y ~ C(dose)").update(file(frame[:6].assign(y=frame.y + 1))).names
+    )
     with pytest.raises(blr.InputError, match="change the column's type"):
         blr.fit(blr.read_table(file(frame)), "y ~ C(dose)")

@@ -1,7 +1,9 @@
 import math
+import re
 
 import numpy as np
 import pytest
+import statsmodels.formula.api as smf
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,8 +11,8 @@ import blr_core as blr
 from blr_core.answers.effects import effects_of
 from blr_core.narrative.about_fit import effect_sentence
 from blr_core.narrative.about_rivals import evidence_sentence
-from blr_core.narrative.numbers import chance, factor, rounded, with_interval
 from blr_core.notices import pieces, quote
+from blr_core.rounding import chance, factor, outward, rounded, with_interval
 from tests.examples import rows
 
 
@@ -31,10 +33,22 @@ def test_examples():
 def test_a_log_model_speaks_in_percent():
     frame = rows(500).assign(y=lambda frame: 1.25 ** (frame.group == "b") * np.exp(frame.x / 100))
     model = blr.fit(frame, "log(y) ~ group")
-    assert "`group` being `b` rather than `a` is associated with **+2" in effect_sentence(
-        model, effects_of(model)[0], 0.95
+    sentence = effect_sentence(model, effects_of(model)[0], 0.95)
+    said = re.search(
+        r"`b` rather than `a` is associated with \*\*\+(\S+)%\*\* \(95% interval \+(\S+)% to \+(\S+)%", sentence
     )
-    assert "%** (95% interval +2" in effect_sentence(model, effects_of(model)[0], 0.95)
+    classical = smf.ols("np.log(y) ~ group", frame).fit()
+    expected = 100 * np.expm1([classical.params.iloc[1], *classical.conf_int().iloc[1]])
+    assert list(map(float, said.groups())) == pytest.approx(expected, abs=0.01)
+    assert expected[0] == pytest.approx(25, abs=1)
+
+
+@given(st.floats(-1e50, 1e50), st.floats(1e-12, 1e3))
+def test_a_range_rounded_outward_holds_the_old_one_keeps_its_signs_and_is_then_settled(low, share):
+    high = low + share * (abs(low) + 1e-200)
+    wider = outward(low, high)
+    assert wider[0] <= low <= high <= wider[1] <= wider[0] + 1.3 * (high - low)
+    assert (list(np.sign(wider)), outward(*wider)) == (list(np.sign([low, high])), wider)
 
 
 @pytest.mark.parametrize("text", ["a", "`", "``a` ", "**b** `c`"])

@@ -4,10 +4,9 @@ import pytest
 
 import blr_core as blr
 from blr_core.export.link import link_to
-from blr_core.model.document import to_json
-from blr_core.narrative.numbers import chance, factor
+from blr_core.rounding import bracketed, chance, factor
 from blr_core.study.choices import Filter
-from tests.examples import FORMULA, assert_same_fit, rows
+from tests.examples import FORMULA, assert_same_fit, rows, to_json
 from tests.pages.app import App
 
 PURPOSE = "What is the prior for?"
@@ -58,7 +57,9 @@ def test_textbook_parameters_as_typed(app):
 
 
 def test_a_question_about_two_levels(app):
-    app.go("weights", "Ask about one").set("Weight", "group[b]").set("Minus", "group[c]").set("Threshold", 2.0)
+    app.go("weights", "Ask about one").set("Effect of", "group").set("Level", "b").set("Against", "c").set(
+        "Threshold", 2.0
+    )
     expected = blr.fit(rows(), 'y ~ x + z + C(group, "c")').weights[4]
     assert f"above 2 is **{chance(expected.above(2))}**" in app.text
     assert (
@@ -142,13 +143,14 @@ def test_a_prior_is_put_by_while_its_weights_mean_something_else():
     assert list(app.go("prior").model.prior.stated) == ["x"]
 
 
-def test_a_filter_holds_for_an_added_file_and_its_rivals_are_set_aside():
+def test_a_filter_holds_for_an_added_file_and_its_rivals_see_its_rows():
     app = App().upload(rows()).set("Formula", "y ~ x").go("compare").set("By formula", "y ~ x + z")
     app.test.session_state["session"].choose(filters=(Filter("group", ("a",)),))
     app.go("replay", "Add a batch").upload(rows(30, 1)).click("Add 10 rows")
     assert_same_fit(app.model, blr.fit(pd.concat([rows(), rows(30, 1)]).query("group == 'a'"), "y ~ x"))
-    assert "Set aside: 1 added rival" in app.go("compare").text
-    assert "Set aside" not in app.click("Remove 1 added rival").text
+    both = pd.concat([rows(), rows(30, 1)]).query("group == 'a'")
+    factor = np.exp(blr.compare(both, ["y ~ x", "y ~ x + z"]).log_bayes_factor.diff().iloc[1])
+    assert f"**{float(f'{factor:.3g}'):,.0f} times**" in app.go("compare").text
 
 
 def test_a_second_upload_keeps_the_model_where_it_fits_and_can_be_undone():
@@ -167,3 +169,19 @@ def test_a_reopened_belief_shows_as_it_was_typed():
     model = blr.fit(rows(), FORMULA, blr.priors.Beliefs.between({"x": (-90, -60)}, 0.99))
     app = App().upload(to_json(model), "model.json").go("prior")
     assert [app.widget(label).value for label in ("`x` is from", "to", "How sure?")] == ["-90", "-60", 0.99]
+
+
+def test_a_year_to_date_upload_adds_its_new_rows_and_they_join_the_replay_and_the_checks():
+    frame = rows(90).round(3)
+    app = App().upload(frame[:60]).set("Formula", FORMULA).go("replay", "Add a batch").upload(frame, "ytd.csv")
+    assert "already learned 60 of the rows" in app.text
+    assert_same_fit(app.click("Add 30 new rows").model, blr.fit(frame, FORMULA))
+    assert app.tab("Watch it learn").charts[0]["layout"]["sliders"][0]["steps"][-1]["label"].endswith("90 rows")
+    assert "This is for" not in app.go("check").text
+
+
+def test_the_data_s_own_estimate_stands_beside_a_stated_prior(app):
+    app.test.session_state["session"].choose(prior=blr.priors.Beliefs({"x": (0, 0.05)}))
+    table = app.go("prior").tables[0].set_index("Weight")
+    alone = blr.fit(rows(), app.model.formula).summary().loc["x"]
+    assert table.loc["x", "Data alone (95%)"] == bracketed(alone["mean"], alone.lower, alone.upper)

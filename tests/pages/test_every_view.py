@@ -9,10 +9,9 @@ import pytest
 
 import blr_core as blr
 from blr_core.dashboard.navigation import PAGES
-from blr_core.model.document import to_json
 from blr_core.notices import pieces
 from blr_core.priors import Flat, KnownNoise, NormalInverseGamma
-from tests.examples import FORMULA, HOSTILE, rows
+from tests.examples import FORMULA, HOSTILE, rows, to_json
 from tests.pages.app import App
 
 ALL = [title.lower() for title in PAGES]

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from sklearn.linear_model import BayesianRidge
 
 import blr_core as blr
+from blr_core.inference.conjugate import posterior_of
 from blr_core.inference.coordinates import Coordinates
 from blr_core.inference.moments import moments_of
-from blr_core.inference.posterior import posterior_of
+from blr_core.inference.posterior import DesignRows
 from blr_core.priors import Automatic, Beliefs, EvidenceTuned, Flat, ZellnerG
 from blr_core.priors.prior import PriorContext
 from tests.examples import FORMULA, matrix, rows, said
@@ -39,12 +40,16 @@ def _years(random):
 
 
 CASES = {
-    "n=4": _plain(4), "n=8": _plain(8, 2), "n=30, D=21": _plain(30, 20), "n=200": _plain(200, 3),
-    "correlation 0.999": _correlated, "group * year": _years,
+    "n=4": _plain(4),
+    "n=8": _plain(8, 2),
+    "n=30, D=21": _plain(30, 20),
+    "n=200": _plain(200, 3),
+    "correlation 0.999": _correlated,
+    "group * year": _years,
     "precise": lambda random: (random.normal(size=(13, 1)), np.array([2.0]), 1e-4),
     "far intercept": lambda random: (random.normal(200, 14, (51, 1)), np.array([50.0]), 400.0),
     "duplicated": lambda random: (np.repeat(random.normal(size=(21, 1)), 2, axis=1), np.array([0.5, 0.5]), 1.0),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -59,12 +64,13 @@ def test_automatic_intervals_cover_what_they_state(case):
         setting = PriorContext(("",) * size, np.eye(size), moments, True, "y")
         posterior = posterior_of(Automatic().resolve(setting), moments, Coordinates.of(moments, True))
         weight = np.array([0, 1, 1]) if case == "duplicated" else np.eye(size)[-1]
-        lower, upper = posterior.combine(np.array([weight, [1, *x[-1]]]), np.array([0, 1])).interval(0.95)
+        new = posterior.forecast(DesignRows(np.array([[1, *x[-1]]]).T, 1)).new
+        lower, upper = np.hstack([posterior.combine(weight[None]).interval(0.95), new.interval(0.95)])
         truth = np.array([weight[1:] @ slopes, data[-1, -1]])
         hits.append(
             [
                 *((lower < truth) & (truth < upper)),
-                posterior.noise_quantile(0.025) < sd < posterior.noise_quantile(0.975),
+                posterior.noise_sd(0.95).lower < sd < posterior.noise_sd(0.95).upper,
             ]
         )
     assert (np.abs(np.mean(hits, axis=0) - 0.95) <= 0.015).all(), np.mean(hits, axis=0)
@@ -93,7 +99,7 @@ def test_a_belief_is_weighed_against_the_data_by_precision():
 def test_a_range_is_drawn_as_stated():
     prior = Beliefs.between({"x": (-3, -0.5)}, 0.9)
     model = blr.fit(rows(), FORMULA, prior)
-    assert model.prior_picture.combine(model.design.to_raw)[1].interval(0.9) == pytest.approx((-3, -0.5))
+    assert model.solution.prior_picture.combine(model.design.to_raw)[1].interval(0.9) == pytest.approx((-3, -0.5))
     assert prior.range_of("x", 0.9) == (-3, -0.5)
 
 

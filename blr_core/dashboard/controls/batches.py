@@ -5,7 +5,8 @@ import math
 import streamlit as st
 
 from blr_core import limits
-from blr_core.batches.replay import PERIODS, Batching, Replay
+from blr_core.batches.batching import PERIODS, Batching
+from blr_core.batches.replay import Replay
 from blr_core.dashboard.controls.numbers import typed_number, whole_number
 from blr_core.dashboard.controls.widgets import view_widget
 from blr_core.dashboard.session import Session

@@ -6,13 +6,15 @@ from typing import Any
 import streamlit as st
 
 from blr_core.answers.bands import MOST_GROUPS, View, default_view
-from blr_core.answers.cases import Case, average_row_weight, needs_row_weight
+from blr_core.answers.cases import Case
+from blr_core.answers.effects import Step, clearest, effects_of, partners, steps_of
 from blr_core.answers.weights import clearest_weights
 from blr_core.dashboard.controls.numbers import date_input, number
 from blr_core.dashboard.controls.widgets import view_widget
 from blr_core.dashboard.session import Session
 from blr_core.model.model import Model
-from blr_core.notices import quote
+from blr_core.narrative.about_fit import step_phrase
+from blr_core.notices import as_plain_text, quote
 
 _MOST_INPUTS = 12
 
@@ -43,9 +45,9 @@ def case_inputs(model: Model, names: Sequence[str], scope: str, across: int = 4)
 
 
 def row_weight_input(model: Model) -> float | None:
-    if not needs_row_weight(model):
+    if not model.predictor.needs_row_weight:
         return None
-    typical = float(f"{average_row_weight(model):.3g}")
+    typical = float(f"{model.columns.average_row_weight:.3g}")
     about = f"The new row's precision, on the scale of {quote(model.design.precision)}. It starts at the average."
     return number("Row weight", typical, typical, scope=model.design.precision, help=about, width=220)
 
@@ -81,6 +83,28 @@ def weight_pair(model: Model) -> tuple[str, str]:
         others = [name for name in names if name != first] or [first]
         usual = others.index(names[start[1]]) if names[start[1]] in others else 0
         return first, view_widget(st.selectbox, "Against", others, usual, scope=names, width=240)
+
+
+def step_input(session: Session, model: Model) -> Step:
+    """One change in one predictor, starting from the clearest. Those that it interacts with start typical."""
+    effects = session.run(effects_of, model)
+    usual, names = (clearest(effects) or effects[0]).step, list(dict.fromkeys(each.step.column for each in effects))
+    with st.container(horizontal=True):
+        name = view_widget(st.selectbox, "Effect of", names, names.index(usual.column), scope=tuple(names), width=240)
+        own = st.container(horizontal=True)
+    given = case_inputs(model, partners(model, name), "question")
+    with own:
+        if levels := model.design.levels.get(name):
+            first = levels.index(str(usual.stop)) if name == usual.column else 1
+            level = view_widget(st.selectbox, "Level", levels, first, scope=levels, width=200)
+            against = view_widget(
+                st.selectbox, "Against", [each for each in levels if each != level], scope=levels, width=200
+            )
+            return Step(name, "level", against, level, given)
+        steps = {as_plain_text(step_phrase(model, step)).rstrip(","): step for step in steps_of(model, name, given)}
+        if len(steps) == 1:
+            return next(iter(steps.values()))
+        return steps[view_widget(st.selectbox, "Change", list(steps), scope=tuple(steps), width=380)]
 
 
 def changed_case(model: Model, first: Case, usual: str) -> Case:

@@ -14,6 +14,7 @@ from blr_core.data.columns.labels import in_order
 from blr_core.data.table import Table
 from blr_core.design import editing
 from blr_core.design.formula import Factor, Formula, Precision, term_name
+from blr_core.design.shapes import Category
 from blr_core.notices import quote
 from blr_core.study.requests import with_predictors, with_response
 
@@ -79,7 +80,7 @@ def _shape_controls(session: Session, table: Table, formula: Formula, name: str)
     trend = editing.trend_of(formula, name)
     if kind in ("number", "date"):
         shapes: dict[str, Factor | None] = dict(editing.shapes_of(name, kind == "date"))
-        plain = trend and replace(trend, baseline=None)
+        plain = replace(trend, shape=Category()) if trend and trend.shape.is_category else trend
         shown = next(
             (label for label, shape in shapes.items() if shape == plain), trend.text(plain=True) if trend else "None"
         )
@@ -87,7 +88,7 @@ def _shape_controls(session: Session, table: Table, formula: Formula, name: str)
         reshape = _edits(session, lambda label: editing.with_trend(formula, shapes[label] or Factor(name)))
         choice_widget(st.selectbox, f"Shape of {quote(name)}", shown, reshape, options=list(shapes))
     if kind == "date":
-        cycles = editing.cycles_of(formula, name)
+        cycles = list(editing.cycles_of(formula, name).values())
         recycle = _edits(session, partial(editing.with_cycles, formula, name))
         choice_widget(
             st.pills,
@@ -98,13 +99,14 @@ def _shape_controls(session: Session, table: Table, formula: Formula, name: str)
             selection_mode="multi",
             format_func=lambda period: _CYCLES.get(period, period),
         )
-    if levels := session.fit.first.design.levels.get(name):
+    first = (*session.fit.history, session.model)[0]
+    if levels := first.design.levels.get(name):
 
         def rebased(level: str) -> Formula:
             """The first level is the baseline anyway, so going back to it gives the formula that was there."""
             if level != in_order(levels)[0]:
-                return editing.with_trend(formula, Factor(name, None, "C", baseline=level))
-            return editing.with_trend(formula, Factor(name) if kind == "category" else Factor(name, None, "C"))
+                return editing.with_trend(formula, Factor(name, shape=Category(level)))
+            return editing.with_trend(formula, Factor(name) if kind == "category" else Factor(name, shape=Category()))
 
         choice_widget(
             st.selectbox,

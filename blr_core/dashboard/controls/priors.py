@@ -8,35 +8,34 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from blr_core.answers.weights import clearest_weights, starting_priors
+from blr_core.answers.textbook import starting_priors
+from blr_core.answers.weights import clearest_weights
 from blr_core.dashboard.controls.numbers import number_choice
 from blr_core.dashboard.controls.widgets import choice_widget, view_widget
 from blr_core.dashboard.session import Session
 from blr_core.model.model import Model
-from blr_core.narrative.numbers import percent
 from blr_core.notices import quote, quote_all
-from blr_core.priors import Automatic, Beliefs, EvidenceTuned, Flat, KnownNoise, NormalInverseGamma, Prior, ZellnerG
+from blr_core.priors import (
+    KINDS,
+    Beliefs,
+    KnownNoise,
+    NormalInverseGamma,
+    Prior,
+    ZellnerG,
+)
 from blr_core.priors.prior import positive
+from blr_core.rounding import percent
 from blr_core.study.prior_meaning import meanings_of
 from blr_core.study.statements import CONFIDENCES, Belief, Meanings
 from blr_core.study.typed_numbers import entries_text, read_entries
 
-_PURPOSES: dict[type[Prior], str] = {
-    Automatic: "Let the data speak",
-    Beliefs: "I know roughly how large some effects are",
-    Flat: "Match classical least squares",
-    EvidenceTuned: "Shrink many weak predictors",
-    ZellnerG: "Shrink every slope alike",
-    NormalInverseGamma: "Type the textbook parameters",
-    KnownNoise: "I know the noise level",
-}
 _ENTRIES = "One number for all weights, or one for each in the order above, with spaces between."
 _MATRIX = f"{_ENTRIES} For a full matrix, put a semicolon after each row."
 
 
 def prior_controls(session: Session) -> None:
     meanings, prior = session.run(_meanings, session.model), session.choices.prior
-    labels = {kind: f"{purpose} ({kind.title})" for kind, purpose in _PURPOSES.items()}
+    labels = {kind: f"{kind.purpose} ({kind.title})" for kind in KINDS.values()}
 
     def pick(label: str) -> None:
         session.revert()
@@ -63,7 +62,7 @@ def _meanings(model: Model) -> Meanings:
 
 def _starting(model: Model, kind: type[Prior]) -> Prior:
     """With values that suit the data's scale, if it needs any."""
-    return next((each for each in starting_priors(model) if type(each) is kind), None) or kind()
+    return next(each for each in starting_priors(model) if type(each) is kind) if kind.is_textbook else kind()
 
 
 def _beliefs(session: Session, prior: Beliefs) -> None:

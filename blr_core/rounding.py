@@ -1,13 +1,16 @@
 """Numbers rounded to what their uncertainty supports."""
 
 import math
+from decimal import ROUND_CEILING, Decimal
 
 
 def rounded(value: float, margin: float | None = None, signed: bool = False) -> str:
     """To the second digit of `margin`; without one, to three or four significant digits."""
     if math.isnan(value):
         return "not determined"
-    sign = "−" if value < 0 else "+" if signed else ""
+    sign = "+" if signed else ""
+    if value < 0:
+        sign = "−"
     if math.isinf(value):
         return f"{sign}∞"
     size = abs(value)
@@ -27,6 +30,28 @@ def rounded(value: float, margin: float | None = None, signed: bool = False) -> 
 
 def _trimmed(text: str) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def outward(low: float, high: float) -> tuple[float, float]:
+    """A range widened to the second digit of its width, so that its ends are no row's values.
+
+    An end keeps its sign, and a range that has been widened stays as it is.
+    """
+    while low < high:
+        place = max(math.floor(math.log10(high - low)) - 1, -290)
+        wider = -_up_to(-low, place), _up_to(high, place)
+        if wider == (low, high):
+            break
+        low, high = wider
+    return low, high
+
+
+def _up_to(value: float, place: int) -> float:
+    """Rounded up at the digit worth `10**place`; a negative number too small for that, at its first digit."""
+    number = Decimal(repr(float(value)))
+    if value < 0:
+        place = min(place, number.adjusted())
+    return float(number.scaleb(-place).to_integral_value(ROUND_CEILING).scaleb(place))
 
 
 def stated(value: float) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from blr_core.inference.jzs import GMixture
+from blr_core.inference.distribution import check_level
 from blr_core.inference.moments import Moments
-from blr_core.inference.student import check_level
-from blr_core.inference.subsets import ALIASED, Block, Enumeration, unit_factor
+from blr_core.inference.selection.jzs import GMixture
+from blr_core.inference.selection.subsets import ALIASED, Block, Enumeration, unit_factor
 
 _CELLS = 1 << 20
 _MODELS_FOR_INTERVALS = 1024
@@ -54,7 +54,7 @@ class Averaged:
             return shares @ np.interp((values[:, None] - centres) / scales, grid, table)
 
         low, high = np.tile(low, (2, 1)), np.tile(high, (2, 1))
-        on_spike = (below(0 * low - 1e-140) < targets) & (targets <= below(0 * low + 1e-140))
+        on_spike = (below(np.full_like(low, -1e-140)) < targets) & (targets <= below(np.full_like(low, 1e-140)))
         for _ in range(30):
             middle = (low + high) / 2
             short = below(middle) < targets
@@ -76,7 +76,8 @@ def average(
     members, bit = np.zeros((used, size), bool), 0
     for block in blocks:
         members[:, list(block.columns)] = True if block.always else (found.masks[:used, None] >> bit & 1) > 0
-        bit += not block.always
+        if not block.always:
+            bit += 1
     to_shown = to_raw * (lengths[-1] / lengths[:-1])
     centres, scales = np.zeros((2, used, size))
     widths, ranks = members.sum(axis=1), found.ranks[:used]

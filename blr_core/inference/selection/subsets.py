@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from blr_core.inference.jzs import FactorTable, GMixture
 from blr_core.inference.moments import Moments, triangle
+from blr_core.inference.selection.jzs import FactorTable, GMixture
 
 ALIASED = 1e-9
 _CELLS = 1 << 18
@@ -98,9 +98,16 @@ def enumerate_subsets(
             progress((models + skipped) / 2**free)
     scores, masks, ranks, unexplained, log_factors = best[:, np.lexsort((best[1], -best[0]))]
     return Enumeration(
-        models, skipped, posterior.log_odds(free), prior.log_odds(free), masks.astype(int), ranks.astype(int),
-        unexplained, log_factors, np.exp(scores - posterior.total),
-    )  # fmt: skip
+        models,
+        skipped,
+        posterior.log_odds(free),
+        prior.log_odds(free),
+        masks.astype(int),
+        ranks.astype(int),
+        unexplained,
+        log_factors,
+        np.exp(scores - posterior.total),
+    )
 
 
 def _leaves(

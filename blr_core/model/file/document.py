@@ -1,31 +1,40 @@
 """The model file's content: versioned JSON, validated on the way in. docs/model-file.md describes it."""
 
+import base64
 import hashlib
 import json
+import math
+import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from blr_core import limits, priors
+from blr_core.data.filters import Filter
 from blr_core.data.options import ReadingHabits
 from blr_core.design.design import Clock, Design
 from blr_core.design.formula import Factor, Formula, Precision
 from blr_core.design.parser import parse_formula
 from blr_core.design.profile import Profile, Range
+from blr_core.families import FAMILIES
+from blr_core.inference.memory import Memory
 from blr_core.inference.moments import Moments
-from blr_core.model.model import Model
+from blr_core.model.file.migrations import MIGRATIONS
+from blr_core.model.learning.ledger import DIGEST_BITS, MOST_ENTRIES, SKETCH_BYTES, Entry, Ledger
+from blr_core.model.state import State
 from blr_core.notices import InputError, Notice, quote, requote
 
+T = TypeVar("T")
+
 FORMAT = "blr-model"
-VERSION = 1
-_PRIORS: dict[str, type[priors.Prior]] = {
-    "automatic": priors.Automatic, "flat": priors.Flat, "beliefs": priors.Beliefs, "zellner_g": priors.ZellnerG,
-    "evidence_tuned": priors.EvidenceTuned, "normal_inverse_gamma": priors.NormalInverseGamma,
-    "known_noise": priors.KnownNoise,
-}  # fmt: skip
+VERSION = 2
+_PERIOD_STEP = 30
+
+_Count = Annotated[int, Field(ge=0, lt=1 << 62)]
 _Size = Annotated[float, Field(ge=0)]
 
 
@@ -58,27 +67,49 @@ class _Profile(_Part):
     periods: dict[str, tuple[float, float]]
 
 
+class _Memory(_Part):
+    learned: _Moments
+    whole: _Moments | None
+    recent: _Moments | None
+    is_partial: bool
+
+
+class _Filter(_Part):
+    column: str
+    among: tuple[str, ...] | None
+    low: float | None
+    high: float | None
+
+
+class _Ledger(_Part):
+    keys: tuple[str, ...]
+    entries: list[tuple[_Count, Annotated[int, Field(ge=0, lt=1 << DIGEST_BITS)], _Count, str]] = Field(
+        max_length=MOST_ENTRIES
+    )
+    fingerprints: tuple[str, ...]
+
+
 class _Document(_Part):
     format: Literal["blr-model"]
-    version: Literal[1]
-    n_rows: int = Field(ge=0)
+    version: Literal[2]
+    n_rows: _Count
     design: _Design
-    moments: _Moments
-    basis: _Moments | None
-    recent: _Moments | None
+    family: dict[str, Any]
+    memory: _Memory
     prior: dict[str, Any]
     profile: _Profile
     reading: ReadingHabits
-    fingerprints: tuple[str, ...]
+    filters: list[_Filter]
+    ledger: _Ledger
     notices: tuple[Notice, ...]
 
 
-def to_json(model: Model) -> str:
-    design, profile = model.design, model.profile
+def to_json(state: State) -> str:
+    design, profile, memory, ledger = state.design, state.profile, state.memory, state.ledger
     content = {
         "format": FORMAT,
         "version": VERSION,
-        "n_rows": model.n_rows,
+        "n_rows": memory.n_rows,
         "design": {
             "response": design.formula.response.text(),
             "terms": [[factor.text() for factor in term] for term in design.formula.terms],
@@ -88,25 +119,53 @@ def to_json(model: Model) -> str:
             "clocks": {name: (clock.origin, clock.unit) for name, clock in design.clocks.items()},
             "anchors": design.anchors,
         },
-        "moments": _moments_out(model.moments),
-        "basis": model.basis and _moments_out(model.basis),
-        "recent": model.recent and _moments_out(model.recent),
-        "prior": {"kind": next(kind for kind, each in _PRIORS.items() if isinstance(model.prior, each))}
-        | vars(model.prior),
+        "family": {"name": state.family.name} | vars(state.family),
+        "memory": {
+            "learned": _moments_out(memory.learned),
+            "whole": None if memory.whole is memory.learned else _moments_out(memory.whole),
+            "recent": _moments_out(memory.recent) if memory.recent and memory.is_partial else None,
+            "is_partial": memory.is_partial,
+        },
+        "prior": {"kind": state.prior.kind} | vars(state.prior),
         "profile": {
             "rows": profile.rows,
-            "ranges": {name: asdict(span) for name, span in profile.ranges.items()},
+            "ranges": {name: asdict(span.rounded) for name, span in profile.ranges.items()},
             "levels": profile.levels,
-            "periods": profile.periods,
+            "periods": {name: inner for name, period in profile.periods.items() if (inner := _inward(*period))},
         },
-        "reading": asdict(model.habits),
-        "fingerprints": model.fingerprints,
-        "notices": [notice._asdict() for notice in model.kept_notices],
+        "reading": asdict(state.habits),
+        "filters": [asdict(each) | {"low": _end(each.low), "high": _end(each.high)} for each in state.filters],
+        "ledger": {
+            "keys": ledger.keys,
+            "entries": [
+                (each.rows, each.digest, each.sketched, base64.b64encode(each.sketch).decode())
+                for each in ledger.entries
+            ],
+            "fingerprints": ledger.fingerprints,
+        },
+        "notices": [_notice_out(notice) for notice in state.remarks],
     }
     return json.dumps(content | {"checksum": _checksum(content)}, separators=(",", ":"), allow_nan=False)
 
 
-def from_json(text: bytes | str, most_weights: int = limits.WEIGHTS) -> Model:
+def _inward(first: float, last: float) -> tuple[float, float] | None:
+    """A span of dates, narrowed to noon on every thirtieth day. Widened, it would seem to overlap the next file's."""
+    low = math.ceil((first - 0.5) / _PERIOD_STEP) * _PERIOD_STEP + 0.5
+    high = math.floor((last - 0.5) / _PERIOD_STEP) * _PERIOD_STEP + 0.5
+    return (low, high) if low <= high else None
+
+
+def _end(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _notice_out(notice: Notice) -> dict[str, Any]:
+    stored = notice._replace(text=notice.without_cells or notice.text, without_cells=None)._asdict()
+    return {field: value for field, value in stored.items() if value is not None}
+
+
+def from_json(text: bytes | str, most_weights: int, build: Callable[[State], T]) -> T:
+    """Whatever goes wrong in `build` counts as a fault of the file."""
     remedy = "Use the file as it was saved, or fit the model again."
     if len(text) > (most := limits.MODEL_FILE_BYTES * (most_weights / limits.WEIGHTS) ** 2):
         raise InputError(f"A model file can be at most {most / 1e6:.0f} MB here, and this is larger.")
@@ -121,12 +180,14 @@ def from_json(text: bytes | str, most_weights: int = limits.WEIGHTS) -> Model:
     if content.pop("checksum", None) != _checksum(content):
         raise InputError(f"The model file has been edited or damaged: its checksum does not match. {remedy}")
     try:
+        while migrate := MIGRATIONS.get(content["version"]):
+            content = migrate(content)
         document = _Document.model_validate(content)
-        if (size := len(document.moments.means) - 1 + document.design.intercept) <= most_weights:
-            return _model(document)
+        if (size := len(document.memory.learned.means) - 1 + document.design.intercept) <= most_weights:
+            return build(_state(document))
     except ValidationError as error:
         problem = quote(".".join(map(str, error.errors()[0]["loc"])))
-    except (ValueError, TypeError, LookupError, ArithmeticError):
+    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
         problem = "the way its parts fit together"
     else:
         raise InputError(f"The model has {size:,} weights; the limit here is {most_weights:,}. Open it under `blr`.")
@@ -144,7 +205,8 @@ def _moments_out(moments: Moments) -> dict[str, Any]:
     return vars(moments) | {"means": moments.means.tolist(), "factor": rows}
 
 
-def _moments_in(stored: _Moments, size: int) -> Moments:
+def _moments_in(stored: _Moments, design: Design) -> Moments:
+    size = design.n_columns + 1
     if len(stored.means) != size or [len(row) for row in stored.factor] != list(range(size, 0, -1)):
         raise ValueError
     factor = np.zeros((size, size))
@@ -157,8 +219,8 @@ def _factor(text: str) -> Factor:
     return factor
 
 
-def _model(document: _Document) -> Model:
-    stored, seen = document.design, document.profile
+def _state(document: _Document) -> State:
+    stored, seen, ledger = document.design, document.profile, document.ledger
     terms = tuple(tuple(map(_factor, term)) for term in stored.terms)
     design = Design(
         Formula(_factor(stored.response), terms, stored.intercept),
@@ -168,28 +230,43 @@ def _model(document: _Document) -> Model:
         stored.anchors,
         document.reading.keep_case,
     )
-    size = len(design.within(len(document.moments.means)).names) - stored.intercept + 1
     settings = {name: tuple(value) if isinstance(value, list) else value for name, value in document.prior.items()}
-    model = Model(
+    family = dict(document.family)
+    return State(
         design,
-        _moments_in(document.moments, size),
-        _PRIORS[str(settings.pop("kind"))](**settings),
+        FAMILIES[family.pop("name")](**family),
+        _memory_in(document.memory, document.n_rows, design.within(len(document.memory.learned.means))),
+        priors.KINDS[str(settings.pop("kind"))](**settings),
         Profile(seen.rows, seen.ranges, {name: Counter(each) for name, each in seen.levels.items()}, seen.periods),
         document.reading,
-        document.n_rows,
-        _moments_in(document.basis, size) if document.basis else None,
-        document.fingerprints,
-        tuple(Notice(requote(each.text), each.topic, each.warning, each.column) for each in document.notices),
-        recent=_moments_in(document.recent, size) if document.recent else None,
+        tuple(map(_filter_in, document.filters)),
+        Ledger(ledger.keys, tuple(_entry_in(*each) for each in ledger.entries), ledger.fingerprints),
+        tuple(map(_notice_in, document.notices)),
     )
-    # Use every part once, so that a file whose parts disagree fails here and not on some page.
-    with np.errstate(all="raise", under="ignore"):
-        case = {
-            name: np.array([design.levels[name].index(str(value)) if name in design.levels else float(value)])
-            for name in design.formula.predictors
-            for value in [model.profile.typical(name)]
-        }
-        model.posterior.combine(design.matrix(case))
-        model.predictor.is_extrapolated(case)
-        _ = model.notices
-    return model
+
+
+def _memory_in(stored: _Memory, n_rows: int, design: Design) -> Memory:
+    learned = _moments_in(stored.learned, design)
+    whole = _moments_in(stored.whole, design) if stored.whole else learned
+    if stored.is_partial:
+        last = Memory.of(whole).faded_to(_moments_in(stored.recent, design) if stored.recent else whole)
+        return last.at_step(learned, n_rows)
+    return Memory(learned, n_rows, whole, learned if learned.count < n_rows else None)
+
+
+def _filter_in(stored: _Filter) -> Filter:
+    low = -math.inf if stored.low is None else stored.low
+    return Filter(stored.column, stored.among, low, math.inf if stored.high is None else stored.high)
+
+
+def _entry_in(rows: int, digest: int, sketched: int, sketch: str) -> Entry:
+    bits = base64.b64decode(sketch)
+    if bits and len(bits) not in SKETCH_BYTES:
+        raise ValueError
+    return Entry(rows, digest, sketched, bits)
+
+
+def _notice_in(notice: Notice) -> Notice:
+    flag = notice.flag if re.fullmatch(r"--[a-z-]{1,30}", notice.flag or "") else None
+    without_cells = notice.without_cells and requote(notice.without_cells)
+    return notice._replace(text=requote(notice.text), flag=flag, without_cells=without_cells)

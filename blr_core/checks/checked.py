@@ -1,0 +1,64 @@
+"""A model together with a sample of its rows, so that its notices can include the checks that it fails."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from blr_core.checks.examination import Examination, examine
+from blr_core.checks.line_names import LineNames
+from blr_core.checks.remedies import Remedy, remedies_for
+from blr_core.checks.verdicts import Verdict, verdicts_of
+from blr_core.data.options import ReadOptions
+from blr_core.data.source import Data
+from blr_core.data.table import Table
+from blr_core.model.fitting import fit_model
+from blr_core.model.model import Model
+from blr_core.model.specification import Specification
+from blr_core.notices import Notice
+from blr_core.priors import Automatic, Prior
+
+
+@dataclass(frozen=True, eq=False)
+class Checks:
+    """Checking costs more than fitting, so it waits to be asked."""
+
+    model: Model
+    sample: Table
+    lines: LineNames
+
+    @cached_property
+    def examination(self) -> Examination:
+        return examine(self.model, self.sample)
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        return verdicts_of(self.model, self.examination, self.lines)
+
+    def remedies(self, check: str) -> list[Remedy]:
+        return remedies_for(self.model, self.examination, check)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return tuple(Notice(verdict.text, "check", warning=True) for verdict in self.verdicts if verdict.failed)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CheckedModel(Model):
+    """Saving or updating it keeps the verdicts, and lets the rows go."""
+
+    checks: Checks
+
+    @property
+    def lasting_notices(self) -> tuple[Notice, ...]:
+        return (*(notice for notice in self.remarks if notice.topic != "check"), *self.checks.notices)
+
+
+def checked(model: Model, sample: Table, lines: LineNames | None = None) -> CheckedModel:
+    """Residuals are taken under the Automatic prior, so that a poor prior is not blamed on the formula."""
+    judged = replace(model, prior=Automatic(), memory=model.memory.unfaded)
+    return CheckedModel.of(model, checks=Checks(judged, sample, lines or LineNames(sample.reading.origin.unit)))
+
+
+def fit_checked(
+    source: Data, specification: Specification, prior: Prior | None = None, options: ReadOptions | None = None
+) -> CheckedModel:
+    return checked(*fit_model(source, specification, prior, options))

@@ -1,0 +1,119 @@
+"""What could be done about a fault. A remedy is offered only once a fit with it has been seen to pass."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from blr_core import limits
+from blr_core.checks import faults
+from blr_core.checks.examination import Examination, Fault, examine, refit
+from blr_core.checks.loo import LeaveOneOut
+from blr_core.design.formula import Factor, Formula, Precision
+from blr_core.design.shapes import Polynomial, Spline
+from blr_core.model.model import Model
+from blr_core.model.specification import Specification
+from blr_core.notices import InputError, count, quote
+
+_MOST_OFFERED = 2
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """The model to fit instead, and any lines to leave out of it."""
+
+    label: str
+    specification: Specification
+    left_out: tuple[int, ...] = ()
+
+
+def remedies_for(model: Model, examination: Examination, check: str) -> list[Remedy]:
+    """Those that cure the fault, the ones that leave the fewest others and predict best first."""
+    fault, loo = examination.findings[check], examination.loo
+    if isinstance(fault, faults.HeavyTails) and fault.lines:
+        which = "that row" if len(fault.lines) == 1 else f"those {count(len(fault.lines), 'row')}"
+        return [Remedy(f"Leave out {which}", model.specification, fault.lines)]
+    if fault is None or loo is None:
+        return []
+    cures = []
+    for remedy in _candidates(loo, fault):
+        with suppress(InputError):
+            after = examine(*refit(remedy.specification, loo.rows.table))
+            if after.loo and check not in after.failed and _is_no_worse(loo, after.loo, fault):
+                cures.append((len(after.failed), -after.loo.score, remedy))
+    cures.sort(key=lambda cure: cure[:2])
+    return [remedy for failures, _, remedy in cures[:_MOST_OFFERED] if failures == cures[0][0]]
+
+
+def _is_no_worse(before: LeaveOneOut, after: LeaveOneOut, fault: Fault) -> bool:
+    """A change can pass a check by fitting so badly that the fault is lost in the noise."""
+    is_comparable = len(after.observed) == len(before.observed) and not isinstance(fault, faults.Collinear)
+    return not is_comparable or after.score > before.score
+
+
+def may_take_log(model: Model) -> bool:
+    response = model.design.formula.response
+    return response.transform is None and model.profile.ranges[response.column].low > 0
+
+
+def _candidates(loo: LeaveOneOut, fault: Fault) -> Iterator[Remedy]:
+    model = loo.model
+    formula = model.design.formula
+
+    def changed(label: str, new: Formula) -> Remedy:
+        return Remedy(label, replace(model.specification, formula=str(new)))
+
+    logged = replace(formula, response=Factor(formula.response.column, "log"))
+    is_of_shape = isinstance(fault, faults.Bend | faults.UnevenScatter | faults.HeavyTails)
+    can_log = is_of_shape and may_take_log(model) and not model.design.precision
+    if can_log:
+        yield changed(f"Model {quote(logged.response.text())}", logged)
+    if isinstance(fault, faults.Bend):
+        for curve in _curves(model, fault.factor):
+            yield changed(f"Use {quote(curve.text())}", formula.swapped(fault.factor, curve))
+    if can_log:
+        name = fault.factor.column if isinstance(fault, faults.Bend) else _lone_number(model)
+        for factor in formula.factors:
+            if factor.column == name and _has_log(model, factor):
+                log = Factor(factor.column, "log")
+                label = f"Model {quote(logged.response.text())} against {quote(log.text())}"
+                yield changed(label, logged.swapped(factor, log))
+    if isinstance(fault, faults.UnevenScatter):
+        yield from _weightings(loo, fault)
+    if isinstance(fault, faults.Collinear):
+        worst = max(fault.inflations, key=fault.inflations.__getitem__)
+        terms = tuple(term for term in formula.terms if all(factor.column != worst for factor in term))
+        yield changed(f"Drop {quote(worst)}", replace(formula, terms=terms))
+
+
+def _has_log(model: Model, factor: Factor) -> bool:
+    span = model.profile.ranges.get(factor.column)
+    return span is not None and span.low > 0 and not span.is_date and factor != Factor(factor.column, "log")
+
+
+def _curves(model: Model, factor: Factor) -> Iterator[Factor]:
+    if _has_log(model, factor):
+        yield Factor(factor.column, "log")
+    if factor.is_straight:
+        yield replace(factor, shape=Polynomial(2))
+    yield replace(factor, shape=Spline(min(2 * factor.shape.flexibility + 2, limits.CURVE_SIZE)))
+
+
+def _lone_number(model: Model) -> str | None:
+    numbers = [name for name in model.design.formula.predictors if name not in model.design.levels]
+    return numbers[0] if len(numbers) == 1 else None
+
+
+def _weightings(loo: LeaveOneOut, fault: faults.UnevenScatter) -> Iterator[Remedy]:
+    model = loo.model
+    column = fault.column or _lone_number(model)
+    span = model.profile.ranges.get(column or "")
+    if not (column and span and fault.is_rising) or span.is_date or span.low < 0:
+        return
+    zeros = np.mean(loo.rows.block()[column] == 0)
+    cost = ", leaving out those at 0" if zeros else ""
+    for weights in (Precision(column, -1), Precision(column, -2)):
+        if zeros <= 0.25 and weights != model.design.precision:
+            specification = replace(model.specification, row_weights=str(weights))
+            yield Remedy(f"Weight rows by {quote(weights)}{cost}", specification)

@@ -1,0 +1,13 @@
+"""The ways that a column can enter a formula, one file a kind."""
+
+from blr_core.design.shapes.bumps import Bumps
+from blr_core.design.shapes.category import Category
+from blr_core.design.shapes.cycle import Cycle
+from blr_core.design.shapes.polynomial import Polynomial
+from blr_core.design.shapes.shape import Shape, Straight
+from blr_core.design.shapes.spline import Spline
+
+__all__ = ["SHAPES", "Bumps", "Category", "Cycle", "Polynomial", "Shape", "Spline", "Straight"]
+
+# By the function that a formula calls.
+SHAPES: dict[str, type[Shape]] = {kind.function: kind for kind in (Polynomial, Spline, Bumps, Cycle, Category)}

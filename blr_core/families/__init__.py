@@ -1,0 +1,17 @@
+"""How the response scatters about its mean, one file a family."""
+
+from blr_core.families.family import Family
+from blr_core.families.normal import Normal
+from blr_core.notices import unknown
+
+__all__ = ["Family", "Normal"]
+
+FAMILIES: dict[str, type[Family]] = {each.name: each for each in (Normal,)}
+
+
+def as_family(family: str | Family) -> Family:
+    if isinstance(family, Family):
+        return family
+    if not isinstance(family, str) or family not in FAMILIES:
+        raise unknown("family called", str(family), list(FAMILIES))
+    return FAMILIES[family]()

@@ -1,0 +1,73 @@
+"""What every family does: it reduces rows to a statistic, and solves that for an answer."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from blr_core.design.design import Design
+from blr_core.design.rows import Rows
+from blr_core.families.links import Link
+from blr_core.inference.memory import Memory
+from blr_core.inference.moments import Moments
+from blr_core.inference.posterior import Posterior
+from blr_core.priors.prior import Prior, PriorContext
+
+
+class Solution(ABC):
+    """A posterior, with what can be said of how it came about. Each part is computed on first use."""
+
+    @property
+    @abstractmethod
+    def posterior(self) -> Posterior: ...
+
+    @property
+    @abstractmethod
+    def prior_picture(self) -> Posterior | None:
+        """The prior in the posterior's form, for drawing; None if it is flat."""
+
+    @property
+    @abstractmethod
+    def r_squared(self) -> float:
+        """The share of the response's variance about its mean that the posterior mean explains."""
+
+    @property
+    @abstractmethod
+    def prior_shares(self) -> np.ndarray:
+        """The part of each raw weight's posterior variance that the prior accounts for."""
+
+    @abstractmethod
+    def with_strength(self, strength: float) -> Posterior:
+        """With the prior's precision on the weights multiplied by `strength`."""
+
+    @abstractmethod
+    def method(self, interval: str) -> str:
+        """How it was computed, as a sentence of a methods paragraph that reports this kind of `interval`."""
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """Its fields are what a model file stores of it. `checks` names those of the Check page that apply."""
+
+    name: ClassVar[str]
+    checks: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def link(self, design: Design) -> Link: ...
+
+    @abstractmethod
+    def description(self, design: Design) -> str:
+        """What it assumes, as a sentence of a methods paragraph."""
+
+    @abstractmethod
+    def reduce(
+        self, design: Design, rows: Rows, places: np.ndarray | None = None, shares: np.ndarray | None = None
+    ) -> Moments:
+        """Of rows already coded for the design: all the usable ones, or those at `places`.
+
+        `shares` lets each of those count for part of a row, as forgetting does.
+        """
+
+    @abstractmethod
+    def solve(self, design: Design, memory: Memory, prior: Prior, context: PriorContext) -> Solution: ...

@@ -1,0 +1,64 @@
+"""Between the scale that a model is linear on and the response's own units."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Link:
+    """The identity. A *change* is a difference on the model's scale, as sentences word it."""
+
+    # What the fitted curve is of, in the response's units.
+    middle: ClassVar[str] = "mean"
+    change_unit: ClassVar[str] = ""
+    axis: ClassVar[str] = "linear"
+    # How much to raise a predictor that enters by its log, so that the change is worth a sentence.
+    proportional_step: ClassVar[float] = 0.1
+    # A weight on a predictor's log is then the percent change for each percent.
+    gives_elasticity: ClassVar[bool] = False
+
+    def forward(self, response: Any) -> Any:
+        """Minus infinity for a value below any that the model allows."""
+        return response
+
+    def inverse(self, values: Any) -> Any:
+        return values
+
+    def log_stretch(self, values: Any) -> Any:
+        """The log of `inverse`'s slope, which a density loses on its way to the response's units."""
+        return 0.0
+
+    def change(self, difference: Any) -> Any:
+        return difference
+
+    def difference(self, change: Any) -> Any:
+        """The inverse of `change`."""
+        return change
+
+
+@dataclass(frozen=True)
+class Log(Link):
+    middle = "median"
+    change_unit = "%"
+    axis = "log"
+    proportional_step = 0.01
+    gives_elasticity = True
+
+    def forward(self, response: Any) -> Any:
+        with np.errstate(divide="ignore"):
+            return np.log(np.maximum(response, 0))
+
+    def inverse(self, values: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return np.exp(values)
+
+    def log_stretch(self, values: Any) -> Any:
+        return values
+
+    def change(self, difference: Any) -> Any:
+        return 100 * (self.inverse(difference) - 1)
+
+    def difference(self, change: Any) -> Any:
+        return self.forward(1 + change / 100)

@@ -1,0 +1,49 @@
+"""An amount, with independent normal noise."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from blr_core.design.design import Design
+from blr_core.design.rows import Rows
+from blr_core.families.conjugate import ConjugateSolution
+from blr_core.families.family import Family, Solution
+from blr_core.families.links import Link, Log
+from blr_core.inference.memory import Memory
+from blr_core.inference.moments import Moments, moments_of
+from blr_core.notices import quote
+from blr_core.priors.prior import Prior, PriorContext
+
+
+@dataclass(frozen=True)
+class Normal(Family):
+    name = "normal"
+    checks = ("Tails", "Curvature", "Even spread", "Independence", "Collinearity")
+
+    def link(self, design: Design) -> Link:
+        return Log() if design.formula.response.transform == "log" else Link()
+
+    def description(self, design: Design) -> str:
+        variance = "equal variance"
+        if design.precision:
+            variance = f"variance inversely proportional to {quote(design.precision)}"
+        return f"Errors were modelled as independent and normal with {variance}."
+
+    def reduce(
+        self, design: Design, rows: Rows, places: np.ndarray | None = None, shares: np.ndarray | None = None
+    ) -> Moments:
+        def read(start: int, stop: int) -> tuple[list[np.ndarray], np.ndarray | None]:
+            place = slice(start, stop) if places is None else places[start:stop]
+            cases, weights = rows.block(place), rows.precisions_at(place)
+            if shares is not None:
+                weights = np.maximum(shares[start:stop], 1e-150) * (1 if weights is None else weights)
+            return [*design.columns(cases), design.response(cases)], weights
+
+        moments = moments_of(len(rows) if places is None else len(places), design.n_columns + 1, read)
+        if shares is None:
+            return moments
+        weights = rows.precisions_at(slice(None) if places is None else places)
+        return replace(moments, count=shares.sum(), log_weights=0.0 if weights is None else shares @ np.log(weights))
+
+    def solve(self, design: Design, memory: Memory, prior: Prior, context: PriorContext) -> Solution:
+        return ConjugateSolution(memory, prior, context)

@@ -1,0 +1,134 @@
+"""Reducing a source to moments and a profile: the step that fitting and updating share."""
+
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from blr_core.data.columns.reading import remarks_on
+from blr_core.data.row_notes import RowNotes
+from blr_core.data.source import Source
+from blr_core.data.table import Table, concat
+from blr_core.design.design import Design
+from blr_core.design.learning import coded
+from blr_core.design.profile import Profile, profile_of, with_means
+from blr_core.design.rows import Rows
+from blr_core.families import Family
+from blr_core.inference.moments import Moments
+from blr_core.model.learning.ledger import Hashes, Ledger
+from blr_core.notices import InputError, Notice
+
+SAMPLE_ROWS = 5_000
+
+
+class Plan(ABC):
+    """What a first fit and an update do differently."""
+
+    family: Family
+    ledger: Ledger
+
+    @abstractmethod
+    def rows(self, table: Table) -> Rows:
+        """The rows of a chunk that are to be learned."""
+
+    @abstractmethod
+    def design(self, rows: Rows, profile: Profile) -> Design:
+        """For a source with this profile, of which these are some rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Absorbed:
+    """`sample` holds a bounded number of the rows, for checks. `rows` is None unless they are all in memory."""
+
+    design: Design
+    moments: Moments
+    profile: Profile
+    notices: tuple[Notice, ...]
+    sample: Table
+    hashes: Hashes
+    rows: Rows | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Tally:
+    """Of some chunks. It has `moments` only if they all had, under one design."""
+
+    profile: Profile
+    row_notes: RowNotes
+    sample: Table
+    hashes: Hashes
+    moments: Moments | None = None
+
+    @staticmethod
+    def of(rows: Rows, ledger: Ledger) -> "_Tally":
+        return _Tally(profile_of(rows), rows.table.row_notes + rows.unusable(), _sample(rows), ledger.hashes(rows))
+
+    def __add__(self, other: "_Tally") -> "_Tally":
+        return _Tally(
+            self.profile + other.profile,
+            self.row_notes + other.row_notes,
+            concat([self.sample, other.sample]).sample(SAMPLE_ROWS),
+            self.hashes + other.hashes,
+            self.moments + other.moments if self.moments and other.moments else None,
+        )
+
+
+def absorb(source: Source, plan: Plan) -> Absorbed:
+    return _whole(source, plan) if isinstance(source, Table) else _in_chunks(source, plan)
+
+
+def _whole(table: Table, plan: Plan) -> Absorbed:
+    rows = plan.rows(table)
+    total = _Tally.of(rows, plan.ledger.keyed(rows))
+    design = _design(table, plan, rows, total)
+    moments = plan.family.reduce(design, coded(design, rows))
+    total = replace(total, profile=with_means(total.profile, rows, design.plain_means(moments.means)))
+    return replace(_absorbed(table, design, total, moments), rows=rows)
+
+
+def _in_chunks(source: Source, plan: Plan) -> Absorbed:
+    """Chunks are reduced under the design that the first one suggests.
+
+    If the whole source asks for another (a later level, wider knots), a second pass uses that.
+    """
+    guess, ledger = None, plan.ledger
+    with suppress(InputError):
+        head = plan.rows(source.head())
+        ledger = ledger.keyed(head)
+        guess = _design(source, plan, head, _Tally.of(head, ledger))
+
+    def under_guess(table: Table) -> _Tally:
+        rows = plan.rows(table)
+        part, moments, means = _Tally.of(rows, ledger), None, {}
+        if guess and guess.formula == rows.formula and guess.extended(part.profile.levels) is guess:
+            moments = plan.family.reduce(guess, coded(guess, rows))
+            means = guess.plain_means(moments.means)
+        return replace(part, profile=with_means(part.profile, rows, means), moments=moments)
+
+    total = source.fold(under_guess, _Tally.__add__)
+    design = _design(source, plan, plan.rows(total.sample), total)
+    if total.moments and design == guess:
+        return _absorbed(source, design, total, total.moments)
+    moments = source.fold(lambda table: plan.family.reduce(design, coded(design, plan.rows(table))), Moments.__add__)
+    return _absorbed(source, design, total, moments)
+
+
+def _design(source: Source, plan: Plan, rows: Rows, total: _Tally) -> Design:
+    origin = source.reading.origin
+    if not total.profile.rows:
+        reasons = " ".join(notice.text for notice in total.row_notes.notices(origin.unit) if notice.topic == "rows")
+        raise InputError(f"No row can be used. {reasons} Correct the data, or leave that column or filter out.")
+    return plan.design(rows, total.profile).within(origin.most_weights)
+
+
+def _absorbed(source: Source, design: Design, total: _Tally, moments: Moments) -> Absorbed:
+    notices = remarks_on(source.reading, total.row_notes, design.variables)
+    return Absorbed(design, moments, replace(total.profile, distinct={}), notices, total.sample, total.hashes)
+
+
+def _sample(rows: Rows) -> Table:
+    table = rows.table
+    sample = replace(table, row_notes=RowNotes()).sample(SAMPLE_ROWS)
+    # A copy, since the columns may be views of a DataFrame that its owner goes on to edit.
+    return sample if len(sample) < len(table) else sample.take(np.arange(len(sample)))

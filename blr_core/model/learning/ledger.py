@@ -1,0 +1,237 @@
+"""Knowing learned rows again without keeping them. docs/model-file.md says what this can and cannot tell a reader.
+
+No row's own hash is kept, since a row could be guessed and checked against it. Each batch leaves a *digest*, the sum
+of its rows' hashes, which finds the whole batch inside a later file. It also leaves a *sketch*: the signs of a sum of
+random ±1 vectors, one a row. A file that shares a good part of the batch has a sum that leans the same way.
+"""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from blr_core.data.cells import match_name
+from blr_core.design.profile import scrambled
+from blr_core.design.rows import Rows
+
+DIGEST_BITS = 40
+MOST_ENTRIES = 24
+SKETCH_BYTES = range(10, 65)
+_FEWEST_DIGESTED, _FEWEST_SKETCHED = 3, 5
+_SKETCHED_ROWS = 512
+_HELD_TO_COMPARE = 1 << 20
+_HEAD = 1024
+# In standard deviations. Unrelated rows lean this far once in 100,000 times.
+_LEANING = 4.3
+_MASK = (1 << DIGEST_BITS) - 1
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True, eq=False)
+class Hashes:
+    """Of `count` rows, under `keys`. `held` has those of about `most` of them, picked by value, in the rows' order.
+
+    `responses` holds the first rows' responses.
+    """
+
+    keys: tuple[str, ...]
+    count: int
+    digest: int
+    held: np.ndarray
+    responses: np.ndarray
+    most: int
+
+    def __add__(self, other: "Hashes") -> "Hashes":
+        count = self.count + other.count
+        held = _lowest(np.append(self.held, other.held), self.most, count)
+        responses = np.append(self.responses, other.responses)[:_HEAD]
+        return Hashes(self.keys, count, (self.digest + other.digest) & _MASK, held, responses, self.most)
+
+    @property
+    def response_varies(self) -> bool:
+        """Whether two rows seldom agree in it. Otherwise an honest new row can well equal an old one."""
+        times, size = np.unique(self.responses, return_counts=True)[1], len(self.responses)
+        return len(times) >= 3 and bool(times @ (times - 1) <= 0.15 * size * (size - 1))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A batch of `sketched` rows. The `digest` is of `rows`, which counts any tiny batches that came after it too."""
+
+    rows: int
+    digest: int
+    sketched: int
+    sketch: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """`learned` marks the usable rows that a model has already learned, or is None if that cannot be told."""
+
+    learned: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """A row is known by its values in the columns `keys`. `fingerprints` are what format 1 kept in place of entries."""
+
+    keys: tuple[str, ...] = ()
+    entries: tuple[Entry, ...] = ()
+    fingerprints: tuple[str, ...] = ()
+
+    def keyed(self, rows: Rows) -> "Ledger":
+        """With the response and as few other columns as tell the first rows apart; dates and identifiers if need be."""
+        if self.keys:
+            return self
+        table, head = rows.table, rows.at(slice(_HEAD))
+        labels = (name for name, how in table.reading.columns.items() if how.identifier or how.kind == "date")
+        keys, hashes = list[str](), np.zeros(min(len(rows), _HEAD), np.uint64)
+        for name in rows.values:
+            if len(keys) < 2 or len(np.unique(hashes)) < len(hashes):
+                keys.append(name)
+                hashes = hashes * _ODD + _codes(rows, name, head)
+            else:
+                break
+        if len(np.unique(hashes)) < 0.9 * len(hashes):
+            keys += [name for name in labels if not match_name(name, keys)][:2]
+        return replace(self, keys=tuple(keys))
+
+    def hashes(self, rows: Rows, places: np.ndarray | None = None) -> Hashes:
+        """Of the usable rows, or those at `places`. Under no keys if the table lacks one."""
+        most = _HELD_TO_COMPARE if self.entries else _SKETCHED_ROWS
+        count, at = (len(rows), rows.at()) if places is None else (len(places), rows.at(places))
+        if not self.keys or not all(match_name(name, rows.table.columns) for name in self.keys):
+            return Hashes((), count, 0, np.empty(0, np.uint64), np.empty(0), most)
+        values = np.zeros(count, np.uint64)
+        for name in self.keys:
+            values += _codes(rows, name, at)
+            values *= _ODD
+        values = scrambled(values)
+        responses = rows.values[rows.formula.response.column][at][:_HEAD].astype(float)
+        return Hashes(self.keys, count, int(values.sum()) & _MASK, _lowest(values, most, count), responses, most)
+
+    def with_batch(self, batch: Hashes) -> "Ledger":
+        if not batch.keys:
+            return self
+        entries = list(self.entries)
+        if batch.count < _FEWEST_DIGESTED and entries:  # On its own, a row's digest would be its hash.
+            entries[-1] = _joined(entries[-1], Entry(batch.count, batch.digest, 0, b""))
+        else:
+            entries.append(Entry(batch.count, batch.digest, batch.count, _sketch(batch)))
+        if len(entries) > MOST_ENTRIES:
+            entries[:2] = [_joined(*entries[:2])]
+        return replace(self, keys=batch.keys, entries=tuple(entries))
+
+    def overlap(self, batch: Hashes, rows: Rows | None = None) -> Overlap | None:
+        """None if the batch seems new. With the `rows` at hand, old ones are also sought in date order."""
+        if not batch.keys or batch.count < _FEWEST_DIGESTED or not self.entries:
+            return None
+        varies = batch.response_varies
+        if len(batch.held) < batch.count:
+            is_same = any((each.rows, each.digest) == (batch.count, batch.digest) for each in self.entries)
+            is_alike = varies and any(_leans(each, batch.held, batch.count) for each in self.entries)
+            return Overlap(None) if is_same or is_alike else None
+        learned, unfound = np.zeros(batch.count, bool), []
+        orders = [np.arange(batch.count), *_natural_orders(rows)]
+        for entry in self.entries:
+            if (found := _find(entry, batch.held, orders, varies)) is None:
+                unfound.append(entry)
+            else:
+                learned[found] = True
+        rest = batch.held[~learned]
+        if varies and any(_leans(entry, rest, len(rest)) for entry in unfound):
+            return Overlap(None)
+        return Overlap(learned) if learned.any() else None
+
+
+def _codes(rows: Rows, name: str, at: slice | np.ndarray) -> np.ndarray:
+    """32 bits for each value, the same from any file format."""
+    table = rows.table
+    if name in rows.labels:
+        codes, labels = rows.values[name], rows.labels[name]
+    elif name in rows.values:
+        return _bits(rows.values[name][at])
+    elif isinstance(values := table.columns[found := match_name(name, table.columns) or name], np.ndarray):
+        return _bits(np.nan_to_num(values[at]))
+    else:
+        codes, labels = table.labelled(found)
+    return np.array([*(zlib.crc32(label.casefold().encode()) for label in labels), 0], np.uint32)[codes[at]]
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    """Single precision hides the last digits, which formats keep differently. Adding zero makes −0 into 0."""
+    with np.errstate(over="ignore"):
+        return np.add(values, 0, dtype=np.float32, casting="unsafe").view(np.uint32)
+
+
+def _lowest(values: np.ndarray, most: int, count: int) -> np.ndarray:
+    """Those in the lowest `most/count` of all possible values: the same rows, whichever file holds them."""
+    return values if count <= most else values[values < np.uint64((1 << 64) * most // count)]
+
+
+def _votes(values: np.ndarray, size: int) -> np.ndarray:
+    """`size` bytes' worth of ±1 for each hash."""
+    words = scrambled(values[:, None] + np.arange(1, -(-size // 8) + 1, dtype=np.uint64) * _ODD)
+    return np.unpackbits(words.astype("<u8").view(np.uint8), axis=1)[:, : 8 * size].view(np.int8) * 2 - 1
+
+
+def _sketch(batch: Hashes) -> bytes:
+    """Four bits a row, within bounds: enough to know the batch by, and too little to name a row of it."""
+    if batch.count < _FEWEST_SKETCHED:
+        return b""
+    size = min(max(batch.count // 2, SKETCH_BYTES[0]), SKETCH_BYTES[-1])
+    votes = _votes(np.unique(_lowest(batch.held, _SKETCHED_ROWS, batch.count)), size)
+    return np.packbits(votes.sum(axis=0, dtype=np.int32) > 0).tobytes()
+
+
+def _signs(entry: Entry) -> np.ndarray:
+    return np.unpackbits(np.frombuffer(entry.sketch, np.uint8)) * 2.0 - 1
+
+
+def _joined(first: Entry, second: Entry) -> Entry:
+    larger = max(first, second, key=lambda entry: entry.sketched)
+    return replace(larger, rows=first.rows + second.rows, digest=(first.digest + second.digest) & _MASK)
+
+
+def _leans(entry: Entry, values: np.ndarray, count: int) -> bool:
+    """Whether `count` rows, of which these are the lowest hashes, share more with a batch than chance allows."""
+    if not entry.sketch or count > 60 * entry.sketched:
+        return False
+    distinct, times = np.unique(_lowest(values, _SKETCHED_ROWS, entry.sketched), return_counts=True)
+    # Where rows repeat within a file, so they will between honest files.
+    if len(distinct) < _FEWEST_DIGESTED or times @ (times - 1) / times.sum() * entry.sketched / count > 0.12:
+        return False
+    total = _votes(distinct, len(entry.sketch)).sum(axis=0, dtype=float)
+    return bool(total @ _signs(entry) > _LEANING * np.linalg.norm(total))
+
+
+def _natural_orders(rows: Rows | None) -> Iterator[np.ndarray]:
+    if rows is not None:
+        table = rows.table
+        names = [name for name, how in table.reading.columns.items() if how.kind == "date" or how.identifier]
+        yield from (np.argsort(table.columns[name][rows.at()], kind="stable") for name in names[:4])
+
+
+def _find(entry: Entry, values: np.ndarray, orders: list[np.ndarray], response_varies: bool) -> np.ndarray | None:
+    """The places of a batch's rows, if they come one after another in some order."""
+    if not _FEWEST_DIGESTED <= entry.rows <= len(values):
+        return None
+    if entry.sketch and len(values) <= 100:
+        orders = [*orders, np.argsort(_votes(values, len(entry.sketch)) @ _signs(entry))]
+    for order in orders:
+        sums = np.append(np.uint64(0), np.cumsum(values[order]))
+        runs = (sums[entry.rows :] - sums[: len(sums) - entry.rows]) & np.uint64(_MASK)
+        for start in np.flatnonzero(runs == entry.digest)[:1]:
+            places = order[start : start + entry.rows]
+            if response_varies or _surprise(values[places]) > 12 + np.log2(len(runs)):
+                return places
+    return None
+
+
+def _surprise(values: np.ndarray) -> float:
+    """In bits, roughly, that honest new rows should hold each different row just as often.
+
+    A count `c` comes again with chance `1/√(4πc)`. The bits are halved, since a design may fix half of the counts.
+    """
+    return float(np.log2(1 + 4 * np.pi * np.unique(values, return_counts=True)[1]).sum() / 4)
