@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from blr_core import limits
-from blr_core.data.columns.labels import tidy
+from blr_core.data.columns.labels import tidy, unguard
 from blr_core.data.row_notes import RowNotes
 from blr_core.notices import InputError, Notice, quote
 
@@ -20,7 +20,12 @@ Values: TypeAlias = Any
 
 @dataclass(frozen=True)
 class Origin:
-    """What holds for a whole source. `unit` is what its rows are numbered by."""
+    """What holds for a whole source. `unit` is what its rows are numbered by.
+
+    `sheets` are the sheets, tables and kinds of period on offer, and `sheet` is the one in use. `units` are those
+    that the source gives apart from the cells. `percent_cells` names the columns of a workbook that hold a
+    fraction and show it as a percentage.
+    """
 
     name: str
     unit: str = "row"
@@ -29,16 +34,26 @@ class Origin:
     is_file: bool = True
     notices: tuple[Notice, ...] = ()
     most_weights: int = limits.WEIGHTS
+    sheet: str | None = None
+    encoding: str | None = None
+    period: str | None = None
+    units: dict[str, str] = field(default_factory=dict)
+    percent_cells: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Columns hold text, or numbers, dates and categories where the source already types them."""
+    """Columns hold text, or numbers, dates and categories where the source already types them.
+
+    `short` and `long` hold the lines that had fewer or more cells than the header.
+    """
 
     origin: Origin
     columns: dict[str, Values]
     lines: np.ndarray
     row_notes: RowNotes = field(default_factory=RowNotes)
+    short: tuple[int, ...] = ()
+    long: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -47,16 +62,37 @@ class Cells:
         columns = {name: values.take(rows) for name, values in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
 
-    def filled(self, row: int) -> dict[str, str]:
-        """The cells of a row of text that are not blank."""
-        return {name: text for name, values in self.columns.items() if (text := (values[row].as_py() or "").strip())}
+    def without(self, rows: np.ndarray, reason: Notice) -> "Cells":
+        """Leave out the rows at some positions, and say so."""
+        if not len(rows):
+            return self
+        kept = self.take(np.delete(np.arange(len(self)), rows))
+        return replace(kept, row_notes=self.row_notes + RowNotes.of(reason, self.lines[rows]))
+
+    def texts(self, rows: np.ndarray | Sequence[int]) -> list[list[str]]:
+        """Some rows of text, with each cell trimmed."""
+        places = pa.array(rows, pa.int64())
+        columns = [values.take(places).to_pylist() for values in self.columns.values()]
+        return [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]
 
     def rows_holding(self, name: str, text: str) -> np.ndarray:
         return np.flatnonzero(flags(pc.equal(pc.utf8_lower(pc.utf8_trim_whitespace(self.columns[name])), text.lower())))
 
     def __add__(self, other: "Cells") -> "Cells":
+        row_notes = self.row_notes + other.row_notes
+        if not len(other):
+            return replace(self, row_notes=row_notes)
         columns = {name: join([values, other.columns[name]]) for name, values in self.columns.items()}
-        return Cells(self.origin, columns, join([self.lines, other.lines]), self.row_notes + other.row_notes)
+        lines = join([self.lines, other.lines])
+        return Cells(self.origin, columns, lines, row_notes, self.short + other.short, self.long + other.long)
+
+
+def text_columns(names: Sequence[str], rows: Sequence[Sequence[str]]) -> dict[str, pa.Array]:
+    """Rows of text as columns. A cell that is empty or absent is null."""
+    return {
+        name: pa.array([(row[j] or None) if j < len(row) else None for row in rows], pa.string())
+        for j, name in enumerate(names)
+    }
 
 
 def join(parts: Sequence[Values]) -> Values:
@@ -85,7 +121,7 @@ def check_width(width: int) -> None:
 def column_names(header: Sequence[object]) -> tuple[list[str], tuple[Notice, ...]]:
     """A distinct name for every column, and a notice for each repeated one."""
     check_width(len(header))
-    typed = [" ".join(str(cell).split()) for cell in header]
+    typed = [" ".join(unguard(str(cell)).split()) for cell in header]
     taken, seen = set(typed), set()
     names, notices = [], []
     for position, name in enumerate(typed, 1):
@@ -97,7 +133,8 @@ def column_names(header: Sequence[object]) -> tuple[list[str], tuple[Notice, ...
                 final = f"{name or f'column_{position}'}_{copy}"
             if name:
                 text = f"More than one column is named {quote(name)}, so column {position} is called {quote(final)}."
-                notices.append(Notice(text, warning=True))
+                bare = f"Column {position} has the name of an earlier one, so a number is added to it."
+                notices.append(Notice(text, warning=True, without_cells=bare))
         seen.add(name)
         taken.add(final)
         names.append(final)

@@ -1,5 +1,6 @@
 """A file on disk or an upload in memory, unpacked as it is read."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +26,7 @@ class File:
 
     @staticmethod
     def at(path: str | os.PathLike[str]) -> "File":
-        location = Path(path).expanduser()
+        location = Path(os.path.expanduser(path))
         try:
             return File(location.name, location if location.is_file() else location.read_bytes())
         except (OSError, ValueError) as error:
@@ -47,9 +48,12 @@ class File:
         except OSError:
             raise InputError(f"Cannot open {quote(self.name)}. Check that you may read it.") from None
 
-    def starts_with(self, *signatures: bytes) -> bool:
+    def start(self, size: int) -> bytes:
         with self.raw() as stream:
-            return stream.read(8).startswith(signatures)
+            return stream.read(size)
+
+    def starts_with(self, *signatures: bytes) -> bool:
+        return self.start(16).startswith(signatures)
 
     @property
     def is_packed(self) -> bool:
@@ -67,6 +71,22 @@ class File:
         with self.open() as stream:
             while block := stream.read(self.BLOCK):
                 yield block
+
+    @contextmanager
+    def text(self, encoding: str) -> Iterator[Iterator[str]]:
+        """The lines, with their own endings. One past the limit on length is refused."""
+
+        def lines(stream: io.TextIOWrapper) -> Iterator[str]:
+            for number, line in enumerate(iter(lambda: stream.readline(limits.LINE_BYTES + 1), ""), 1):
+                if len(line) > limits.LINE_BYTES:
+                    raise InputError(
+                        f"Line {number} of {quote(self.name)} is longer than the limit of "
+                        f"{limits.LINE_BYTES / 1e6:.0f} MB. Shorten or remove its longest cell."
+                    )
+                yield line.lstrip("\ufeff") if number == 1 else line
+
+        with self.open() as stream:
+            yield lines(io.TextIOWrapper(stream, encoding, newline=""))
 
     def check_unpacked(self, size: float) -> None:
         if size > self.most_bytes:

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import dask
 import pandas as pd
 
+from blr_core.data.chunk import Chunk
 from blr_core.data.columns.reading import Reading, Survey, decide, merge_surveys
 from blr_core.data.formats.frames import frame_cells
 from blr_core.data.options import ReadingHabits, ReadOptions
-from blr_core.data.source import Chunk
 from blr_core.data.table import Table
 
 T = TypeVar("T")
@@ -18,17 +18,17 @@ T = TypeVar("T")
 
 class Partitions:
     def __init__(self, frame: Any, options: ReadOptions, earlier: ReadingHabits) -> None:
-        self._parts, self._settings = frame.to_delayed(), (options, earlier)
-        surveys = [dask.delayed(lambda each: _survey(each, options, earlier))(part) for part in self._parts]
+        self._parts, self._missing = frame.to_delayed(), earlier.missing + options.missing
+        surveys = [dask.delayed(_survey)(part, self._missing) for part in self._parts]
         lengths, survey = dask.compute([dask.delayed(len)(part) for part in self._parts], _tree(surveys, merge_surveys))
         self._firsts = list(accumulate(lengths[:-1], initial=1))
         self.reading = decide(survey, frame_cells(pd.DataFrame(columns=frame.columns)).origin, options, earlier)
 
     def _apply(self, work: Callable[[Table], T]) -> list[Any]:
-        reading, (options, earlier) = self.reading, self._settings
+        reading, missing = self.reading, self._missing
 
         def task(part: pd.DataFrame, first: int) -> T:
-            return work(_table(part, first, reading, options, earlier))
+            return work(_table(part, first, reading, missing))
 
         return [dask.delayed(task)(part, first) for part, first in zip(self._parts, self._firsts, strict=True)]
 
@@ -39,12 +39,12 @@ class Partitions:
         return _tree(self._apply(work), merge).compute()
 
 
-def _survey(part: pd.DataFrame, options: ReadOptions, earlier: ReadingHabits) -> Survey:
-    return Chunk(frame_cells(part), options, earlier).survey()
+def _survey(part: pd.DataFrame, missing: tuple[str, ...]) -> Survey:
+    return Chunk(frame_cells(part), missing).survey()
 
 
-def _table(part: pd.DataFrame, first: int, reading: Reading, options: ReadOptions, earlier: ReadingHabits) -> Table:
-    return Chunk(frame_cells(part, first=first), options, earlier).table(reading)
+def _table(part: pd.DataFrame, first: int, reading: Reading, missing: tuple[str, ...]) -> Table:
+    return Chunk(frame_cells(part, first=first), missing).table(reading)
 
 
 def _tree(tasks: list[Any], merge: Callable[[T, T], T]) -> Any:

@@ -5,21 +5,21 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import reduce
+from itertools import chain
 from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 import pandas as pd
 
 from blr_core.data.cells import Cells
-from blr_core.data.columns.chunk import ColumnChunk
+from blr_core.data.chunk import Chunk
 from blr_core.data.columns.reading import Reading, Survey, decide, merge_surveys
 from blr_core.data.file import File
-from blr_core.data.formats.delimited import read_delimited
-from blr_core.data.formats.frames import frame_cells, read_parquet
-from blr_core.data.formats.trimming import trim
+from blr_core.data.formats.frames import frame_cells
+from blr_core.data.formats.opening import file_chunks
 from blr_core.data.options import ReadingHabits, ReadOptions
-from blr_core.data.row_notes import NAMED, RowNotes
+from blr_core.data.rereading import reread
 from blr_core.data.table import Table, concat
-from blr_core.notices import InputError, Notice, quote, unknown
+from blr_core.notices import InputError, quote, unknown
 from blr_core.threads import in_background
 
 T = TypeVar("T")
@@ -42,53 +42,6 @@ class Source(Protocol):
         """`work` on every chunk, with the results merged in the order of the rows."""
 
 
-class Chunk:
-    """Cells on their way to becoming a Table."""
-
-    def __init__(self, cells: Cells, options: ReadOptions, earlier: ReadingHabits) -> None:
-        self.cells = cells
-        missing = earlier.missing + options.missing
-        self._columns = {name: ColumnChunk(values, missing) for name, values in cells.columns.items()}
-
-    def survey(self) -> Survey:
-        return {name: column.evidence() for name, column in self._columns.items()}
-
-    def table(self, reading: Reading) -> Table:
-        columns, row_notes = {}, self.cells.row_notes
-        for name, how in reading.columns.items():
-            columns[name], strays = self._columns[name].convert(how)
-            if len(strays):
-                remark = Notice(f"Read as gaps, since {quote(name)} is a {how.kind} column", warning=True, column=name)
-                row_notes += RowNotes.of(remark, self.cells.lines[strays], self._columns[name].text_at(strays[:NAMED]))
-        return Table(reading, columns, self.cells.lines, row_notes)
-
-
-def _file_cells(file: File, options: ReadOptions, earlier: ReadingHabits, whole: bool) -> Iterator[Cells]:
-    keep_totals = options.keep_totals or earlier.keep_totals
-    if file.starts_with(b"PAR1"):
-        chunks = read_parquet(file, whole)
-    elif file.starts_with(b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        from blr_core.data.formats.workbook import read_workbook
-
-        chunks = trim(read_workbook(file, options), keep_totals)
-    else:
-        if whole:
-            size = 0
-            for block in file.blocks() if file.is_packed else ():
-                file.check_unpacked(size := size + len(block))
-            file.check_unpacked(file.size)
-        chunks = trim(read_delimited(file, options, earlier.encoding), keep_totals)
-    rows = 0
-    for cells in chunks:
-        rows += len(cells)
-        if whole:
-            file.check_cells(rows * len(cells.columns))
-        if rows:
-            yield replace(cells, origin=replace(cells.origin, most_weights=file.most_weights))
-    if not rows:
-        raise InputError(f"{quote(file.name)} has a header but no rows. Add the data below it.")
-
-
 def read_table(
     source: Data, options: ReadOptions | None = None, like: ReadingHabits | None = None, **overrides: Any
 ) -> Table:
@@ -98,7 +51,7 @@ def read_table(
     """
     if strangers := overrides.keys() - vars(ReadOptions()).keys():
         raise unknown("reading option", min(strangers), list(vars(ReadOptions())))
-    return as_table(source, replace(options or ReadOptions(), **overrides), like)
+    return as_table(source, replace(_checked(options), **overrides), like)
 
 
 def as_table(
@@ -108,30 +61,28 @@ def as_table(
     only: Collection[str] | None = None,
 ) -> Table:
     """The whole source. `earlier` is how a model's first file was read; `only` lists the columns needed."""
-    options, habits = options or ReadOptions(), earlier or ReadingHabits()
-    if not isinstance(options, ReadOptions):
-        raise InputError("`options` must be a `blr.ReadOptions`, such as `blr.ReadOptions(decimal=',')`.")
+    options, habits = _checked(options), earlier or ReadingHabits()
     if isinstance(source, Table):
         if options != ReadOptions():
             raise InputError("A Table has already been read. Give the reading options to `read_table` with the file.")
-        return source if earlier is None else _reread(source, habits)
+        return source if earlier is None else reread(source, habits)
     if isinstance(source, pd.DataFrame):
-        chunks = [Chunk(frame_cells(source, only), options, habits)]
+        chunks = [Chunk(frame_cells(source, only), habits.missing + options.missing)]
     else:
-        chunks = [Chunk(cells, options, habits) for cells in _file_cells(as_file(source), options, habits, whole=True)]
+        chunks = list(file_chunks(as_file(source), options, habits, whole=True))
     survey = reduce(merge_surveys, in_background(Chunk.survey, chunks))
-    reading = decide(survey, chunks[0].cells.origin, options, habits)
+    reading = decide(survey, chunks[-1].cells.origin, options, habits)
     return concat([chunks.pop(0).table(reading) for _ in range(len(chunks))])
 
 
-def _reread(table: Table, earlier: ReadingHabits) -> Table:
-    """Settle a table's open questions, and apply missing codes, as the earlier file did."""
-    has_codes = set(earlier.missing) <= set(table.reading.habits.missing)
-    if has_codes and not any(column.question for column in table.reading.columns.values()):
-        return table
-    cells = replace(frame_cells(table.frame), origin=table.reading.origin, lines=table.lines, row_notes=table.row_notes)
-    chunk = Chunk(cells, ReadOptions(), earlier)
-    return chunk.table(decide(chunk.survey(), cells.origin, ReadOptions(), earlier))
+def _checked(options: object) -> ReadOptions:
+    if not isinstance(options, ReadOptions | None):
+        raise InputError("`options` must be a `blr.ReadOptions`, such as `blr.ReadOptions(decimal=',')`.")
+    return options or ReadOptions()
+
+
+def _is_dask_frame(source: object) -> bool:
+    return type(source).__module__.startswith("dask") and type(source).__name__ == "DataFrame"
 
 
 def as_file(source: object) -> File:
@@ -139,6 +90,8 @@ def as_file(source: object) -> File:
         return source
     if isinstance(source, str | os.PathLike):
         return File.at(source)
+    if _is_dask_frame(source):
+        raise InputError("This needs the whole table in memory. Call `.compute()` on the Dask DataFrame first.")
     raise InputError(f"The data must be a path, a Table or a pandas DataFrame, not {quote(type(source).__name__)}.")
 
 
@@ -151,14 +104,14 @@ def open_source(
     """Like `as_table`, but a large file or a Dask DataFrame is not brought into memory."""
     if not isinstance(source, pd.DataFrame) and isinstance(source, Source):
         return as_table(source, options, earlier) if isinstance(source, Table) else source
-    if type(source).__module__.startswith("dask"):
-        from blr_core.data.partitions import Partitions
+    if _is_dask_frame(source):
+        from blr_core.data.partitions import Partitions  # Dask is optional, and slow to import.
 
-        return Partitions(source, options or ReadOptions(), earlier or ReadingHabits())
+        return Partitions(source, _checked(options), earlier or ReadingHabits())
     if not isinstance(source, pd.DataFrame):
         source = as_file(source)
         if source.size > STREAM_ABOVE_BYTES or source.is_packed:
-            return Stream(source, options or ReadOptions(), earlier or ReadingHabits())
+            return Stream(source, _checked(options), earlier or ReadingHabits())
     return as_table(source, options, earlier, only)
 
 
@@ -171,16 +124,24 @@ class Stream:
 
     def __init__(self, file: File, options: ReadOptions, earlier: ReadingHabits) -> None:
         self._file, self._options, self._earlier = file, options, earlier
-        self._head = Chunk(next(_file_cells(file, options, earlier, whole=False)), options, earlier)
+        chunks = file_chunks(file, options, earlier, whole=False)
+        self._head = next(chunks)
+        self._begun: Iterator[Chunk] | None = chain([self._head], chunks)
+        self._origin = self._head.cells.origin
         self.reading = self._decide(self._head.survey())
         self._settled = False
 
     def _decide(self, survey: Survey) -> Reading:
-        return decide(survey, self._head.cells.origin, self._options, self._earlier)
+        return decide(survey, self._origin, self._options, self._earlier)
+
+    def _pass(self) -> Iterator[Chunk]:
+        chunks, self._begun = self._begun, None
+        for chunk in chunks or file_chunks(self._file, self._options, self._earlier, whole=False):
+            self._origin = chunk.cells.origin  # Only the last knows of every table in the file.
+            yield chunk
 
     def _visit(self, work: Callable[[Chunk], T]) -> Iterator[T]:
-        cells = _with_progress(_file_cells(self._file, self._options, self._earlier, whole=False), self._file.name)
-        return in_background(lambda each: work(Chunk(each, self._options, self._earlier)), cells)
+        return in_background(work, _with_progress(self._pass(), self._file.name))
 
     def head(self) -> Table:
         return self._head.table(self.reading)
@@ -212,13 +173,13 @@ class Stream:
         return self._visit(lambda chunk: (chunk.cells, chunk.table(self.reading)))
 
 
-def _with_progress(chunks: Iterator[Cells], name: str) -> Iterator[Cells]:
+def _with_progress(chunks: Iterator[Chunk], name: str) -> Iterator[Chunk]:
     rows, shown = 0, False
-    for cells in chunks:
+    for chunk in chunks:
         if rows and sys.stderr.isatty():
             print(f"\rReading {quote(name)}: {rows:,} rows", end="", file=sys.stderr, flush=True)
             shown = True
-        rows += len(cells)
-        yield cells
+        rows += len(chunk)
+        yield chunk
     if shown:
         print("\r\033[K", end="", file=sys.stderr, flush=True)

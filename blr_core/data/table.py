@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from blr_core.data.cells import Values, flags, join, match_name
+from blr_core.data.columns.codes import extremes_of
 from blr_core.data.columns.dates import date_text, stamps_of
 from blr_core.data.columns.labels import identities, number_label
 from blr_core.data.columns.numbers import as_numbers
@@ -28,7 +29,8 @@ class Table:
     """Numbers and dates (days since 1970) are NumPy arrays with NaN for a gap; labels are Arrow arrays.
 
     `lines` holds each row's line in the file, or its position from 1 in a DataFrame.
-    `filters` are those that `where` has applied.
+    `filters` are those that `where` has applied. `written` holds a number column as it is when used as a
+    category, where that differs from its values: 3.10 beside 3.1, or a 99 that as a number is a gap.
     """
 
     reading: Reading
@@ -36,6 +38,8 @@ class Table:
     lines: np.ndarray
     row_notes: RowNotes = field(default_factory=RowNotes)
     filters: tuple[Filter, ...] = ()
+    written: dict[str, Values] = field(default_factory=dict)
+    known_extremes: dict[str, tuple[Values, tuple[float, float]]] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -58,6 +62,22 @@ class Table:
     def notices(self) -> tuple[Notice, ...]:
         return self.reading.notices + self.row_notes.notices(self.reading.origin.unit)
 
+    def left_out(self, more: RowNotes | None = None) -> pd.DataFrame:
+        """Every row of the source that is left out, by its line, with the reason. `more` adds those of a fit."""
+        return self.row_notes.joined(more or RowNotes()).left_out(self.reading.origin.unit)
+
+    def extremes(self, name: str) -> tuple[float, float]:
+        """The least and greatest of a number or date column; NaN if it has a gap."""
+        values, known = self.known_extremes.get(name, (None, (np.nan, np.nan)))
+        return known if values is self.columns[name] else extremes_of(self.columns[name])
+
+    def first_word(self, name: str) -> tuple[int, str] | None:
+        """The line and text of the first cell that is not a number, or else of the first that is filled."""
+        codes, labels = self.labelled(name)
+        is_word = np.append(np.isnan(as_numbers(labels)), False)[codes]
+        rows = np.flatnonzero(is_word if is_word.any() else codes >= 0)
+        return (int(self.lines[rows[0]]), labels[codes[rows[0]]]) if len(rows) else None
+
     def kind(self, name: str) -> Kind:
         return self.reading.columns[name].kind
 
@@ -70,7 +90,7 @@ class Table:
         if found is None:
             raise unknown("column", name, list(self.columns))
         if question := self.reading.columns[found].question:
-            raise InputError(question)
+            raise InputError(question, flag=self.reading.columns[found].flag)
         return found
 
     def is_blank(self, name: str) -> np.ndarray:
@@ -83,7 +103,7 @@ class Table:
 
     def labelled(self, name: str) -> tuple[np.ndarray, list[str]]:
         """Any column as categories: a code for each row (−1 for a gap) and the label of each code."""
-        values = self.columns[name]
+        values = self.written.get(name, self.columns[name])
         if isinstance(values, np.ndarray):
             codes, distinct = pd.factorize(values)
             label = date_text if self.kind(name) == "date" else number_label
@@ -93,15 +113,15 @@ class Table:
 
     def take(self, rows: np.ndarray) -> "Table":
         columns = {name: values.take(rows) for name, values in self.columns.items()}
-        return replace(self, columns=columns, lines=self.lines[rows])
+        written = {name: values.take(rows) for name, values in self.written.items()}
+        return replace(self, columns=columns, lines=self.lines[rows], written=written, known_extremes={})
 
     def without(self, rows: np.ndarray, reason: Notice) -> "Table":
         """Leave out the rows of a mask, and say so."""
         if not rows.any():
             return self
-        return replace(
-            self.take(np.flatnonzero(~rows)), row_notes=self.row_notes + RowNotes.of(reason, self.lines[rows])
-        )
+        row_notes = self.row_notes.joined(RowNotes.of(reason, self.lines[rows]))
+        return replace(self.take(np.flatnonzero(~rows)), row_notes=row_notes)
 
     def without_lines(self, lines: Sequence[int]) -> "Table":
         """Leave out rows by their line in the file."""
@@ -167,6 +187,14 @@ class Table:
 
 def concat(tables: Sequence[Table]) -> Table:
     """Chunks of one source, end to end."""
-    columns = {name: join([table.columns[name] for table in tables]) for name in tables[0].columns}
-    row_notes = sum((table.row_notes for table in tables), RowNotes())
-    return Table(tables[0].reading, columns, join([table.lines for table in tables]), row_notes)
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    return Table(
+        first.reading,
+        {name: join([table.columns[name] for table in tables]) for name in first.columns},
+        join([table.lines for table in tables]),
+        reduce(RowNotes.joined, (table.row_notes for table in tables)),
+        first.filters,
+        {name: join([table.written[name] for table in tables]) for name in first.written},
+    )

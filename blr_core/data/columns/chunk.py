@@ -1,162 +1,199 @@
 """One chunk of one column: every way that it could be read, and the evidence for each."""
 
-import re
 from collections import Counter
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from blr_core import limits
 from blr_core.data.cells import Values, flags
-from blr_core.data.columns import dates, numbers
+from blr_core.data.columns import clocks, dates, numbers
+from blr_core.data.columns.codes import extremes_of, spread_of
+from blr_core.data.columns.evidence import SPELLINGS_KEPT, ColumnReading, Evidence
 from blr_core.data.columns.labels import GAP_WORDS, number_label, tidied
-from blr_core.data.options import DateOrder, Kind, Mark
+from blr_core.data.columns.spelling import Spelling, as_labels, spelling_of
 
-_SPELLINGS_KEPT = 4 * limits.LEVELS
-_IDENTIFIER = re.compile(
-    r"(?i:index|row|row[ _.]?names?|no\.|#|unnamed: ?0|column_1|(?:.*[\s_.-])?id"
-    r"|(?:sample|row|serial|record|case|subject|order|invoice)[ _.]?(?:number|no\.?|nr))|.*[a-z]I[dD]"
-)
+_EXAMPLES = {
+    "either .": "number",
+    "either ,": "number",
+    "either order": "date",
+    "only day": "day",
+    "only month": "month",
+    "flagged": "flagged",
+    "or more": "or more",
+}
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Counts of cells by what they look like. The evidence of chunks adds up to the column's.
+class Converted:
+    """`strays` are the rows whose cell is neither of the column's type nor a gap, and `coded` those that hold a code.
 
-    `spellings` is None once the column has too many distinct words to be a category. Where dates have
-    two-digit years, `year_first` and `year_last` hold the days that they would be if read each way.
+    `written` is what a number column holds as a category, where its values do not say.
     """
 
-    counts: Counter[str] = field(default_factory=Counter)
-    gap_words: frozenset[str] = frozenset()
-    spellings: Counter[str] | None = field(default_factory=Counter)
-    examples: dict[str, str] = field(default_factory=dict)
-    signs: frozenset[str] = frozenset()
-    units: frozenset[str] = frozenset()
-    year_first: frozenset[float] = frozenset()
-    year_last: frozenset[float] = frozenset()
-
-    def __add__(self, other: "Evidence") -> "Evidence":
-        spellings = None if self.spellings is None or other.spellings is None else self.spellings + other.spellings
-        return Evidence(
-            self.counts + other.counts,
-            self.gap_words | other.gap_words,
-            spellings if spellings is not None and len(spellings) <= _SPELLINGS_KEPT else None,
-            other.examples | self.examples,
-            self.signs | other.signs,
-            self.units | other.units,
-            self.year_first | other.year_first,
-            self.year_last | other.year_last,
-        )
-
-    @property
-    def unit(self) -> str | None:
-        """The one unit that is typed beside nearly every number."""
-        is_usual = len(self.units) == 1 and self.counts["with unit"] >= 0.8 * self.counts["number"]
-        return min(self.units) if is_usual else None
-
-    @cached_property
-    def may_be_year_first(self) -> bool:
-        return self.counts["year"] == self.counts["date"] and dates.may_be_year_first(self.year_first, self.year_last)
+    values: Values
+    strays: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    coded: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    written: Values | None = None
 
 
-@dataclass(frozen=True)
-class ColumnReading:
-    """How one column is read. A `question` is what the user must settle before it can be used."""
-
-    kind: Kind
-    decimal: Mark = "."
-    unit: str | None = None
-    date_order: DateOrder = "day"
-    serial_dates: bool = False
-    gap_words: frozenset[str] = frozenset()
-    respell: dict[str, str] = field(default_factory=dict)
-    question: str | None = None
-    identifier: bool = False
-    empty: bool = False
-    has_words: bool = field(default=False, compare=False)
+@lru_cache(maxsize=64)
+def _code_values(code: str, mark: str) -> tuple[float, ...]:
+    """A missing code may be typed as the file writes it, or with a decimal point."""
+    values = [numbers.as_numbers([code], mark)[0]]
+    if "," not in code:
+        values.append(numbers.as_numbers([code])[0])
+    return tuple(value for value in values if not np.isnan(value))
 
 
 class ColumnChunk:
     """Parses lazily and once, so that surveying a chunk and converting it share the work."""
 
     def __init__(self, cells: Values, missing: tuple[str, ...]) -> None:
-        self._cells = cells
+        self._cells, self._missing = cells, missing
         self._codes = frozenset(code.casefold() for code in missing)
-        self._code_values = numbers.as_numbers(missing) if missing else np.empty(0)
         self._typed = isinstance(cells, np.ndarray)
+        self.extremes: tuple[float, float] | None = None
+
+    def find_extremes(self) -> None:
+        """Of cells that are numbers already. A Table keeps them, since a fit needs them too."""
+        if self._typed and self._cells.dtype.kind != "M" and self.extremes is None:
+            self.extremes = extremes_of(self._cells)
 
     def evidence(self) -> Evidence:
         if self._typed:
-            kind = "typed date" if self._cells.dtype.kind == "M" else "typed number"
-            filled = len(self._cells) > 0 and not (np.isnan(self._cells[0]) and np.isnan(self._cells).all())
-            return Evidence(Counter({kind: 1, "filled": filled * len(self._cells)}))
+            return self._typed_evidence()
         if self._bulk is not None:
-            return self._bulk_evidence(*self._bulk)
+            evidence = self._bulk_evidence(*self._bulk)
+            return self._with_spellings(evidence) if evidence.spelling.is_padded else evidence
         return self._word_evidence()
 
-    def convert(self, reading: ColumnReading) -> tuple[Values, np.ndarray]:
-        """The typed values, and the rows whose cell is neither of that type nor a gap."""
-        none = np.empty(0, int)
+    def as_numbers(self, mark: str) -> np.ndarray:
+        """A first look at text, before the column's reading is known. `mark` settles what the cells leave open."""
+        if self._bulk is not None and (self._bulk[0].decisive or self._bulk[0].mark in (None, mark)):
+            return self._uncoded(self._bulk[0].values, mark)
+        point, comma = (np.isnan(self._numbers[each]).sum() for each in ".,")
+        if point != comma:
+            mark = "." if point < comma else ","
+        return self._by_row(self._uncoded(numbers.under_mark(self._numbers, mark), mark))
+
+    def convert(self, reading: ColumnReading) -> Converted:
         if reading.kind in ("category", "text"):
-            return self._labels(reading), none
+            return Converted(self._labels(reading))
+        converted = self._measures(reading)
+        if reading.codes:
+            is_code = np.isin(converted.values, list(reading.codes))
+            values = np.where(is_code, np.nan, converted.values)
+            converted = Converted(values, converted.strays, np.flatnonzero(is_code), converted.values)
+        if reading.as_written:
+            values = self._uncoded(numbers.under_mark(self._numbers, reading.decimal), reading.decimal)
+            labels = as_labels(self._words, np.where(self._is_gap, np.nan, values), reading.decimal)
+            converted = replace(converted, written=labels.dictionary_encode().take(self._encoded.indices))
+        return converted
+
+    def _measures(self, reading: ColumnReading) -> Converted:
         if self._typed and (self._cells.dtype.kind == "M") == (reading.kind == "date"):
-            return (dates.days_of(self._cells) if reading.kind == "date" else self._uncoded(self._cells)), none
-        if reading.kind == "number" and not self._typed and self._bulk is not None:
-            bulk = self._bulk[0]
-            if bulk.mark in (None, reading.decimal):
-                return self._uncoded(bulk.values), none
+            if reading.kind == "date":
+                return Converted(dates.days_of(self._cells))
+            values = self._uncoded(self._cells, reading.decimal)
+            return Converted(values / 100 if reading.fraction else values)
+        is_plain = reading.kind == "number" and not (self._typed or reading.clock)
+        if is_plain and self._bulk is not None and self._bulk[0].mark in (None, reading.decimal):
+            return Converted(self._uncoded(self._bulk[0].values, reading.decimal))
         if reading.serial_dates:
             values = dates.serial_days(numbers.under_mark(self._numbers, "."))
         elif reading.kind == "date":
             values = self._dates[reading.date_order]
+        elif reading.clock:
+            values = self._clocks
         else:
             values = numbers.under_mark(self._numbers, reading.decimal)
             values = values if reading.unit else np.where(self._has_unit, np.nan, values)
-        values = np.where(self._is_gap, np.nan, values)
-        stray = np.append(np.isnan(values) & ~self._is_gap, False)
-        return np.append(values, np.nan)[self._places], np.flatnonzero(stray[self._places])
+            if reading.fraction:
+                values = np.where(flags(pc.match_substring(self._words, "%")), values / 100, values)
+        is_gap = self._is_gap_word | self._is_code(reading.decimal)
+        values = np.where(is_gap, np.nan, values)
+        stray = np.append(np.isnan(values) & ~is_gap, False)
+        return Converted(self._by_row(values), np.flatnonzero(stray[self._places]))
 
     def text_at(self, rows: np.ndarray) -> list[str]:
         return self._words.take(self._places[rows]).to_pylist() if len(rows) else []
 
-    def _uncoded(self, values: np.ndarray) -> np.ndarray:
-        return np.where(np.isin(values, self._code_values), np.nan, values) if self._codes else values
+    def _by_row(self, values: np.ndarray) -> np.ndarray:
+        return np.append(values, np.nan)[self._places]
+
+    def _uncoded(self, values: np.ndarray, mark: str) -> np.ndarray:
+        if not self._missing:
+            return values
+        coded = [value for code in self._missing for value in _code_values(code, mark)]
+        return np.where(np.isin(values, coded), np.nan, values)
+
+    def _matched(self, values: np.ndarray, mark: str) -> frozenset[str]:
+        return frozenset(code for code in self._missing if np.isin(values, _code_values(code, mark)).any())
+
+    def _typed_evidence(self) -> Evidence:
+        cells = self._cells
+        is_empty = not len(cells) or (np.isnan(cells[0]) and np.isnan(cells).all())
+        filled = 0 if is_empty else len(cells)
+        if cells.dtype.kind == "M":
+            return Evidence(Counter({"typed date": 1, "filled": filled}))
+        self.find_extremes()
+        spread = spread_of(self._uncoded(cells, ".")) if self._missing else spread_of(cells, self.extremes)
+        counts = Counter({"typed number": 1, "filled": filled, "typed integer": int(cells.dtype.kind in "iu")})
+        return Evidence(counts, spreads={".": spread, ",": spread}, matched=self._matched(cells, "."))
 
     @cached_property
-    def _bulk(self) -> tuple[numbers.Bulk, frozenset[str]] | None:
-        """The cells as plain numbers, and the words for a gap among them."""
+    def _bulk(self) -> tuple[numbers.Bulk, pa.Array, frozenset[str]] | None:
+        """The cells as plain numbers, their text without the gaps, and the words that stood for those."""
         if pa.types.is_dictionary(self._cells.type):
             return None
         if bulk := numbers.bulk_numbers(self._cells):
-            written = np.isnan(bulk.values).sum() > self._cells.null_count
-            return bulk, frozenset({"nan"} if written else ())
+            gaps = np.isnan(bulk.values)
+            has_words = np.count_nonzero(gaps) > self._cells.null_count
+            words = self._cells.filter(gaps).drop_null().unique().to_pylist() if has_words else []
+            return bulk, self._cells, frozenset(words)
         for part in (self._cells[:32], self._cells):
             trimmed = pc.utf8_trim_whitespace(part)
-            lowered = pc.ascii_lower(trimmed)
-            gap = pc.is_in(lowered, pa.array(["", *GAP_WORDS, *self._codes]))
-            if not (bulk := numbers.bulk_numbers(pc.if_else(gap, None, trimmed))):
+            gap = pc.is_in(pc.ascii_lower(trimmed), pa.array(["", *GAP_WORDS, *self._codes]))
+            plain = pc.if_else(gap, None, trimmed)
+            if not (bulk := numbers.bulk_numbers(plain)):
                 return None
-        return (bulk, frozenset(lowered.filter(gap).unique().to_pylist()) & GAP_WORDS) if bulk else None
+        return (bulk, plain, frozenset(trimmed.filter(gap).unique().to_pylist())) if bulk else None
 
-    def _bulk_evidence(self, bulk: numbers.Bulk, gap_words: frozenset[str]) -> Evidence:
-        filled = len(bulk.values) - int(np.isnan(self._uncoded(bulk.values)).sum())
-        counts = Counter({"filled": filled, "number": filled})
+    def _bulk_evidence(self, bulk: numbers.Bulk, text: pa.Array, words: frozenset[str]) -> Evidence:
+        mark = bulk.mark or "."
+        values = self._uncoded(bulk.values, mark)
+        filled = len(values) - np.count_nonzero(np.isnan(values))
+        counts = Counter({"filled": int(filled), "number": int(filled)})
+        spreads = dict.fromkeys(".,", spread_of(values))
         examples = {}
-        if not np.isnan(dates.serial_days(np.nan_to_num(bulk.values[:8], nan=40_000))).any():
-            counts["serial date"] = int(np.isfinite(dates.serial_days(bulk.values)).sum())
+        if not np.isnan(dates.serial_days(np.nan_to_num(values[:8], nan=40_000))).any():
+            counts["serial date"] = int(np.isfinite(dates.serial_days(values)).sum())
         if bulk.mark is None:
-            with np.errstate(invalid="ignore"):
-                counts["compact date"] = filled * dates.are_compact_dates(self._uncoded(bulk.values))
+            if digits := dates.compact_digits(values):
+                counts[f"compact date {digits}"] = counts["filled"]
         elif bulk.decisive:
-            counts[f"decimal {bulk.mark}"] = filled
-        elif row_notes := self._cells.filter(pc.match_substring_regex(self._cells, r"\d[.,]\d")):
-            counts[f"either {bulk.mark}"] = filled
-            examples["number"] = row_notes[0].as_py().strip()
-        return Evidence(counts, gap_words, examples=examples)
+            counts[f"decimal {bulk.mark}"] = counts["filled"]
+        elif marked := text.filter(pc.match_substring_regex(text, r"\d[.,]\d")):
+            counts[f"either {bulk.mark}"] = counts["filled"]
+            examples["number"] = marked[0].as_py()
+            other = "," if mark == "." else "."
+            grouped = pc.cast(pc.replace_substring(text, mark, ""), pa.float64()).to_numpy(zero_copy_only=False)
+            spreads[other] = spread_of(self._uncoded(grouped, other))
+        return Evidence(
+            counts,
+            frozenset(word for word in words if word.lower() in GAP_WORDS),
+            examples=examples,
+            spreads=spreads,
+            spelling=spelling_of(text, bulk.values, bulk.mark),
+            matched=self._matched(bulk.values, mark) | self._codes_among(words),
+        )
+
+    def _codes_among(self, words: frozenset[str]) -> frozenset[str]:
+        folded = {word.casefold() for word in words}
+        return frozenset(code for code in self._missing if code.casefold() in folded)
 
     @cached_property
     def _encoded(self) -> pa.DictionaryArray:
@@ -165,7 +202,8 @@ class ColumnChunk:
             is_date = cells.dtype.kind == "M"
             distinct, places = np.unique(dates.days_of(cells) if is_date else cells, return_inverse=True)
             label = dates.date_text if is_date else number_label
-            cells = pa.array(["" if np.isnan(value) else label(value) for value in distinct], pa.string()).take(places)
+            words = ["" if np.isnan(value) else label(value) for value in distinct.tolist()]
+            cells = pa.array(words, pa.string()).take(places)
         return cells if pa.types.is_dictionary(cells.type) else cells.dictionary_encode()
 
     @cached_property
@@ -178,18 +216,28 @@ class ColumnChunk:
         return self._encoded.indices.fill_null(len(self._words)).to_numpy()
 
     @cached_property
+    def _times(self) -> np.ndarray:
+        return np.bincount(self._places, minlength=len(self._words) + 1)[:-1]
+
+    @cached_property
     def _lowered(self) -> pa.Array:
         return pc.utf8_lower(self._words)
 
-    def _is_one_of(self, words: frozenset[str]) -> np.ndarray:
-        listed = flags(pc.is_in(self._lowered, pa.array(["", *words, *self._codes])))
-        if self._codes:
-            listed = listed | np.isin(numbers.under_mark(self._numbers, "."), self._code_values)
-        return listed
+    def _is_code(self, mark: str) -> np.ndarray:
+        """Which words are blank, or one of the user's missing codes."""
+        listed = flags(pc.is_in(self._lowered, pa.array(["", *self._codes])))
+        if not self._missing:
+            return listed
+        values = numbers.under_mark(self._numbers, mark)
+        return listed | (np.isnan(self._uncoded(values, mark)) & ~np.isnan(values))
+
+    @cached_property
+    def _is_gap_word(self) -> np.ndarray:
+        return flags(pc.is_in(self._lowered, pa.array(list(GAP_WORDS))))
 
     @cached_property
     def _is_gap(self) -> np.ndarray:
-        return self._is_one_of(GAP_WORDS)
+        return self._is_gap_word | self._is_code(".")
 
     @cached_property
     def _numbers(self) -> dict[str, np.ndarray]:
@@ -198,6 +246,10 @@ class ColumnChunk:
     @cached_property
     def _dates(self) -> dict[str, np.ndarray]:
         return dates.parse_dates(self._words)
+
+    @cached_property
+    def _clocks(self) -> np.ndarray:
+        return clocks.parse_clocks(self._words)
 
     @cached_property
     def _has_unit(self) -> np.ndarray:
@@ -210,36 +262,57 @@ class ColumnChunk:
         return frozenset(each.strip() for each in found.unique().to_pylist())
 
     def _word_evidence(self) -> Evidence:
-        times = np.bincount(self._places, minlength=len(self._words) + 1)[:-1]
-        filled = ~self._is_gap & (times > 0)
-        looks = {"filled": filled}
-        declared = pa.types.is_dictionary(self._cells.type)
-        signs = units = frozenset[str]()
-        if not declared:
-            looks |= self._looks()
-            signs, units = self._found(numbers.SIGN, looks["number"]), self._found(f"{numbers.UNIT}$", self._has_unit)
-        looks = {look: mask & filled for look, mask in looks.items()}
-        counts = Counter({look: int(times[mask].sum()) for look, mask in looks.items()})
-        counts["typed category"] = declared
-        days = [
-            frozenset(np.floor(self._dates[order][looks["year"] & ~np.isnan(self._dates[order])]).tolist())
-            for order in (("year", "day") if counts["short year"] else ())
-        ]
-        shown = {"number": ("either .", "either ,"), "date": ("either order",), "day": ("only day",),
-                 "month": ("only month",)}  # fmt: skip
+        is_used = self._times > 0
+        filled = ~self._is_gap & is_used
+        gap_words = frozenset(self._words.filter(self._is_gap_word & is_used).to_pylist())
+        matched = self._codes_among(frozenset(self._words.filter(self._is_gap & is_used).to_pylist()))
+        if pa.types.is_dictionary(self._cells.type):
+            counts = Counter({"filled": int(self._times[filled].sum()), "typed category": 1})
+            return self._with_spellings(Evidence(counts, gap_words, matched=matched))
+        looks = {look: mask & filled for look, mask in self._looks().items()} | {"filled": filled}
+        counts = Counter({look: int(self._times[mask].sum()) for look, mask in looks.items()})
         examples = {
-            name: self._words[int(looks[look].argmax())].as_py()
-            for name, kinds in shown.items()
-            for look in kinds
+            name: self._words[int(looks[look].argmax())].as_py()[:40]
+            for look, name in _EXAMPLES.items()
             if counts[look]
         }
-        spellings: Counter[str] | None = None
-        if (written := ~self._is_one_of(frozenset()) & (times > 0)).sum() <= _SPELLINGS_KEPT:
-            spellings = Counter()
-            for word, number in zip(self._words.filter(written).to_pylist(), times[written].tolist(), strict=True):
-                spellings[word] += number
-        gap_words = frozenset(self._lowered.filter(self._is_gap & (times > 0)).to_pylist()) & GAP_WORDS
-        return Evidence(counts, gap_words, spellings, examples, signs, units, *days)
+        evidence = Evidence(counts, gap_words, examples=examples, matched=matched)
+        if counts["short year"]:
+            first, last = (self._days(order, looks["year"]) for order in ("year", "day"))
+            evidence = replace(evidence, year_first=first, year_last=last)
+        if counts["number"] or self._missing:
+            evidence = self._with_numbers(evidence, looks["number"])
+        return self._with_spellings(evidence)
+
+    def _days(self, order: str, among: np.ndarray) -> frozenset[float]:
+        days = self._dates[order][among]
+        return frozenset(np.floor(days[~np.isnan(days)]).tolist())
+
+    def _with_numbers(self, evidence: Evidence, is_number: np.ndarray) -> Evidence:
+        spreads, matched = {}, evidence.matched
+        for mark in ".,":
+            values = numbers.under_mark(self._numbers, mark)
+            spreads[mark] = spread_of(self._by_row(self._uncoded(values, mark)))
+            matched |= self._matched(values, mark)
+        plain = self._words.filter(self._matches(r"^-?\d+(?:[.,]\d+)?$", is_number))
+        bulk = numbers.bulk_numbers(plain) if len(plain) else None
+        return replace(
+            evidence,
+            signs=self._found(numbers.SIGN, is_number),
+            units=self._found(f"{numbers.UNIT}$", self._has_unit),
+            spreads=spreads,
+            spelling=spelling_of(plain, bulk.values, bulk.mark) if bulk else Spelling(),
+            matched=matched,
+        )
+
+    def _with_spellings(self, evidence: Evidence) -> Evidence:
+        written = ~self._is_code(".") & (self._times > 0)
+        if written.sum() > SPELLINGS_KEPT:
+            return replace(evidence, spellings=None)
+        spellings = Counter[str]()
+        for word, times in zip(self._words.filter(written).to_pylist(), self._times[written].tolist(), strict=True):
+            spellings[word] += times
+        return replace(evidence, spellings=spellings)
 
     def _matches(self, pattern: str, among: np.ndarray) -> np.ndarray:
         """Compiling a pattern costs more than matching a few words, so it is spared where none could match."""
@@ -251,15 +324,24 @@ class ColumnChunk:
         either = point & comma & (self._numbers["."] != self._numbers[","])
         has_point = self._matches(r"\.", either)
         day, month, year = (~np.isnan(self._dates[order]) & ~number for order in dates.ORDERS)
+        clock = ~np.isnan(self._clocks)
+        censored = self._matches(r"^[<>≤≥~]=? ?(-?[\d.,]|LO[DQ])", ~number)
+        or_more = self._matches(f"{numbers.OR_MORE}$", number)
         return {
             "number": number,
             "with unit": self._has_unit,
+            "flagged": self._matches(f"{numbers.FLAG}$", number),
+            "or more": or_more,
+            "open top": or_more | self._matches(r"^[>≥]=? ?\d+$", censored),
             "serial date": np.isfinite(dates.serial_days(numbers.under_mark(self._numbers, "."))),
             "decimal .": point & ~comma,
             "decimal ,": comma & ~point,
             "either .": either & has_point,
             "either ,": either & ~has_point,
-            "censored": self._matches(r"^[<>≤≥~]=? ?(-?[\d.,]|LO[DQ])", ~number),
+            "censored": censored,
+            "clock": clock,
+            "two parts": self._matches(clocks.TWO_PARTS, clock),
+            "ratio": self._matches(clocks.RATIO, ~clock & clock.any()),
             "date": day | month | year,
             "year": year,
             "only day": day & ~month,
@@ -270,14 +352,10 @@ class ColumnChunk:
         }
 
     def _labels(self, reading: ColumnReading) -> pa.Array:
-        words = pc.if_else(self._is_one_of(reading.gap_words), None, self._words)
+        is_gap = self._is_code(".") | flags(pc.is_in(self._words, pa.array(list(reading.gap_words), pa.string())))
+        words = pc.if_else(is_gap, None, self._words)
         if reading.respell:
             words = pa.array([reading.respell.get(word, word) for word in words.to_pylist()], pa.string())
         if reading.kind == "text":
             return words.take(self._encoded.indices)
         return words.dictionary_encode().take(self._encoded.indices)
-
-
-def is_identifier(name: str) -> bool:
-    """Whether a column's name says that its numbers only label the rows."""
-    return bool(_IDENTIFIER.fullmatch(name))

@@ -15,6 +15,7 @@ from blr_core.data.cells import flags
 ORDERS = ("day", "month", "year")
 CENTURY_PIVOT = 50
 SHORT_YEAR = r"^(?:\d\d?[-/. ]+(?:\d\d?|\pL{3,})|\pL{3,}(?:[-. ]+\d\d?,?)?)[-/. ]+\d\d(?:$|[ ,T])"
+_COMPACT_DIGITS = (8, 10, 12, 14)
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: month for month, name in enumerate(_NAMES.split(), 1) for size in (3, 4, 9)}
@@ -22,7 +23,7 @@ _LIKELY = r"(?i)^(?:\d{1,4}(?:[-/. 年qm]|st|nd|rd|th|[a-z]{3})|\d{8}|q\d|[a-z]{
 _PARTS = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +)?(?P<date>.+?)"
     r"(?:(?:T|,? +(?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
-    r"[ \x{202f}]?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:(?P<side>[+-])(?P<ahead>\d\d):?(?P<more>\d\d)?)?)?$"
+    r"[ \x{202f}]?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:(?P<side>[+-])(?P<ahead>\d\d??):?(?P<more>\d\d)?)?)?$"
 )
 
 
@@ -74,8 +75,9 @@ def _calendar_day(word: str) -> Sequence[float]:
     """The day that a date means if the day, the month or the year comes first."""
     parts = re.findall(r"[a-z]+|[0-9]+|[^-/., 年月日]", re.sub(r"(?<=\d)(st|nd|rd|th)\b| of ", " ", word.lower()))
     shape = "".join(_symbol(part) for part in parts)
-    a, b, c, *_ = [_MONTHS.get(part) or (int(part) if part.isascii() and part.isdigit() else 0) for part in
-                   [part[:9] for part in parts] + ["", "", ""]]  # fmt: skip
+    if shape == "C":
+        return [_compact_day(parts[0])] * 3
+    a, b, c = [*map(_part_value, parts), 0, 0, 0][:3]
     if shape == "Mn" and (" " in word or len(parts[1]) == 1):
         return [np.nan] * 3  # Jan-24 is how a spreadsheet writes a month, but Jan 24 may be a day.
     if shape in ("nnY", "nnn"):
@@ -84,18 +86,42 @@ def _calendar_day(word: str) -> Sequence[float]:
         year_first = _day(_year(a), b, c) if shape == "nnn" and len(parts[0]) == 2 else np.nan
         return _day(_year(c), b, a), _day(_year(c), a, b), year_first
     known = {
-        "Ynn": (a, b, c), "YMn": (a, b, c), "Yn": (a, b, 1), "YM": (a, b, 1), "Ymn": (a, c, 1), "nY": (b, a, 1),
-        "nMY": (c, b, a), "nMn": (_year(c), b, a), "MnY": (c, a, b), "Mnn": (_year(c), a, b),
-        "MY": (b, a, 1), "Mn": (_year(b), a, 1), "Yqn": (a, 3 * c - 2, 1), "qnY": (c, 3 * b - 2, 1),
-        "C": (a // 10_000, a // 100 % 100, a % 100),
-    }  # fmt: skip
+        "Ynn": (a, b, c),
+        "YMn": (a, b, c),
+        "Yn": (a, b, 1),
+        "YM": (a, b, 1),
+        "Ymn": (a, c, 1),
+        "nY": (b, a, 1),
+        "nMY": (c, b, a),
+        "nMn": (_year(c), b, a),
+        "MnY": (c, a, b),
+        "Mnn": (_year(c), a, b),
+        "MY": (b, a, 1),
+        "Mn": (_year(b), a, 1),
+        "Yqn": (a, 3 * c - 2, 1),
+        "qnY": (c, 3 * b - 2, 1),
+    }
     return [_day(*known[shape]) if shape in known else np.nan] * 3
+
+
+def _part_value(part: str) -> int:
+    return int(part[:9]) if part.isascii() and part.isdigit() else _MONTHS.get(part, 0)
 
 
 def _symbol(part: str) -> str:
     if part.isascii() and part.isdigit():
-        return {1: "n", 2: "n", 4: "Y", 8: "C"}.get(len(part), "?")
-    return "M" if part in _MONTHS else part if part in ("q", "m") else "?"
+        return "C" if len(part) in _COMPACT_DIGITS else {1: "n", 2: "n", 4: "Y"}.get(len(part), "?")
+    if part in _MONTHS:
+        return "M"
+    return part if part in ("q", "m") else "?"
+
+
+def _compact_day(digits: str) -> float:
+    """From 20240430, perhaps followed by the hour, the minute and the second."""
+    month, day, hour, minute, second = (int(digits[at : at + 2] or 0) for at in range(4, 14, 2))
+    if hour > 24 or minute > 59 or second > 59:
+        return np.nan
+    return _day(int(digits[:4]), month, day) + (hour * 3600 + minute * 60 + second) / 86_400
 
 
 def _year(year: int) -> int:
@@ -147,10 +173,16 @@ def serial_days(numbers: np.ndarray) -> np.ndarray:
     return np.where((numbers >= 18_264) & (numbers < 73_051), numbers - 25_569, np.nan)
 
 
-def are_compact_dates(numbers: np.ndarray) -> bool:
-    """Whether every number is a date written like 20240131."""
-    for part in (numbers[:8], numbers):
-        if ((part < 19_000_101) | (part > 21_001_231) | (part % 1 > 0)).any():
-            return False
-    distinct = np.unique(numbers[~np.isnan(numbers)]).astype(int).tolist()
-    return not np.isnan([_day(each // 10_000, each // 100 % 100, each % 100) for each in distinct]).any()
+def compact_digits(numbers: np.ndarray) -> int | None:
+    """How many digits the numbers have, if every one is a date written like 20240131 or 2024013114."""
+    digits = len(f"{np.fmax.reduce(numbers[:8], initial=0):.0f}")
+    if digits == 1 and np.isnan(numbers[:8]).all():
+        digits = len(f"{np.fmax.reduce(numbers, initial=0):.0f}")
+    if digits not in _COMPACT_DIGITS:
+        return None
+    known = numbers[~np.isnan(numbers)]
+    days = known // 10 ** (digits - 8)
+    if ((days < 19_000_101) | (days > 21_001_231) | (known % 1 > 0)).any():
+        return None
+    is_real = all(not np.isnan(_compact_day(f"{each:.0f}")) for each in np.unique(known))
+    return digits if is_real else None

@@ -8,9 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 SPREADSHEET_ERRORS = frozenset({"#div/0!", "#n/a", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "<na>"})
-GAP_WORDS = SPREADSHEET_ERRORS | {
-    "na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "missing", "-", "--", "–", "—", "?", ".", "..", "\\n",
-}  # fmt: skip
+DASHES = frozenset({"-", "--", "–", "—"})
+_GAP_NAMES = frozenset({"na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "missing", "\\n"})
+GAP_WORDS = SPREADSHEET_ERRORS | DASHES | _GAP_NAMES | {"?", ".", "..", ":"}
+# The apostrophe that our downloads put before text that a spreadsheet would run.
+_GUARD = r"(^|[;\t\r\n])'([ \"]*[=+\-@])"
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TRUTH = dict.fromkeys(("yes", "y", "true", "t"), True) | dict.fromkeys(("no", "n", "false", "f"), False)
 
@@ -20,7 +22,13 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
 
 
+def unguard(text: str) -> str:
+    return re.sub(_GUARD, r"\1\2", text) if "'" in text else text
+
+
 def tidied(words: pa.Array) -> pa.Array:
+    if pc.any(pc.match_substring(words, "'")).as_py():
+        words = pc.replace_substring_regex(words, _GUARD, r"\1\2")
     if pc.all(pc.string_is_ascii(words)).as_py() is not False:
         return words
     odd = pc.match_substring_regex(words, r"[\x{300}-\x{36f}\x{1100}-\x{11ff}\x{3099}\x{309a}\x{ff01}-\x{ff5e}]")
@@ -69,4 +77,7 @@ def in_order(labels: Iterable[str]) -> list[str]:
 
 
 def number_label(value: float) -> str:
-    return f"{value + 0:.{17 if 1e15 <= abs(value) < 1e17 else 15}g}"
+    if isinstance(value, int):
+        return str(value)
+    digits = 17 if 1e15 <= abs(value) < 1e17 else 15
+    return f"{value + 0.0:.{digits}g}"  # Adding zero turns −0 into 0.

@@ -11,13 +11,16 @@ from blr_core.data.cells import flags, holds
 
 SIGN = r"(?:US|AU?|CA?|NZ|HK|R)?\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč"
 UNIT = r"(?:\s?(?:[kmµμn]?g|[kcmµμn]m|[mµμ][lL]|ms|min|lbs?|oz|ft|kWh?|mmHg|ppm|°[CF]?)(?:/[md]?[lL])?|\s[mshlL])"
+# A statistical office's mark for an estimate or a break in a series, or a footnote's.
+FLAG = r"(?:\s[bcdefpru]{1,3}|\s?[*†‡]{1,3}|\s?\[[a-z]{1,2}\]|\s?\([bepr]\))"
+OR_MORE = r"(?:\s?\+|\s(?:or|and)\s(?:more|over|above))"
 PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _SPACE = r"\s\x{a0}\x{202f}\x{2009}"
 _DASH = r"\x{2212}\x{2010}-\x{2015}"
-_LOOSE = rf"^(?:{SIGN}|[\d.,'’()+eE{_SPACE}{_DASH}=\"-])+{UNIT}?$"
+_LOOSE = rf"^(?:{SIGN}|[\d.,'’()+eE{_SPACE}{_DASH}=\"-])+(?:{UNIT}|{FLAG}|{OR_MORE})?$"
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _CLEANING = (
-    (f"{UNIT}$", ""),
+    (f"(?:{UNIT}|{FLAG}|{OR_MORE})$", ""),
     (r"^'|^=\"|\"$", ""),
     (f"[{_DASH}]", "-"),
     (rf"[{_SPACE}]*(?:{SIGN})[{_SPACE}]*", ""),
@@ -75,7 +78,8 @@ def parse_numbers(words: pa.Array) -> dict[str, np.ndarray]:
 
 def under_mark(parsed: dict[str, np.ndarray], mark: str) -> np.ndarray:
     """Values under one decimal mark. A word that can only be read the other way is read that way."""
-    return np.where(np.isnan(parsed[mark]), parsed["," if mark == "." else "."], parsed[mark])
+    other = "," if mark == "." else "."
+    return np.where(np.isnan(parsed[mark]), parsed[other], parsed[mark])
 
 
 def as_numbers(words: Sequence[str], mark: str = ".") -> np.ndarray:

@@ -10,8 +10,9 @@ import pyarrow as pa
 from pandas.api import types
 
 from blr_core.data.cells import Cells, Origin, Values, column_names, match_name
+from blr_core.data.columns.spelling import LONGEST_EXACT
 from blr_core.data.file import File
-from blr_core.data.formats.layout import is_value
+from blr_core.data.layout.looks import is_value
 from blr_core.notices import InputError, quote
 
 _CHUNK_CELLS = 1 << 20
@@ -54,7 +55,8 @@ def _values(series: pd.Series) -> Values:
         return pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
     if types.is_timedelta64_dtype(dtype):
         return series.dt.total_seconds().to_numpy(float, na_value=np.nan)
-    if types.is_any_real_numeric_dtype(dtype):
+    is_too_long = types.is_integer_dtype(dtype) and (series.abs() >= LONGEST_EXACT).any()
+    if types.is_any_real_numeric_dtype(dtype) and not is_too_long:
         return series.to_numpy(float, na_value=np.nan)
     text = pa.array(series.astype("str"), pa.string(), from_pandas=True)
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
@@ -71,7 +73,9 @@ def read_parquet(file: File, whole: bool) -> Iterator[Cells]:
             file.check_unpacked(sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups)))
         first = 1
         for batch in parquet.iter_batches(max(1000, _CHUNK_CELLS // max(meta.num_columns, 1))):
-            cells = frame_cells(batch.to_pandas(ignore_metadata=True), first=first)
+            # Left to itself, pandas would round long integers in a column that has gaps.
+            frame = batch.to_pandas(ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+            cells = frame_cells(frame, first=first)
             yield replace(cells, origin=replace(cells.origin, name=file.name, is_file=True))
             first += batch.num_rows
     except (pa.ArrowException, OSError, UnicodeError):

@@ -1,0 +1,35 @@
+"""One sheet of a workbook, as text."""
+
+import datetime as dt
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Sheet:
+    """`lines` number the `rows`, which are equally long. The other fields count rows and columns from 0 in `rows`.
+
+    `merged` holds the first row, the last row and the column of each cell that is merged downward.
+    `signs` holds the percent and currency signs that each column's number formats show.
+    """
+
+    rows: list[list[str]]
+    lines: list[int]
+    merged: list[tuple[int, int, int]] = field(default_factory=list)
+    signs: dict[int, set[str]] = field(default_factory=dict)
+
+
+class TooSparse(Exception):
+    """A sheet that cannot be loaded for the empty space in it. The argument says where it reaches."""
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        # A fourth decimal keeps a true 1.234 from looking like a thousands separator.
+        return text + "0" if text[-4:-3] == "." and "e" not in text else text
+    return cell_text(cell.total_seconds()) if isinstance(cell, dt.timedelta) else str(cell)
+
+
+def percent_text(fraction: float) -> str:
+    """As the sheet shows it, to every digit."""
+    return cell_text(float(f"{fraction * 100:.15g}")) + "%"
