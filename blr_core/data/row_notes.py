@@ -70,11 +70,15 @@ class RowNotes:
     def n_left_out(self) -> int:
         return sum(covered.total for remark, covered in self.rows.items() if remark.topic == "rows")
 
-    def left_out(self, unit: str) -> pd.DataFrame:
-        """Each row left out, in the order of the source, with the reason."""
+    def left_out(self, unit: str, most: int | None = None) -> pd.DataFrame:
+        """Each row left out, in the order of the source, with the reason. `most` cuts the list short."""
         runs = [
-            (remark.text, run) for remark, each in self.rows.items() if remark.topic == "rows" for run in each.lines
+            (remark.text, run[:most])
+            for remark, each in self.rows.items()
+            if remark.topic == "rows"
+            for run in each.lines
         ]
         lines = np.concatenate([np.empty(0, int), *(run for _, run in runs)])
         reasons = np.repeat(np.array([text for text, _ in runs], object), [len(run) for _, run in runs])
-        return pd.DataFrame({unit: lines, "reason": reasons}).sort_values(unit, kind="stable", ignore_index=True)
+        order = np.argsort(lines, kind="stable")[:most]
+        return pd.DataFrame({unit: lines[order], "reason": reasons[order]})

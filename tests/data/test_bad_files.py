@@ -1,6 +1,7 @@
 import gzip
 import io
 
+import dask.dataframe as dd
 import openpyxl
 import pytest
 from hypothesis import given, settings
@@ -21,6 +22,13 @@ from tests.examples import file, read, rows
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not a table"),
         (b"PK\x03\x04junk", "not a workbook"),
         (b"PAR1junk", "damaged Parquet"),
+        (b"<stata_dta><header>junk", "damaged Stata"),
+        (b"$FL2junk", "damaged SPSS"),
+        (b"<html><body><table>\n<tr><td>x</td></tr>\n</table>", "web page"),
+        (b'g,x\ra,0\r"a,1\rb,2\rc,3\rd,4\r', "quotation mark on line 3"),
+        (b"g,x\na,1\n" + b"b" * 5_000_000 + b",2\nc,3\n", "Line 3 .* longer than the limit"),
+        (b"g,x\n" + b"a,1\n" * 400_000 + b"b" * 3_000_000 + b",2\nc,3\n", "Line 400002 .* longer than the limit"),
+        (b" x    y   z\n 1  2.5   3\n 2        4\n 3  4.5   5\n 4  5.5   6\n", "line 3 has 2 cells .* `2 4`"),
         (gzip.compress(b"x,y\n" + b"1,2\n" * 999)[:-12], "damaged or cut short"),
         (b'g,x\n"a,1\nb,2\nc,3\nd,4\n', "quotation mark"),
         (b",".join(b"c%d" % i for i in range(6000)) + b"\n" + b"1," * 5999 + b"1\n", "limit is 5,000"),
@@ -38,6 +46,20 @@ def test_a_missing_path_and_a_folder(tmp_path):
             blr.read_table(path)
 
 
+def test_a_lock_file_and_dask_objects(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(blr.InputError, match="Cannot open"):
+        blr.read_table("~$book.xlsx")
+    (tmp_path / "~$book.xlsx").write_bytes(b"\x03Ann" + b" " * 50 + "Ann".encode("utf-16-le"))
+    with pytest.raises(blr.InputError, match="lock that Excel keeps"):
+        blr.read_table("~$book.xlsx")
+    frame = dd.from_pandas(rows(), npartitions=2)
+    with pytest.raises(blr.InputError, match="not `Series`"):
+        blr.fit(frame.x, "y ~ x")
+    with pytest.raises(blr.InputError, match="compute"):
+        blr.read_table(frame)
+
+
 def workbook(far=None):
     book, out = openpyxl.Workbook(), io.BytesIO()
     for row in [["x", "y"], [1, 2], [2, 5], [3, 5]]:
@@ -49,7 +71,7 @@ def workbook(far=None):
 
 
 @pytest.mark.parametrize(
-    "content", [gzip.compress(b"x,y\n" + b"1,2\n" * 2_000_000), workbook("ZZ900000")], ids=["gzip", "workbook"]
+    "content", [gzip.compress(b"x,y\n" + b"1,2\n" * 2_000_000), workbook("Z9000")], ids=["gzip", "workbook"]
 )
 def test_a_small_file_that_unpacks_hugely_is_refused(content):
     with pytest.raises(blr.InputError, match="unpacks to more than"):
@@ -62,6 +84,8 @@ ORIGINALS = [
     FRAME.to_csv(sep=";", decimal=",").encode("utf-16"),
     FRAME.to_parquet(),
     workbook(),
+    FRAME.to_string(index=False).encode(),
+    f"Sales\n{FRAME.to_csv()}Total,1,2,3\n\nCosts\n{FRAME.to_csv()}\nSource: ours\n".encode(),
 ]
 SCRAPS = [
     b"",

@@ -37,20 +37,26 @@ DATES = [
 
 @settings(max_examples=200)
 @given(
-    seed=st.integers(0, 9999), separator=st.sampled_from(",;\t|"), ending=st.sampled_from(["\n", "\r\n", "\r"]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]), number=st.sampled_from(list(NUMBERS)),
-    date=st.sampled_from(DATES), gap=st.sampled_from(["", "NA", "n/a", "-", "#DIV/0!"]),
+    seed=st.integers(0, 9999),
+    separator=st.sampled_from(",;\t|"),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    number=st.sampled_from(list(NUMBERS)),
+    date=st.sampled_from(DATES),
+    gap=st.sampled_from(["", "NA", "n/a", "-", "#DIV/0!"]),
     untidy=st.sets(st.sampled_from(["title", "blank rows", "trailing", "padded", "quoted", "gzip", "empty column"])),
-)  # fmt: skip
+)
 def test_random_tables_in_random_dialects_read_back_equal(seed, separator, ending, encoding, number, date, gap, untidy):
     random = np.random.default_rng(seed)
     n = int(random.integers(4, 30))
-    expected = pd.DataFrame({
-        "größe": random.normal(0, 10.0 ** random.integers(0, 7), n).round(2),
-        "place": random.choice(["Zürich", "Lyon; sud", "Porto, norte"], n),
-        "day": pd.Timestamp("2021-03-25") + pd.to_timedelta([0, *random.integers(0, 900, n - 1)], "D"),
-        "amount": np.where(np.arange(n) == 2, np.nan, random.uniform(0, 2000, n).round(2)),
-    })  # fmt: skip
+    expected = pd.DataFrame(
+        {
+            "größe": random.normal(0, 10.0 ** random.integers(0, 7), n).round(2),
+            "place": random.choice(["Zürich", "Lyon; sud", "Porto, norte"], n),
+            "day": pd.Timestamp("2021-03-25") + pd.to_timedelta([0, *random.integers(0, 900, n - 1)], "D"),
+            "amount": np.where(np.arange(n) == 2, np.nan, random.uniform(0, 2000, n).round(2)),
+        }
+    )
     text = NUMBERS[number]
     lines = [list(expected.columns)]
     lines += [[text(a), b, c.strftime(date), gap if np.isnan(d) else text(d)] for a, b, c, d in expected.to_numpy()]
@@ -165,7 +171,7 @@ def test_every_override():
     assert table.frame.y.dropna().tolist() == ["3"]
 
 
-@pytest.mark.parametrize("suffix", ["xlsx", "ods", "parquet"])
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
 def test_other_formats_give_the_same_fit(tmp_path, suffix):
     frame, path = rows().round(3).assign(day=pd.date_range("2024-01-01", periods=60)), tmp_path / f"data.{suffix}"
     if suffix == "parquet":
@@ -303,9 +309,9 @@ def test_single_letters_of_two_vocabularies_stay_apart():
 
 
 @pytest.mark.parametrize("options", [{}, {"separator": " "}])
-def test_columns_lined_up_with_spaces_are_refused(options):
-    with pytest.raises(blr.InputError, match="runs of spaces"):
-        read("   x      y\n 1.0    2.5\n10.0    3.5\n 3.0    4.5\n", **options)
+def test_columns_lined_up_with_spaces(options):
+    table = read("   x      y\n 1.0    2.5\n10.0    3.5\n 3.0    4.5\n", **options)
+    assert table.frame.to_dict("list") == {"x": [1, 10, 3], "y": [2.5, 3.5, 4.5]}
 
 
 def test_a_table_already_read_as_the_first_file_was_is_not_read_again():

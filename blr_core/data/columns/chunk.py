@@ -118,6 +118,12 @@ class ColumnChunk:
         stray = np.append(np.isnan(values) & ~is_gap, False)
         return Converted(self._by_row(values), np.flatnonzero(stray[self._places]))
 
+    def rows_matching(self, pattern: str) -> np.ndarray:
+        """Of text. The pattern is one that no plain number matches."""
+        if self._bulk is not None or not (found := flags(pc.match_substring_regex(self._words, pattern))).any():
+            return np.empty(0, int)
+        return np.flatnonzero(np.append(found, False)[self._places])
+
     def text_at(self, rows: np.ndarray) -> list[str]:
         return self._words.take(self._places[rows]).to_pylist() if len(rows) else []
 
@@ -213,7 +219,8 @@ class ColumnChunk:
     @cached_property
     def _places(self) -> np.ndarray:
         """Each row's position in `_words`; one past the end for a null."""
-        return self._encoded.indices.fill_null(len(self._words)).to_numpy()
+        indices = self._encoded.indices
+        return (indices.fill_null(len(self._words)) if indices.null_count else indices).to_numpy()
 
     @cached_property
     def _times(self) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from blr_core.data.cells import Cells, Origin, check_width, text_columns
 from blr_core.data.file import File
 from blr_core.data.layout.header import HEAD_ROWS, Layout, find_layout
-from blr_core.data.layout.looks import is_value
+from blr_core.data.layout.looks import is_value, is_word
 from blr_core.notices import InputError, count, quote
 
 _CHUNK_CELLS = 200_000
@@ -26,13 +26,11 @@ def read_aligned(file: File, encoding: str, header_row: int | None, first: int) 
     pattern, width = _cut(head)
     check_width(width)
     rows = [_row(line, pattern, width) for line in head]
-    top = next((i for i, row in enumerate(rows) if len(row) == width and any(map(is_value, row))), 0)
-    if not any(len(row) == width for row in rows[:top]):
-        _mend_header(head[:top], rows, width)
+    top = _first_data(rows, width)
+    _keep_last_header(head[:top], rows, width)
     layout = find_layout(rows, header_row, "line", first)
-    for number, line in enumerate(head[: layout.skipped], first):
-        if len(rows[number - first]) != width and not layout.headings:
-            _refuse_incomplete(line, number, pattern, width)
+    if layout.skipped and not layout.headings:
+        _refuse_incomplete(head[layout.skipped - 1], first + layout.skipped - 1, pattern, width)
     origin = Origin(file.name, "line", " ", notices=layout.notices, encoding=encoding, units=layout.units)
 
     def chunks() -> Iterator[Cells]:
@@ -83,16 +81,45 @@ def _row(line: str, pattern: re.Pattern[str], width: int) -> list[str]:
     return cells if len(cells) == width and not text.startswith("#") else [text]
 
 
-def _mend_header(above: list[str], rows: list[list[str]], width: int) -> None:
-    """Finds headings that are in a comment, hold spaces, or lack one over R's row names."""
-    for i in [i for i in reversed(range(len(above))) if rows[i]][:2]:
-        text = above[i].strip().lstrip("#")
-        for cells in (_split(text, _WIDE_SPACE), _split(text, _ANY_SPACE)):
-            if len(cells) == width - 1 and above[i].startswith(" "):
-                cells = ["", *cells]
-            if len(cells) == width and not any(map(is_value, cells)):
-                rows[i] = cells
-                return
+def _first_data(rows: list[list[str]], width: int) -> int:
+    """Where complete rows of values begin. One that prose follows is itself prose, with as many words by chance."""
+    written = [i for i, row in enumerate(rows) if row and not row[0].startswith("#")]
+    data = [i for i in written if len(rows[i]) == width and any(map(is_value, rows[i]))]
+    prose = {i for i in written if i not in data and not any(map(is_value, rows[i][0].split()[:1]))}
+    if not data:
+        return 0
+    measured = [j for j, cell in enumerate(rows[data[-1]]) if is_value(cell)]
+    for place, i in enumerate(written):
+        run = written[place : place + 3]
+        fitting = [each for each in run if each in data and not any(is_word(rows[each][j]) for j in measured)]
+        if i in data and prose.isdisjoint(run) and 2 * len(fitting) > len(run):
+            return i
+    return data[0]
+
+
+def _keep_last_header(above: list[str], rows: list[list[str]], width: int) -> None:
+    """Of the lines above the data, only the last two can be headings. All others become titles."""
+    written = [i for i in range(len(above)) if rows[i]]
+    headings = {i: cells for i in written[-2:] if (cells := _headings(above[i], width))}
+    if len(headings) == 2 and (above[written[-2]].lstrip().startswith("#") or not _are_aligned(above, written[-2:])):
+        del headings[written[-2]]
+    for i in written:
+        rows[i] = headings.get(i, [above[i].strip()])
+
+
+def _are_aligned(lines: list[str], pair: list[int]) -> bool:
+    """Whether the upper of two lines is spaced out as a row is, just above the lower."""
+    upper, lower = pair
+    return lower == upper + 1 and bool(re.search(r"\s\s|\t", lines[upper].strip()))
+
+
+def _headings(line: str, width: int) -> list[str] | None:
+    """They may be in a comment, follow a label such as `Data:`, hold spaces, or lack one over R's row names."""
+    text = re.sub(r"^\w+:\s", "", line.strip().lstrip("#"))
+    options = [_split(text, pattern) for pattern in (_ANY_SPACE, _WIDE_SPACE)]
+    if line.startswith("  ") and not line.lstrip().startswith("#"):
+        options += [["", *cells] for cells in options]
+    return next((cells for cells in options if len(cells) == width and any(map(is_word, cells))), None)
 
 
 def _refuse_incomplete(line: str, number: int, pattern: re.Pattern[str], width: int) -> None:

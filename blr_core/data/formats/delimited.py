@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from blr_core import limits
 from blr_core.data.cells import Cells, Origin, check_width, flags, holds, text_columns
 from blr_core.data.file import File
 from blr_core.data.formats.aligned import read_aligned
@@ -166,12 +167,20 @@ def _chunks(
             start, done = done, done + size + len(odd)
             if start < skipped:
                 cells = cells.take(np.flatnonzero(cells.lines > skipped))
+            if any(_is_too_long(values) for values in cells.columns.values()):
+                _check_lines(file, encoding)
             extra = _line_breaks(cells, separator, breaks)
             lines = cells.lines + breaks + np.cumsum(extra) - extra
             short, long = (tuple(lines[np.isin(cells.lines, each)].tolist()) for each in (cells.short, cells.long))
             columns_read = {name: _unquoted(values) for name, values in cells.columns.items()}
             yield Cells(origin, columns_read, lines, short=short, long=long)
             breaks += int(extra.sum())
+
+
+def _is_too_long(values: pa.Array) -> bool:
+    return (
+        values.nbytes > limits.LINE_BYTES and pc.max(pc.binary_length(values).fill_null(0)).as_py() > limits.LINE_BYTES
+    )
 
 
 def _unquoted(values: pa.Array) -> pa.Array:

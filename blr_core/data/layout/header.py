@@ -160,6 +160,8 @@ def _find_header(grid: Rows, measured: list[int], used: int) -> int | None:
     # Headings that are themselves numbers or dates, such as years, or no headings at all.
     top = next((i for i in range(len(grid)) if is_full(i)), sizes.index(max(sizes)))
     below = grid[top + 1 :]
+    if below and not grid[top][0] and all(grid[top][1:]) and all(row[0] for row in below if any(row)):
+        return top  # Only a header leaves the cell over the names of the rows blank.
     for j, cell in enumerate(grid[top]):
         column = [row[j] for row in below if j < len(row)]
         if is_word(cell) and cell not in column and not _is_one_of_many(j, grid[top], measured, column):
@@ -186,15 +188,13 @@ def _two_rows(upper: list[str], lower: list[str]) -> list[str] | None:
     groups, headings = filled(upper), filled(lower)
     if not groups or len(upper) != len(lower) or not all(is_word(cell) or is_year(cell) for cell in headings):
         return None
-    has_spans = len(set(groups)) < len(groups) or any(
-        cell and not over for over, cell in zip(upper[1:], lower[1:], strict=True)
-    )
-    has_repeats = len(set(headings)) < len(headings)
-    if not has_spans or _are_units(headings):
+    has_spans = any(cell and not over for over, cell in zip(upper[1:], lower[1:], strict=True))
+    if not has_spans and (len(set(groups)) == len(groups) or _are_units(headings)):
         return None
-    if not has_repeats:
+    if len(set(headings)) == len(headings):
         names = [cell or over for over, cell in zip(upper, lower, strict=True)]
-        return names if len(groups) >= 3 and len(headings) >= 2 and names != lower else None
+        are_groups = len(groups) >= 3 or (len(groups) == 2 and all(map(is_year, headings)))
+        return names if are_groups and len(headings) >= 2 and names != lower and not _are_units(headings) else None
     names, group = [], ""
     for over, cell in zip(upper, lower, strict=True):
         group = over or group

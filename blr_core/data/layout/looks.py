@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from blr_core.data.cells import Cells, flags
+from blr_core.data.cells import Cells, flags, holds
 from blr_core.data.columns.labels import GAP_WORDS
 
 MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -62,4 +62,6 @@ def thin_rows(cells: Cells) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _is_blank(values: pa.Array) -> np.ndarray:
+    if not values.null_count and not holds(values, b" ", b"\t", b"\xa0"):
+        return np.zeros(len(values), bool)
     return flags(pc.utf8_is_space(values).fill_null(True))

@@ -3,16 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain
 from operator import add
 
 import numpy as np
-import pyarrow.compute as pc
 
 from blr_core import limits
-from blr_core.data.cells import Cells, flags, holds
+from blr_core.data.cells import Cells
 from blr_core.data.chunk import Chunk
 from blr_core.data.layout.looks import is_value
 from blr_core.data.layout.sums import Match, Run, is_mean, is_statistic, match_sum, steps_of, tolerance
@@ -36,6 +35,22 @@ _TOTALS = Notice("Left out as totals or other summaries", "rows", flag="--keep-t
 _KEPT = Notice("Named like a total, but kept, since it does not add up the rows above", warning=True)
 
 
+@dataclass(frozen=True)
+class _Block:
+    """Some rows with their numbers, a row of `numbers` for each column, and a mask of those `named` as totals."""
+
+    cells: Cells
+    numbers: np.ndarray
+    named: np.ndarray
+
+    def __add__(self, other: "_Block") -> "_Block":
+        numbers, named = np.hstack([self.numbers, other.numbers]), np.hstack([self.named, other.named])
+        return _Block(self.cells + other.cells, numbers, named)
+
+    def upturned(self) -> "_Block":
+        return _Block(self.cells.take(np.arange(len(self.cells))[::-1]), self.numbers[:, ::-1], self.named[::-1])
+
+
 def without_totals(chunks: Iterator[Chunk], measured: list[str], mark: str) -> Iterator[Chunk]:
     """`measured` names the columns that may hold numbers, and `mark` is the likelier decimal mark."""
     names = measured[:_MOST_COLUMNS]
@@ -43,52 +58,54 @@ def without_totals(chunks: Iterator[Chunk], measured: list[str], mark: str) -> I
         yield from chunks
         return
 
-    def parse(chunk: Chunk) -> tuple[Chunk, np.ndarray]:
+    def parse(chunk: Chunk) -> tuple[Chunk, _Block]:
         numbers = np.array([chunk.columns[name].as_numbers(mark) for name in names])
-        numbers[np.abs(numbers) > limits.LARGEST_NUMBER] = np.nan
-        return chunk, numbers
+        if not -limits.LARGEST_NUMBER < numbers.min(initial=0) <= numbers.max(initial=0) < limits.LARGEST_NUMBER:
+            numbers[np.abs(numbers) > limits.LARGEST_NUMBER] = np.nan
+        named = np.zeros(len(chunk), bool)
+        for column in list(chunk.columns.values())[:_MOST_COLUMNS]:
+            named[column.rows_matching(_TOTAL)] = True
+        return chunk, _Block(chunk.cells, numbers, named)
 
     parsed = in_background(parse, chunks)
     head, rows = [], 0
-    for chunk, numbers in parsed:
-        head.append((chunk, numbers))
+    for chunk, block in parsed:
+        head.append((chunk, block))
         rows += len(chunk)
         if rows > _SMALL_TABLE:
             break
-    steps = steps_of(head[0][1][:, :200])
+    steps = steps_of(head[0][1].numbers[:, :200])
     if rows <= _SMALL_TABLE:
-        cells = reduce(add, (chunk.cells for chunk, _ in head))
-        lines, kept = _in_small_table(cells, np.hstack([numbers for _, numbers in head]), names, steps)
+        lines, kept = _in_small_table(reduce(add, (block for _, block in head)), names, steps)
         for chunk, _ in head:
             yield _without(chunk, np.flatnonzero(np.isin(chunk.cells.lines, lines)), kept)
         return
     finder = _Finder(names, steps)
-    held, leading = head[0], _leading_total(head[0][0].cells, head[0][1])
-    for following in chain(head[1:], parsed, [None]):
-        chunk, numbers = held
-        found = finder.scan(chunk.cells, numbers, len(leading), is_last=following is None)
+    held = head.pop(0)
+    leading = [0] if _starts_with_total(held[1]) else []
+    for following in chain(head, parsed, [None]):
+        chunk, block = held
+        found = finder.scan(block, len(leading), is_last=following is None)
         yield _without(chunk, np.array(leading + found, int), finder.kept)
         held, leading = following or held, []
 
 
-def _in_small_table(
-    cells: Cells, numbers: np.ndarray, names: list[str], steps: np.ndarray
-) -> tuple[np.ndarray, list[int]]:
+def _in_small_table(block: _Block, names: list[str], steps: np.ndarray) -> tuple[np.ndarray, list[int]]:
     """The lines of totals, which here may also stand above their rows, and of a last row that only seems one."""
     downward = _Finder(names, steps)
-    if found := downward.scan(cells, numbers, 0, is_last=True):
-        return cells.lines[found], downward.kept
-    upturned = cells.take(np.arange(len(cells))[::-1])
-    found = _Finder(names, steps, only_sums=True).scan(upturned, numbers[:, ::-1], 0, is_last=True)
-    return upturned.lines[found], downward.kept
+    if found := downward.scan(block, 0, is_last=True):
+        return block.cells.lines[found], downward.kept
+    upturned = block.upturned()
+    found = _Finder(names, steps, only_sums=True).scan(upturned, 0, is_last=True)
+    return upturned.cells.lines[found], downward.kept
 
 
-def _leading_total(cells: Cells, numbers: np.ndarray) -> list[int]:
+def _starts_with_total(block: _Block) -> bool:
     """The rest of a long table is out of sight, so a first row named as a total need only outweigh what is seen."""
-    if len(cells) < 1000 or not any(re.search(_TOTAL, cell) for cell in cells.texts([0])[0]):
-        return []
-    seen = np.nansum(np.abs(numbers[:, 1:1000]), axis=1)
-    return [0] if 2 * np.count_nonzero(numbers[:, 0] > seen) >= len(seen) else []
+    if len(block.cells) < 1000 or not block.named[0]:
+        return False
+    seen = np.nansum(np.abs(block.numbers[:, 1:1000]), axis=1)
+    return bool(2 * np.count_nonzero(block.numbers[:, 0] > seen) >= len(seen))
 
 
 def _without(chunk: Chunk, rows: np.ndarray, kept: list[int]) -> Chunk:
@@ -116,48 +133,42 @@ class _Finder:
         self._failures = Counter[str]()
         self.kept: list[int] = []
 
-    def scan(self, cells: Cells, numbers: np.ndarray, start: int, is_last: bool) -> list[int]:
-        """The positions of the totals in one chunk."""
-        self._cells, self._numbers, self._found = cells, numbers, list[int]()
-        tail = max(len(cells) - _TAIL, start) if is_last else len(cells)
-        labelled = self._labelled_rows()
+    def scan(self, block: _Block, start: int, is_last: bool) -> list[int]:
+        """The positions of the totals in one chunk, from `start` on."""
+        self._cells, self._numbers, self._found = block.cells, block.numbers, list[int]()
+        size = len(block.cells)
+        tail = max(size - _TAIL, start) if is_last else size
         row = start
-        while row < len(cells):
-            if row < tail:
-                stop = next((each for each, label in labelled if each >= row and self._is_worth_trying(label)), tail)
-                candidate = self._next_candidate(row, min(stop, tail))
-                if candidate < stop < tail:
-                    labelled = chain([(stop, "")], labelled)
-                self._group += Run.of(numbers[:, row:candidate])
-                row = candidate
-                if row == len(cells):
+        for stop in chain(self._named_rows(block.named[:tail], start), [tail]):
+            while (candidate := self._next_candidate(row, stop)) < tail:
+                self._group += Run.of(self._numbers[:, row:candidate])
+                self._judge(candidate)
+                row = candidate + 1
+                if candidate == stop:
                     break
-            if row >= tail and self._closes(row):
-                return [*self._found, *range(row, len(cells))]
-            if self._is_total(row):
-                self._found.append(row)
-            else:
-                self._group += Run.of(numbers[:, row : row + 1])
-            row += 1
-        if is_last and len(cells) > 3 and len(cells) - 1 not in self._found:
+        self._group += Run.of(self._numbers[:, row:tail])
+        for row in range(tail, size):
+            if self._closes(row):
+                return [*self._found, *range(row, size)]
+            self._judge(row)
+        if is_last and size > 3 and size - 1 not in self._found:
             self._note_last_row()
         return self._found
 
-    def _labelled_rows(self) -> Iterator[tuple[int, str]]:
-        labels: dict[int, str] = {}
-        for values in list(self._cells.columns.values())[:_MOST_COLUMNS]:
-            # A search for one byte is much the quicker, and rules out a column of numbers.
-            if holds(values, b"t", b"T", b"m", b"M") and holds(values, b"ota", b"OTA", b"Sum", b"SUM", b"Gesamt"):
-                rows = np.flatnonzero(flags(pc.match_substring_regex(values, _TOTAL)))
-                labels |= dict(zip(rows.tolist(), values.take(rows).to_pylist(), strict=True))
-        return iter(sorted(labels.items()))
+    def _judge(self, row: int) -> None:
+        if self._is_total(row):
+            self._found.append(row)
+        else:
+            self._group += Run.of(self._numbers[:, row : row + 1])
 
-    def _is_worth_trying(self, label: str) -> bool:
-        """A label that has often failed to add up is a name, and so are most of a column that is full of such."""
-        label = label.strip()
-        if label in self._proven:
-            return True
-        return self._failures[label] < _MOST_TRIES and (bool(self._groups) or len(self._failures) < _MOST_GROUPS)
+    def _named_rows(self, named: np.ndarray, start: int) -> Iterator[int]:
+        """Those worth a look. A label that has often failed to add up is a name, and so is one of many that have."""
+        for row in (np.flatnonzero(named[start:]) + start).tolist():
+            if not self._groups and self._failures.total() >= _MOST_GROUPS:
+                return
+            label = self._label(row) or ""
+            if label in self._proven or self._failures[label] < _MOST_TRIES:
+                yield row
 
     def _next_candidate(self, row: int, stop: int) -> int:
         """The first row with a number that is the largest of its group, and also the sum of those before it."""
