@@ -1,6 +1,5 @@
 """A run of rows as the source holds them, before any column has a type."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -10,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from blr_core import limits
-from blr_core.data.columns.labels import tidy, unguard
+from blr_core.data.columns.labels import unguard
+from blr_core.data.names import match_name as match_name
 from blr_core.data.row_notes import RowNotes
 from blr_core.notices import InputError, Notice, quote
 
@@ -139,19 +139,3 @@ def column_names(header: Sequence[object]) -> tuple[list[str], tuple[Notice, ...
         taken.add(final)
         names.append(final)
     return names, tuple(notices)
-
-
-def simplify(name: str) -> str:
-    """A column name without the letter case, spacing and punctuation that retyping changes."""
-    return re.sub(r"[\s_.\-]+", "", tidy(name).casefold())
-
-
-def match_name(name: str, names: Sequence[str] | dict[str, Any]) -> str | None:
-    """The column that `name` means: itself, or the only one that differs just in case and spacing."""
-    if not names:
-        return None
-    if name in names:
-        return name
-    wanted = simplify(name)
-    alike = [other for other in names if simplify(other) == wanted]
-    return alike[0] if len(alike) == 1 else None

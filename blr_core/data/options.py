@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
-from blr_core.data.cells import match_name
+from blr_core.data.names import match_name
 from blr_core.notices import InputError, quote, quote_all
 
 Kind = Literal["number", "date", "category", "text"]

@@ -70,7 +70,7 @@ def _may_differ(name: str, reading: Reading, earlier: ReadingHabits) -> bool:
 
 def _cells(table: Table, name: str, earlier: ReadingHabits) -> Values:
     """A column as close to its source as the table can give it."""
-    how, values = table.reading.columns[name], table.written.get(name, table.columns[name])
+    how, values = table.reading.columns[name], table.as_written(name)
     if how.kind == "date":
         return stamps_of(values)
     if how.as_written:

@@ -101,9 +101,12 @@ class Table:
         """The rows that have a gap in one column."""
         return self.take(np.flatnonzero(self.is_blank(self.find(name))))
 
+    def as_written(self, name: str) -> Values:
+        return self.written.get(name, self.columns[name])
+
     def labelled(self, name: str) -> tuple[np.ndarray, list[str]]:
         """Any column as categories: a code for each row (−1 for a gap) and the label of each code."""
-        values = self.written.get(name, self.columns[name])
+        values = self.as_written(name)
         if isinstance(values, np.ndarray):
             codes, distinct = pd.factorize(values)
             label = date_text if self.kind(name) == "date" else number_label

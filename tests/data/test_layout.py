@@ -54,6 +54,24 @@ def test_subtotals_at_two_levels(label):
     assert_reads_as(pd.concat([*parts, total(frame, "Alle")]), frame)
 
 
+def test_a_recurring_total_of_two_rows():
+    groups = [(2000 + i, 611 + 33 * i, 702 + 41 * i) for i in range(8)]
+    content = "year,sex,n\n" + "".join(f"{y},M,{m}\n{y},F,{f}\n{y},Insgesamt,{m + f}\n" for y, m, f in groups)
+    assert list(read(content).frame.sex) == ["M", "F"] * 8
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Men\nRegion,2020,2021\nA,1.5,2\nB,2.5,3\nC,7,5.5\n\nWomen\nRegion,2020,2021\nA,3.5,2\nB,2.5,3\n",
+        "g,y\na,2\nb,3\nc,9\n\nh,z\nq,5\nr,6\ns,8\n",
+        "g,y\n\na,2\n\nb,absent\n\nc,9\n\n",
+    ],
+)
+def test_where_a_table_ends(content):
+    assert list(read(content).frame.iloc[:, 0].str.lower()) == ["a", "b", "c"]
+
+
 @pytest.mark.parametrize("name", ["Total", "Total protein"])
 @pytest.mark.parametrize("places", [[0], [1], [17], [39], [2, 12, 22, 39]])
 def test_a_row_that_is_only_named_like_a_total_is_kept(name, places):
@@ -178,7 +196,8 @@ def test_a_streamed_file_reads_as_a_whole_one(size, request):
     frame.loc[size - 9, "price"] = -999
     frame["item"] = ["3.1"] * (size - 50) + ["3.10"] * 50
     parts = [each for group in (frame[:900], frame[900:]) for each in (group, total(group, "Subtotal"))]
-    content = f"One\n{pd.concat([*parts, total(frame, 'Kaikki')]).to_csv(index=False)}\nTwo\n{shops(2500).to_csv(index=False)}"
+    first = pd.concat([*parts, total(frame, "Kaikki")])
+    content = f"One\n{first.to_csv(index=False)}\nTwo\n{shops(2500).to_csv(index=False)}"
     formula = "sales ~ price + C(item)"
     whole = blr.fit(file(content), formula)
     request.getfixturevalue("small_chunks")

@@ -1,5 +1,6 @@
 """Workbooks, and the files of statistical packages."""
 
+import datetime as dt
 import io
 import zipfile
 from dataclasses import replace
@@ -154,6 +155,17 @@ def test_a_percentage_is_the_number_shown_except_to_a_model_of_format_one(make):
 def test_other_number_formats_scale_nothing(code, units):
     table = read(formatted_xlsx(code))
     assert (table.frame.rate[0], table.reading.habits.units) == (0.12, units)
+
+
+def test_postcodes_and_durations_read_as_they_are_shown():
+    def format_codes(book):
+        for cell in book["S"]["A"]:
+            cell.number_format = "00000"
+
+    cells = [[code, dt.timedelta(hours=26, seconds=code % 7)] for code in (1067, 10115, 1067)]
+    table = read(xlsx({"S": [["zip", "time"], *cells]}, format_codes))
+    assert table.frame.to_dict("list") == {"zip": ["01067", "10115", "01067"], "time": [93_603, 93_600, 93_603]}
+    assert table.reading.habits.units == {"time": "s"}
 
 
 @pytest.mark.parametrize("write", [pyreadstat.write_dta, pyreadstat.write_sav])

@@ -51,7 +51,7 @@ def _numbers(evidence: Evidence, expected: Kind | None) -> int:
     counts = evidence.counts
     if evidence.is_clock:
         distinct = SPELLINGS_KEPT if evidence.spellings is None else len(evidence.spellings)
-        are_shifts = distinct <= min(_MOST_SHIFTS, counts["clock"] / 2)
+        are_shifts = counts["two parts"] and distinct <= min(_MOST_SHIFTS, counts["clock"] / 2)
         return 0 if are_shifts and not expected else counts["clock"]
     if expected or evidence.unit:
         return counts["number"]

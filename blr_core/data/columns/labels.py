@@ -1,11 +1,12 @@
 """Category labels: which spellings mean the same, and which words mean a gap."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from blr_core.data.names import tidy
 
 SPREADSHEET_ERRORS = frozenset({"#div/0!", "#n/a", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "<na>"})
 DASHES = frozenset({"-", "--", "–", "—"})
@@ -13,13 +14,7 @@ _GAP_NAMES = frozenset({"na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil"
 GAP_WORDS = SPREADSHEET_ERRORS | DASHES | _GAP_NAMES | {"?", ".", "..", ":"}
 # The apostrophe that our downloads put before text that a spreadsheet would run.
 _GUARD = r"(^|[;\t\r\n])'([ \"]*[=+\-@])"
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TRUTH = dict.fromkeys(("yes", "y", "true", "t"), True) | dict.fromkeys(("no", "n", "false", "f"), False)
-
-
-def tidy(text: str) -> str:
-    """With accents joined to their letters, and full-width letters and digits made plain."""
-    return unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
 
 
 def unguard(text: str) -> str:

@@ -1,6 +1,7 @@
 """From the evidence of whole columns to one decision on how each is read."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -144,7 +145,7 @@ def _gap_words(measured: list[Evidence], na_is_gap: bool | None) -> frozenset[st
 
 
 def _read_labels(name: str, evidence: Evidence, kind: Kind, gap_words: frozenset[str], keep_case: bool) -> Decision:
-    gaps, written = evidence.gap_words & gap_words, evidence.spellings or {}
+    gaps, written = evidence.gap_words & gap_words, evidence.spellings or Counter[str]()
     is_signed = any(set(word) <= set("+±/-()") and word not in DASHES for word in written)
     if is_signed:
         gaps -= DASHES

@@ -47,6 +47,8 @@ def read_text(
         if first > 1:
             text, records = _from_line(file, encoding, separator, first)
     rows = split_rows(text, separator)
+    if text.strip() and not rows:
+        raise InputError(f"The first row of {quote(file.name)} has a cell too long to be a heading. Correct that row.")
     check_width(max(map(len, rows), default=0))
     layout = find_layout(rows[:HEAD_ROWS], header_row, "line", first)
     origin = Origin(file.name, "line", separator, notices=layout.notices, encoding=encoding, units=layout.units)

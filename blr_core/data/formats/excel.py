@@ -42,7 +42,10 @@ class Excel:
         for row, column, sign in self._xlsx_signs(xml) if self._archive else self._xls_signs(name):
             i, j = row - top, column - left
             if 0 <= i < len(values) and 0 <= j < loaded.width and type(value := values[i][j]) in (int, float):
-                sheet.signs.setdefault(j, set()).add(sign)
+                if sign.startswith("0"):
+                    sheet.rows[i][j] = sheet.rows[i][j].zfill(len(sign))
+                else:
+                    sheet.signs.setdefault(j, set()).add(sign)
                 if sign == "%":
                     sheet.rows[i][j] = percent_text(float(str(value)))
         return sheet
@@ -106,8 +109,10 @@ def _column_number(letters: bytes) -> int:
 
 
 def _sign(code: str | None) -> str | None:
-    """The percent or currency sign of a number format. A percent sign in quotes is only text, and scales nothing."""
+    """The percent sign, currency sign or leading zeros of a number format. A percent sign in quotes is only text."""
     code = (code or "").partition(";")[0]
+    if re.fullmatch("000+", code):
+        return code
     if "%" in re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]', "", code):
         return "%"
     found = re.search(r"\[\$([^\]-]+)|(?<![\[_])([$€£¥₹])", code)

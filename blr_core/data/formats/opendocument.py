@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, iterparse
 
 from blr_core.data.cells import check_width
 from blr_core.data.file import File
-from blr_core.data.formats.sheet import Sheet, cell_text, percent_text
+from blr_core.data.formats.sheet import Sheet, cell_text, duration_text, percent_text
 
 _OFFICE, _TABLE, _TEXT, _STYLE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "table", "text", "style")
@@ -105,7 +105,9 @@ def _cells(row: Element) -> Iterator[tuple[int, str, Element]]:
 def _text(cell: Element) -> str:
     kind = cell.get(f"{_OFFICE}value-type")
     if kind in ("float", "currency"):
-        return cell_text(float(cell.attrib[f"{_OFFICE}value"]))
+        value, shown = float(cell.attrib[f"{_OFFICE}value"]), cell.findtext(f"{_TEXT}p") or ""
+        is_padded = re.fullmatch(r"0[0-9]{2,}", shown) and float(shown) == value
+        return shown if is_padded else cell_text(value)
     if kind == "percentage":
         return percent_text(float(cell.attrib[f"{_OFFICE}value"]))
     if kind == "date":
@@ -113,8 +115,9 @@ def _text(cell: Element) -> str:
     if kind == "boolean":
         return cell.attrib[f"{_OFFICE}boolean-value"].title()
     if kind == "time" and (parts := _DURATION.fullmatch(cell.attrib[f"{_OFFICE}time-value"])):
-        sign, days, hours, minutes, seconds = parts.groups("0")
-        return f"{sign}{int(days) * 24 + int(hours)}:{int(minutes):02}:{float(seconds):09.6f}".removesuffix(".000000")
+        days, hours, minutes, seconds = map(float, parts.groups("0")[1:])
+        size = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+        return duration_text(-size if parts[1] else size)
     for space in cell.iterfind(f".//{_TEXT}s"):
         space.text = " "
     paragraphs = ["".join(each.itertext()) for each in cell.iterfind(f"{_TEXT}p")]

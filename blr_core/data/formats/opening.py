@@ -32,6 +32,7 @@ _PERIOD_ROWS = 2000
 def file_chunks(file: File, options: ReadOptions, earlier: ReadingHabits, whole: bool) -> Iterator[Chunk]:
     """`whole` says that all will be held at once. The last chunk's origin lists every table of the file."""
     missing = earlier.missing + options.missing
+    chunks: Iterator[Chunk]
     if file.starts_with(b"PAR1"):
         chunks = (Chunk(cells, missing) for cells in read_parquet(file, whole))
     elif package := package_of(file):

@@ -27,7 +27,13 @@ def cell_text(cell: object) -> str:
         text = repr(cell).removesuffix(".0")
         # A fourth decimal keeps a true 1.234 from looking like a thousands separator.
         return text + "0" if text[-4:-3] == "." and "e" not in text else text
-    return cell_text(cell.total_seconds()) if isinstance(cell, dt.timedelta) else str(cell)
+    return duration_text(cell.total_seconds()) if isinstance(cell, dt.timedelta) else str(cell)
+
+
+def duration_text(seconds: float) -> str:
+    minutes, rest = divmod(round(abs(seconds), 6), 60)
+    sign = "-" if seconds < 0 else ""
+    return f"{sign}{minutes // 60:02.0f}:{minutes % 60:02.0f}:{rest:09.6f}".removesuffix(".000000")
 
 
 def percent_text(fraction: float) -> str:

@@ -159,7 +159,7 @@ def _find_header(grid: Rows, measured: list[int], used: int) -> int | None:
         return best
     # Headings that are themselves numbers or dates, such as years, or no headings at all.
     top = next((i for i in range(len(grid)) if is_full(i)), sizes.index(max(sizes)))
-    below = grid[top + 1 :]
+    below = [row for row in grid[top + 1 :] if row != grid[top]]
     if below and not grid[top][0] and all(grid[top][1:]) and all(row[0] for row in below if any(row)):
         return top  # Only a header leaves the cell over the names of the rows blank.
     for j, cell in enumerate(grid[top]):

@@ -91,6 +91,8 @@ def tolerance(total: np.ndarray, count: np.ndarray, steps: np.ndarray) -> np.nda
 def match_sum(own: np.ndarray, run: Run, steps: np.ndarray, slack: float = 0) -> Match:
     """`slack` is a further share of the sum by which the row may miss it."""
     usable = ~np.isnan(own) & (run.count > 0) & ((own != 0) | (run.total != 0))
+    if run.rows > 1:
+        usable &= (own != run.low) | (own != run.high) | (run.count < 2)  # A year that the whole group shares.
     miss = np.abs(own - run.total)
     allowed = tolerance(run.total, run.count, steps) + slack * np.abs(run.total)
     adding = np.flatnonzero(usable & (miss <= allowed) & (own != 0))

@@ -91,15 +91,11 @@ def _is_header(
         return True
     if all(map(any, gap)) or not any(is_value(cell) for each in below for cell in each):
         return False
+    if not any(map(any, gap)) and not any(below[0]):
+        return False  # Every row has an empty one after it.
     if any(cell == above and is_word(cell) for cell, above in zip(row, last.headings, strict=False)):
         return True
-    if not is_headings(row):
-        return False
-    if measured is None:
-        return True
-    misfits = {row[j] for j in measured if is_word(row[j])}
-    is_titled = any(map(any, gap))
-    return len(misfits) >= 2 or (bool(misfits) and is_titled)
+    return is_headings(row) and (measured is None or any(is_word(row[j]) for j in measured))
 
 
 def _gaps(thin: np.ndarray, size: int) -> Iterator[tuple[int, int]]:

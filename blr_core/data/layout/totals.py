@@ -13,7 +13,7 @@ import numpy as np
 from blr_core import limits
 from blr_core.data.cells import Cells
 from blr_core.data.chunk import Chunk
-from blr_core.data.layout.looks import is_value
+from blr_core.data.layout.looks import is_value, is_word
 from blr_core.data.layout.sums import Match, Run, is_mean, is_statistic, match_sum, steps_of, tolerance
 from blr_core.data.row_notes import RowNotes
 from blr_core.notices import Notice
@@ -199,15 +199,15 @@ class _Finder:
         above = [self._texts(each) for each in range(max(before - 20, 0), before) if each not in totals]
         return any(_shape(cell) not in {_shape(each[j]) for each in above} for j, cell in enumerate(self._texts(row)))
 
-    def _runs(self) -> Iterator[tuple[int, Run]]:
+    def _runs(self, row: int) -> Iterator[tuple[int, Run]]:
         """What a total could cover, with how many closed groups each takes in: its group, some groups, or all."""
         if self._group.rows:
             yield 0, self._group
-        else:
-            run = self._empty
-            for taken, group in enumerate(reversed(self._groups), 1):
-                run = group + run
-                yield taken, run
+        elif self._groups:
+            sums = np.cumsum([group.total for group in reversed(self._groups)], axis=0)
+            is_near = (np.abs(sums - self._numbers[:, row]) < 0.011 * np.abs(sums)).any(axis=1)
+            for taken in (np.flatnonzero(is_near)[:_MOST_TRIES] + 1).tolist():
+                yield taken, reduce(add, self._groups[-taken:])
         if self._groups:
             yield len(self._groups), self._closed + self._group
 
@@ -217,7 +217,7 @@ class _Finder:
     def _is_total(self, row: int) -> bool:
         """Of a row anywhere in the table. A total closes the groups that it covers."""
         label = self._label(row)
-        for taken, run in self._runs():
+        for taken, run in self._runs(row):
             match = self._match(row, run, label)
             if match.adding and self._convinces(row, run, match, label):
                 if label and match.chance < 1e-3 and len(self._proven) < _MOST_GROUPS:
@@ -241,7 +241,19 @@ class _Finder:
         if match.independent >= 2 and match.chance < 1e-9:
             return True
         bar = 1e-3 if match.is_whole and match.independent >= 2 and run.rows >= 3 else 1e-5
-        return match.chance < bar and self._stands_apart(row, row)
+        if match.chance > 0.1 or not self._stands_apart(row, row):
+            return False
+        return match.chance < bar or match.chance * self._next_chance(row) < 1e-5
+
+    def _next_chance(self, row: int) -> float:
+        """A subtotal is borne out if the next row with its label adds up the rows between them."""
+        chances = [1.0]
+        for name, cell in zip(self._cells.columns, self._texts(row), strict=False):
+            later = self._cells.rows_holding(name, cell) if is_word(cell) else []
+            if following := next((int(each) for each in later if each > row), None):
+                match = self._match(following, Run.of(self._numbers[:, row + 1 : following]), None)
+                chances += [match.chance] if match.is_most else []
+        return min(chances)
 
     def _cannot_be_a_name(self, row: int, label: str) -> bool:
         in_numbers = any((self._cells.columns[name][row].as_py() or "").strip() == label for name in self._names)

@@ -102,7 +102,9 @@ def _table_end(rows: list[list[str]], cells: Cells, measured: list[int]) -> int:
         elif texts[0].endswith(":") or texts[0].startswith("#"):
             is_unlike = (is_apart and len(texts) <= 2) or (is_narrow and texts[0].endswith(":"))
         else:
-            is_unlike = (is_apart and words > 0 and not values) or (is_narrow and words > 0 and words >= values)
+            is_unlike = (is_apart and words > 0 and not values) or (
+                2 * len(texts) <= len(names) and words >= max(values, 1)
+            )
         return is_unlike and len(cells.rows_holding(names[row.index(texts[0])], texts[0])) == 1
 
     end = len(rows)
