@@ -223,7 +223,15 @@ def test_a_full_stop_or_another_form_of_a_letter_is_the_same_category(odd):
 
 
 @pytest.mark.parametrize(
-    ("name", "is_date"), [("Date", True), ("order_date", True), ("sales to date", False), ("x", False)]
+    ("name", "is_date"),
+    [
+        ("Date", True),
+        ("order_date", True),
+        ("day", True),
+        ("sales per day", False),
+        ("sales to date", False),
+        ("x", False),
+    ],
 )
 def test_day_numbers_are_dates_only_under_a_date_heading(name, is_date):
     expected = pd.to_datetime(["2024-01-01 00:00", "2024-01-09 12:00"]) if is_date else [45292, 45300.5]

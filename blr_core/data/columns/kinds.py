@@ -9,7 +9,7 @@ from blr_core.data.options import Kind
 _MOST_STRAYS = 0.2
 _MOST_STEPS = 12
 _MOST_SHIFTS = 4
-_DATE_NAME = re.compile(r"(?i)(?!.*to.?date)(?:.*[ _.-])?(?:date|datum|fecha)(?:.?time)?")
+_DATE_NAME = re.compile(r"(?i)(?!.*to.?date)(?:.*[ _.-])?(?:date|datum|fecha)(?:.?time)?|day")
 _IDENTIFIER = re.compile(
     r"(?i:index|row|row[ _.]?names?|no\.|#|unnamed: ?0|column_1|(?:.*[\s_.-])?id"
     r"|(?:sample|row|serial|record|case|subject|order|invoice)[ _.]?(?:number|no\.?|nr))|.*[a-z]I[dD]"

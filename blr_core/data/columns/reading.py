@@ -52,7 +52,8 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Readin
     """Options come first, then the column's own evidence, then the file's, then the `earlier` file's."""
     earlier = as_named(earlier, survey)
     stated = {_column(name, survey): kind for name, kind in options.kinds.items()}
-    keep_codes = tuple(dict.fromkeys([*earlier.keep_codes, *(_column(name, survey) for name in options.keep_codes)]))
+    named = (match_name(name, survey) for name in earlier.keep_codes + options.keep_codes)
+    keep_codes = tuple(dict.fromkeys(filter(None, named)))
     missing = tuple(dict.fromkeys(earlier.missing + options.missing))
     kinds = {name: stated.get(name) or kind_of(name, each, earlier.kinds.get(name)) for name, each in survey.items()}
     guessed = {name for name, kind in kinds.items() if kind == "number" and name not in stated}

@@ -35,8 +35,8 @@ def file_chunks(file: File, options: ReadOptions, earlier: ReadingHabits, whole:
     chunks: Iterator[Chunk]
     if file.starts_with(b"PAR1"):
         chunks = (Chunk(cells, missing) for cells in read_parquet(file, whole))
-    elif package := package_of(file):
-        chunks = (Chunk(cells, missing) for cells in read_statistical(file, package))
+    elif package_of(file):
+        chunks = (Chunk(cells, missing) for cells in read_statistical(file))
     elif file.starts_with(b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         chunks = _workbook_chunks(file, options, earlier)
     else:

@@ -1,7 +1,14 @@
-"""Stata and SPSS files, with their value labels."""
+"""Stata and SPSS files, with their value labels.
+
+A damaged file can crash the C library that reads them, and with it every visitor's session. So a process of its own,
+which runs this module, turns the file into Parquet.
+"""
 
 import io
+import os
 import re
+import subprocess
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -11,9 +18,10 @@ import pandas as pd
 from blr_core.data.cells import Cells, check_width
 from blr_core.data.columns.labels import number_label
 from blr_core.data.file import File
-from blr_core.data.formats.frames import frame_cells
+from blr_core.data.formats.frames import read_parquet
 from blr_core.notices import InputError, quote
 
+_REFUSED = 3
 _SIGNATURES = {"Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01", "SPSS": rb"\$FL[23]"}
 
 
@@ -21,27 +29,35 @@ def package_of(file: File) -> str | None:
     return next((package for package, start in _SIGNATURES.items() if re.match(start, file.start(16))), None)
 
 
-def read_statistical(file: File, package: str) -> Iterator[Cells]:
+def read_statistical(file: File) -> Iterator[Cells]:
+    file.check_unpacked(file.size)
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", __name__, file.name.replace("\0", " "), str(int(file.most_bytes))],
+        input=file.start(file.size),
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+    )
+    if done.returncode == _REFUSED:
+        raise InputError(done.stdout.decode(errors="replace"))
+    if done.returncode:
+        raise InputError(
+            f"{quote(file.name)} is a damaged {package_of(file)} file. Save it again, or export it as CSV."
+        )
+    return read_parquet(replace(file, content=done.stdout), whole=True)
+
+
+def _as_parquet(file: File) -> bytes:
     import pyreadstat
 
-    read: Any = pyreadstat.read_dta if package == "Stata" else pyreadstat.read_sav
-    file.check_unpacked(file.size)
-    content = file.raw().read()
-    try:
-        _, about = read(io.BytesIO(content), metadataonly=True)
-        check_width(about.number_columns)
-        file.check_cells((about.number_rows or 0) * about.number_columns)
-        frame, about = read(io.BytesIO(content))
-    except InputError:
-        raise
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError):
-        raise InputError(
-            f"{quote(file.name)} is a damaged {package} file. Save it again, or export it as CSV."
-        ) from None
+    read: Any = pyreadstat.read_dta if package_of(file) == "Stata" else pyreadstat.read_sav
+    content = file.start(file.size)
+    _, about = read(io.BytesIO(content), metadataonly=True)
+    check_width(about.number_columns)
+    file.check_cells((about.number_rows or 0) * about.number_columns)
+    frame, about = read(io.BytesIO(content))
     for name, labels in about.variable_value_labels.items():
         frame[name] = _labelled(frame[name], labels)
-    cells = frame_cells(frame)
-    yield replace(cells, origin=replace(cells.origin, name=file.name, is_file=True))
+    return frame.to_parquet(index=False)
 
 
 def _labelled(values: pd.Series, labels: dict[Any, str]) -> pd.Series:
@@ -55,3 +71,11 @@ def _labelled(values: pd.Series, labels: dict[Any, str]) -> pd.Series:
         for value, name in zip(used, names, strict=True)
     }
     return values.map(distinct).astype("category")
+
+
+if __name__ == "__main__":
+    try:
+        sys.stdout.buffer.write(_as_parquet(File(sys.argv[1], sys.stdin.buffer.read(), int(sys.argv[2]))))
+    except InputError as error:
+        sys.stdout.buffer.write(error.text.encode(errors="replace"))
+        sys.exit(_REFUSED)

@@ -249,7 +249,9 @@ class _Finder:
         """A subtotal is borne out if the next row with its label adds up the rows between them."""
         chances = [1.0]
         for name, cell in zip(self._cells.columns, self._texts(row), strict=False):
-            later = self._cells.rows_holding(name, cell) if is_word(cell) else []
+            if not is_word(cell):
+                continue
+            later = self._cells.rows_holding(name, cell)
             if following := next((int(each) for each in later if each > row), None):
                 match = self._match(following, Run.of(self._numbers[:, row + 1 : following]), None)
                 chances += [match.chance] if match.is_most else []
