@@ -9,7 +9,7 @@ from blr_core.data.cells import Cells, Values
 from blr_core.data.chunk import Chunk
 from blr_core.data.columns.dates import stamps_of
 from blr_core.data.columns.reading import Reading, as_named, decide
-from blr_core.data.options import ReadingHabits, ReadOptions
+from blr_core.data.options import Kind, ReadingHabits, ReadOptions
 from blr_core.data.row_notes import RowNotes
 from blr_core.data.table import Table
 
@@ -26,7 +26,7 @@ def reread(table: Table, earlier: ReadingHabits) -> Table:
     options = ReadOptions(
         missing=old.habits.missing,
         keep_case=old.habits.keep_case,
-        kinds={name: table.kind(name) for name in names if not old.columns[name].question},
+        kinds={name: _kind(name, old, known) for name in names if not old.columns[name].question},
         keep_codes=tuple(name for name in names if name in old.habits.keep_codes or old.columns[name].identifier),
     )
     chunk = Chunk(cells, earlier.missing + options.missing)
@@ -61,11 +61,19 @@ def _may_differ(name: str, reading: Reading, earlier: ReadingHabits) -> bool:
         return True
     if how.kind != "number" or name not in earlier.kinds:
         return False
+    if earlier.kinds[name] in ("category", "text"):
+        return how.pattern is not None
     return (
         reading.habits.units.get(name) != earlier.units.get(name)
         or (name in earlier.as_written and not how.as_written)
         or how.has_suspects
     )
+
+
+def _kind(name: str, reading: Reading, earlier: ReadingHabits) -> Kind:
+    """A lone 02134 passes for a number until the model says that the column holds labels."""
+    how = reading.columns[name]
+    return "category" if how.pattern and earlier.kinds.get(name) in ("category", "text") else how.kind
 
 
 def _cells(table: Table, name: str, earlier: ReadingHabits) -> Values:
@@ -75,7 +83,7 @@ def _cells(table: Table, name: str, earlier: ReadingHabits) -> Values:
         return stamps_of(values)
     if how.as_written:
         return values.cast(pa.string())
-    if how.pattern and name in earlier.as_written:
+    if how.pattern and (name in earlier.as_written or earlier.kinds.get(name) in ("category", "text")):
         return pa.array([None if np.isnan(value) else format(value, how.pattern) for value in values], pa.string())
     return values
 

@@ -91,6 +91,11 @@ def test_leading_zeros_make_labels_but_not_of_a_counter():
     assert list(read(content(["01", "07", "12"] * 2)).frame.x[:3]) == [1, 7, 12]
 
 
+def test_a_lone_postcode_in_a_later_table_is_the_model_s_level():
+    model = blr.fit(file(content(["02134", "10001", "00501"] * 3)), "y ~ x")
+    assert model.update(read(content(["02134"]))).names == model.names
+
+
 @pytest.mark.parametrize("top", ["5+", "5 or more", ">4"])
 def test_an_open_top_level_is_kept(top):
     assert blr.fit(file(content([0, 1, 2, 3, 4, top] * 3)), "y ~ x").n_rows == 18
