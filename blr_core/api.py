@@ -14,7 +14,7 @@ from blr_core.comparison.rivals import failed_checks, rivals_on
 from blr_core.comparison.search import Search, kept_terms
 from blr_core.data.options import ReadOptions
 from blr_core.data.source import Data, as_table
-from blr_core.families import Family, as_family
+from blr_core.families import DEFAULT, Family, as_family
 from blr_core.inference.selection.jzs import MEDIUM_SCALE
 from blr_core.model.fitting import open_for
 from blr_core.model.learning.updating import filtered
@@ -29,7 +29,7 @@ def fit(
     prior: Prior | None = None,
     row_weights: str | None = None,
     *,
-    family: str | Family = "normal",
+    family: str | Family = DEFAULT,
     options: ReadOptions | None = None,
 ) -> Model:
     """Fit a formula to a path, a Table, or a pandas or Dask DataFrame. The prior defaults to Automatic.
@@ -46,7 +46,7 @@ def replay(
     prior: Prior | None = None,
     row_weights: str | None = None,
     *,
-    family: str | Family = "normal",
+    family: str | Family = DEFAULT,
     by: str | None = None,
     period: str | None = None,
     sort_by: str | None = None,
@@ -75,7 +75,7 @@ def compare(
     prior: Prior | None = None,
     row_weights: str | None = None,
     *,
-    family: str | Family = "normal",
+    family: str | Family = DEFAULT,
     scale: float = MEDIUM_SCALE,
     prior_odds: Sequence[float] | None = None,
 ) -> pd.DataFrame:
@@ -97,7 +97,7 @@ def search(
     prior: Prior | None = None,
     row_weights: str | None = None,
     *,
-    family: str | Family = "normal",
+    family: str | Family = DEFAULT,
     scale: float = MEDIUM_SCALE,
     keep: Sequence[str] = (),
     model_prior: str = "beta-binomial",

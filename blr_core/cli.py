@@ -46,6 +46,7 @@ def _reading(command: Command) -> Command:
     @click.option("--category", multiple=True, metavar="COLUMN", help="Read this column as labels. Repeatable.")
     @click.option("--keep-case", is_flag=True, help="Tell categories apart by letter case.")
     @click.option("--keep-totals", is_flag=True, help="Fit rows that look like totals.")
+    @click.option("--keep-codes", multiple=True, metavar="COLUMN", help="A value such as 999 is real here. Repeatable.")
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
         chosen = {name: arguments.pop(name) for name in vars(ReadOptions()) if name in arguments}
@@ -304,11 +305,13 @@ def _summary(model: "Model", level: float, as_json: bool) -> str:
     from blr_core.rounding import bracketed
 
     summary = model.summary(level)
+    settings = model.settings(level)
     if as_json:
-        return _json(model.n_rows, model.notices, weights=_records(summary))
+        return _json(model.n_rows, model.notices, weights=_records(summary), settings=_records(settings))
+    spreads = "; ".join(f"{name.replace(' sd', ' SD')} {bracketed(*row)}" for name, row in settings.iterrows())
     return (
-        f"{model.n_rows:,} rows; {model.prior.title} prior; R² {model.r_squared:.3f}; "
-        f"noise SD {bracketed(*model.noise(level))}\n\n{as_text(weights_table(summary, level))}"
+        f"{model.n_rows:,} rows; {model.prior.title} prior; R² {model.r_squared:.3f}; {spreads}"
+        f"\n\n{as_text(weights_table(summary, level))}"
     )
 
 

@@ -4,13 +4,15 @@ import streamlit as st
 
 from blr_core.answers.bands import MOST_POINTS
 from blr_core.checks.checked import Checks
-from blr_core.checks.loo import LeaveOneOut, leave_one_out
+from blr_core.checks.left_out_groups import left_out_groups
+from blr_core.checks.loo import LeaveOneOut, leave_one_out, rows_to_score
 from blr_core.checks.remedies import Remedy
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import choice_widget, view_widget
 from blr_core.dashboard.navigation import start_page
 from blr_core.figures import checks
 from blr_core.narrative.about_fit import check_sentence, untold_sentence
+from blr_core.narrative.about_groups import left_out_sentence
 from blr_core.narrative.tables import unusual_rows
 from blr_core.notices import InputError
 
@@ -92,8 +94,11 @@ if fit.table is None or fit.checks is None:
     display.cautions(model)
     display.needs_rows("Checking the intervals")
 else:
-    loo = session.run(leave_one_out, model, fit.table)
+    loo = session.run(leave_one_out, model, session.run(rows_to_score, model, fit.table))
     st.markdown(session.run(check_sentence, loo, level))
+    for name in model.design.groups:
+        with display.guarded():
+            st.markdown(left_out_sentence(session.run(left_out_groups, model, fit.table, name, level), level))
     show_verdicts(fit.checks)
     views = {"Coverage": show_coverage, "Residuals": show_residuals, "Unusual rows": show_unusual}
     display.show_tabs(session, {title: partial(view, loo) for title, view in views.items()})

@@ -70,7 +70,9 @@ def show_robustness(rivals: Rivals, first: Model, second: Model) -> None:
             evidence.width_figure(session.run(by_width, first, second, scoring)), "Bayes factor by prior width"
         )
     with right:
-        if rivals.table is None:
+        if not (first.is_conjugate and second.is_conjugate):
+            st.caption("Group effects and smooth curves keep their own priors throughout.")
+        elif rivals.table is None:
             st.caption("Following the Bayes factor row by row needs all the rows in one table.")
         else:
             path = session.run(by_rows, rivals, first, second, scoring)
@@ -137,5 +139,9 @@ def show_subsets() -> None:
         display.download_table("averaged-weights.csv", averaged, "Averaged weights")
 
 
-display.show_tabs(session, {"Rival models": show_rivals, "All subsets": show_subsets})
+tabs = {"Rival models": show_rivals}
+if model.is_conjugate:
+    tabs["All subsets"] = show_subsets
+if not model.is_read_only:
+    display.show_tabs(session, tabs)
 display.cautions(model)

@@ -10,13 +10,15 @@ from blr_core.dashboard.controls import choice_widget, upload
 from blr_core.dashboard.controls.filters import filter_controls
 from blr_core.dashboard.controls.formula import model_controls
 from blr_core.dashboard.navigation import start_page
-from blr_core.dashboard.reading_controls import column_controls, preview, reading_controls
+from blr_core.dashboard.reading_controls import code_buttons, column_controls, left_out_rows, preview, reading_controls
 from blr_core.data.file import File
 from blr_core.data.samples import SAMPLES, sample_of
 from blr_core.data.source import as_table
 from blr_core.data.table import Table
 from blr_core.narrative.about_fit import fit_sentence, headline
 from blr_core.notices import InputError, count, quote
+from blr_core.study.choices import chosen_rows
+from blr_core.study.study import unusable_rows
 
 session = start_page("Data")
 draft, model = session.draft, session.model
@@ -30,7 +32,7 @@ def open_sample(title: str | None) -> None:
 
 left, right = st.columns([2, 1])
 with left:
-    upload("Upload a CSV, workbook, Parquet file or saved model", session.open_file)
+    upload("Upload a table (CSV, workbook, Parquet, Stata or SPSS) or a saved model", session.open_file)
 with right:
     choice_widget(
         st.selectbox,
@@ -81,11 +83,21 @@ if table:
         draft.choices.formula or (model.formula if is_fitted else ""),
         lambda text: session.choose(formula=text.strip()),
         placeholder="y ~ x + group",
-        help="As in R: `+ - : * .`, with `log`, `sqrt`, `poly(x, 2)`, `spline(x, 4)`, `fourier(date, year, 2)` "
-        "and `C(x)`. Put backticks around a name with spaces.",
+        help="As in R: `+ - : * .`, with `log`, `sqrt`, `smooth(x)`, `poly(x, 2)`, `fourier(date, year, 2)`, "
+        "`C(x)` and groups such as `(1 | store)`. Put backticks around a name with spaces.",
     )
 warnings = [notice for notice in table.notices if notice.warning and notice.text != session.error] if table else []
 display.notices([*warnings, *(model.notices if is_fitted else ())])
+if table:
+    code_buttons(draft.choices.options, table, lambda options: session.choose(options=options))
+if is_fitted and isinstance(draft.source, File):
+    chosen = session.run(
+        chosen_rows,
+        session.run(as_table, draft.source, session.study.choices.options),
+        session.study.choices.filters,
+        session.study.choices.left_out,
+    )
+    left_out_rows(chosen, session.run(unusable_rows, model, chosen))
 
 
 def show_rows(table: Table) -> None:

@@ -7,7 +7,14 @@ from blr_core.answers.calibration import calibrate, calibrate_rows, invertible
 from blr_core.answers.cases import difference, forecast, probability_above, suggested_threshold
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import view_widget
-from blr_core.dashboard.controls.cases import along_input, case_inputs, changed_case, row_weight_input, split_input
+from blr_core.dashboard.controls.cases import (
+    along_input,
+    case_inputs,
+    changed_case,
+    group_inputs,
+    row_weight_input,
+    split_input,
+)
 from blr_core.dashboard.controls.numbers import number, whole_number
 from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.reading_controls import preview, side_file
@@ -51,7 +58,10 @@ def show_curve() -> None:
 
 
 def show_case() -> None:
-    answer = forecast(model, case_inputs(model, predictors, "case"), row_weight_input(model))
+    case = dict(case_inputs(model, predictors, "case"))
+    if model.design.groups:
+        case |= group_inputs(model)
+    answer = forecast(model, case, row_weight_input(model))
     st.markdown(about_cases.forecast_sentence(model, answer, level))
     if answer.extrapolated:
         st.warning(BEYOND)
@@ -97,7 +107,9 @@ def show_rows() -> None:
     precision = model.design.precision
     row_weight = row_weight_input(model) if precision and not match_name(precision.column, table.columns) else None
     answers = session.run(model.predictor.table, table, level, row_weight)
-    st.markdown(about_cases.predictions_sentence(answers))
+    st.markdown(
+        f"{about_cases.predictions_sentence(answers)} {session.run(about_cases.new_groups_sentence, model, table)}"
+    )
     display.notices(notice for notice in table.notices if notice.warning and lines is None)
     shown = preview(table)
     display.table(tables.predictions_table(answers[: len(shown)], shown, model, level))

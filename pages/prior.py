@@ -11,7 +11,8 @@ from blr_core.narrative.about_prior import expectation_sentence, influence_sente
 from blr_core.narrative.tables import influence_table
 
 session = start_page("Prior")
-prior_controls(session)
+if not session.model.is_read_only:
+    prior_controls(session)
 display.failure(session)
 model, level = session.model, session.level
 
@@ -47,6 +48,7 @@ def show_sensitivity() -> None:
     say_if_cut()
 
 
-display.show_tabs(
-    session, {"Prior curves": show_curves, "Before and after": show_learning, "Weaker or stronger": show_sensitivity}
-)
+tabs = {"Prior curves": show_curves, "Before and after": show_learning}
+if not model.is_read_only:
+    tabs["Weaker or stronger"] = show_sensitivity
+display.show_tabs(session, tabs)

@@ -4,6 +4,7 @@ from blr_core.dashboard import display
 from blr_core.dashboard.navigation import start_page
 from blr_core.export.report import Report
 from blr_core.export.script import script_of
+from blr_core.narrative.about_groups import exposure_sentence
 from blr_core.notices import as_plain_text
 
 session = start_page("Share")
@@ -17,6 +18,9 @@ with left:
 with right:
     st.markdown("**Model file.** It holds no rows. Open it on the Data page to predict, or to add next month's file.")
     display.download_model(model)
+
+if exposure := exposure_sentence(model):
+    st.warning(exposure)
 
 with st.container(border=True), display.guarded():
     st.markdown(
@@ -34,9 +38,12 @@ with st.container(border=True), display.guarded():
         )
         is_asked = st.form_submit_button("Make the link", icon=":material/link:")
     if is_asked:
-        from blr_core.export.link import link_to
+        from blr_core.export.link import is_read_only, link_to
 
-        st.code(link_to(model, address, session.level), language=None)
+        link = link_to(model, address, session.level)
+        st.code(link, language=None)
+        if is_read_only(link):
+            st.caption("This link leaves out the groups' labels and sums, so it opens read-only.")
 
 st.subheader("Methods paragraph", anchor=False)
 st.code(as_plain_text(report.methods(study.choices.comparing.is_in_use)), language=None, wrap_lines=True)

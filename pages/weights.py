@@ -3,6 +3,7 @@ import math
 import streamlit as st
 
 from blr_core.answers.effects import by_clarity, effects_of
+from blr_core.answers.groups import ranking_of
 from blr_core.answers.questions import question_of
 from blr_core.answers.textbook import point_estimates
 from blr_core.dashboard import display
@@ -10,9 +11,11 @@ from blr_core.dashboard.controls import view_widget
 from blr_core.dashboard.controls.cases import step_input, weight_pair
 from blr_core.dashboard.controls.numbers import number
 from blr_core.dashboard.navigation import start_page
+from blr_core.export.spreadsheet import table_csv
+from blr_core.figures.groups import MOST_RANKED, ranking_figure
 from blr_core.figures.weights import MOST_ROWS, forest_figure, pair_figure, question_figure
-from blr_core.narrative import about_fit, tables
-from blr_core.notices import InputError, count
+from blr_core.narrative import about_fit, about_groups, tables
+from blr_core.notices import InputError, count, quote_all
 
 IN_VIEW, MOST_SENTENCES = 5, 50
 
@@ -28,6 +31,8 @@ if rest := said[IN_VIEW:]:
     with st.expander(f"{'The next' if len(effects) > MOST_SENTENCES else 'The other'} {count(len(rest), 'effect')}"):
         st.markdown(display.bullets(rest, len(rest)))
 st.markdown(f"{about_fit.fit_sentence(model)} {about_fit.noise_sentence(model, level)}")
+if model.design.groups:
+    st.markdown(" ".join(session.run(about_groups.share_sentences, model, level)))
 display.cautions(model)
 
 
@@ -45,7 +50,23 @@ def show_all() -> None:
         st.caption(f"The {MOST_ROWS} clearest weights are drawn. The table has them all.")
     summary = model.summary(level)
     display.table(tables.weights_table(summary, level))
+    if smooths := [factor.label for factor in model.design.smooths]:
+        st.caption(f"For {quote_all(smooths)} the weight is only the straight part of a curve. Predict draws it whole.")
     display.download_table("weights.csv", summary)
+
+
+def show_groups() -> None:
+    known = list(model.design.groups)
+    name = view_widget(st.selectbox, "Groups of", known, scope=tuple(known), width=260) if len(known) > 1 else known[0]
+    ranking = session.run(ranking_of, model, name)
+    st.markdown(session.run(about_groups.ranking_sentence, ranking, level))
+    display.chart(session.run(ranking_figure, model, ranking, level), "The groups, from highest to lowest")
+    st.caption(about_groups.ranking_caption(model, ranking, MOST_RANKED))
+    shown = session.run(about_groups.ranking_table, model, ranking, level)
+    display.table(shown)
+    if len(shown) < len(ranking.labels):
+        st.caption(f"These are the highest {len(shown):,}. The download has them all.")
+    display.download("Download CSV", "groups.csv", lambda: table_csv(model.groups(name, level)))
 
 
 def show_question() -> None:
@@ -84,6 +105,8 @@ def show_estimates() -> None:
 
 
 tabs = {"All weights": show_all}
+if model.design.groups and not model.is_read_only:
+    tabs["Groups"] = show_groups
 if effects:
     tabs["Ask about one"] = show_question
 if len(names) > 1:

@@ -10,7 +10,7 @@ from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
 from blr_core.notices import InputError, quote, unknown
 
-# A predictor's value: a number, a date in days since 1970, or a category's label.
+# A predictor's value: a number, a date in days since 1970, or a category's label. Under a grouping's key, its label.
 Case = Mapping[str, float | str]
 
 
@@ -33,6 +33,11 @@ def encode(model: Model, cases: Sequence[Case]) -> dict[str, np.ndarray]:
             encoded[name] = np.array(values, float)
             if not (np.abs(encoded[name]) < limits.LARGEST_NUMBER).all():
                 raise InputError(f"{quote(name)} must be a finite number.")
+    for grouping in design.formula.groupings:
+        if any(grouping.key in case for case in cases):
+            encoded[grouping.key] = design.groups[grouping.name].codes(
+                [str(case.get(grouping.key, "")) for case in cases]
+            )
     for factor in design.formula.factors:
         if factor.transform and not (encoded[factor.column] >= (1e-300 if factor.transform == "log" else 0)).all():
             raise InputError(

@@ -1,13 +1,15 @@
 """Every step of a plain model's replay at once, from running cross-products."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from blr_core.batches.batching import Batches
-from blr_core.batches.track import Track, score_table
-from blr_core.inference.conjugate import predictive
+from blr_core.batches.track import Track, is_surprising, score_table
+from blr_core.inference.conjugate import posterior_of, predictive
+from blr_core.inference.posterior import Posterior
 from blr_core.inference.sequence import Steps, run_steps
 from blr_core.inference.student import StudentT
 from blr_core.model.model import Model
@@ -64,6 +66,12 @@ class ConjugateTrack(Track):
         centres = self._model.weights.mean + self._steps.shifts
         return StudentT(centres, noise[:, None] * self._steps.lengths, dof[:, None])
 
+    def posteriors(self, steps: Sequence[int]) -> list[Posterior]:
+        coordinates = self._plain.posterior.coordinates
+        return [
+            posterior_of(self._prior.after(each.count), each, coordinates) for each in self._batches.learned_at(steps)
+        ]
+
     def intervals(self, steps: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         return self.weights[steps].interval(level)
 
@@ -89,6 +97,7 @@ class ConjugateTrack(Track):
             coverage=means(misses <= np.repeat(standard.interval(level)[1] ** 2, sizes)),
             rmse=np.sqrt(means(steps.errors**2 / weights)),
             log_score=standard.log_density(0) - means(np.log(forecast.scale / np.sqrt(weights))) - tails,
-            misfit=(steps.squares[1:] - batches.keep * steps.squares[:-1]) / sizes / noise**2,
-            dof=dof,
+            surprised=is_surprising(
+                (steps.squares[1:] - batches.keep * steps.squares[:-1]) / sizes / noise**2, sizes, dof
+            ),
         )

@@ -10,9 +10,9 @@ import pandas as pd
 from blr_core import limits
 from blr_core.batches.batching import Batches, Batching
 from blr_core.batches.conjugate_track import ConjugateTrack
+from blr_core.batches.solved_track import SolvedTrack
 from blr_core.batches.track import Track
 from blr_core.data.table import Table
-from blr_core.inference.posterior import Posterior
 from blr_core.model.learning.ledger import Ledger
 from blr_core.model.learning.updating import check_memory
 from blr_core.model.model import Model
@@ -37,7 +37,7 @@ class Replay:
         step = range(len(self))[step]
         if step == len(self) - 1:
             return self._last
-        (then,), whole = self.models([step]), self.model
+        (then,), whole = self._models([step]), self.model
         text = (
             f"This is step {step} of a replay: {then.n_rows:,} of {whole.n_rows:,} rows, with the design and prior "
             "of all."
@@ -56,19 +56,23 @@ class Replay:
         (learned,) = self.batches.learned_at([len(self) - 1])
         return replace(self.model, memory=self.model.memory.faded_to(learned))
 
-    def models(self, steps: Sequence[int]) -> Iterator[Model]:
+    def _models(self, steps: Sequence[int]) -> Iterator[Model]:
         """At rising steps, in one pass over the rows. They are for reading answers from, not for keeping."""
         for step, learned in zip(steps, self.batches.learned_at(steps), strict=True):
             yield self._last if step == len(self) - 1 else self._last.at_step(learned, int(self.batches.edges[step]))
-
-    def posteriors(self, steps: Sequence[int]) -> Iterator[Posterior]:
-        return (model.posterior for model in self.models(steps))
 
     @cached_property
     def track(self) -> Track:
         if len(self.model.names) > limits.REPLAY_WEIGHTS:
             raise InputError(f"A replay follows at most {limits.REPLAY_WEIGHTS} weights. Use fewer terms.")
-        return ConjugateTrack(self.batches, self.model, self._last)
+        if self.model.is_conjugate:
+            return ConjugateTrack(self.batches, self.model, self._last)
+        if len(self) > limits.REPLAY_STEPS_SOLVED + 1:
+            raise InputError(
+                f"With a group or `smooth` term each step is a fit of its own, so a replay follows at most "
+                f"{limits.REPLAY_STEPS_SOLVED} batches, not {len(self) - 1:,}. Use larger ones."
+            )
+        return SolvedTrack(self.batches, self._models(range(len(self))))
 
     def scores(self, level: float = 0.95) -> pd.DataFrame:
         """A row for each step from 1: how its batch fared against the step before.

@@ -1,10 +1,13 @@
 """Following a replay through all of its steps."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import special
+
+from blr_core.inference.posterior import Posterior
 
 
 class Track(ABC):
@@ -19,6 +22,10 @@ class Track(ABC):
         """The steps with too few rows to estimate the noise, which borrow the whole table's."""
 
     @abstractmethod
+    def posteriors(self, steps: Sequence[int]) -> list[Posterior]:
+        """At rising steps, from `first_step` on."""
+
+    @abstractmethod
     def intervals(self, steps: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         """Of the raw weights, shape (step, weight)."""
 
@@ -26,16 +33,15 @@ class Track(ABC):
     def scores(self, level: float) -> pd.DataFrame: ...
 
 
+def is_surprising(misfit: np.ndarray, rows: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """Whether each batch's mean squared miss, over the expected one, is both large and unlikely for an F statistic."""
+    large = misfit > 1.5
+    large[large] = special.fdtrc(rows[large], np.minimum(freedom, 1e9)[large], misfit[large]) < 0.002
+    return large
+
+
 def score_table(
-    sizes: np.ndarray,
-    coverage: np.ndarray,
-    rmse: np.ndarray,
-    log_score: np.ndarray,
-    misfit: np.ndarray,
-    dof: np.ndarray,
+    sizes: np.ndarray, coverage: np.ndarray, rmse: np.ndarray, log_score: np.ndarray, surprised: np.ndarray
 ) -> pd.DataFrame:
-    """`misfit` is each batch's mean squared miss over the expected one, which an F distribution describes."""
-    surprised = misfit > 1.5
-    surprised[surprised] = special.fdtrc(sizes[surprised], np.minimum(dof, 1e9)[surprised], misfit[surprised]) < 0.002
     columns = {"rows": sizes, "coverage": coverage, "rmse": rmse, "log_score": log_score, "surprised": surprised}
     return pd.DataFrame(columns, pd.RangeIndex(1, len(sizes) + 1, name="step"))

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import pandas as pd
+
 from blr_core.checks.examination import Examination, examine
 from blr_core.checks.line_names import LineNames
 from blr_core.checks.remedies import Remedy, remedies_for
 from blr_core.checks.verdicts import Verdict, verdicts_of
 from blr_core.data.options import ReadOptions
-from blr_core.data.source import Data
+from blr_core.data.source import Data, as_table
 from blr_core.data.table import Table
 from blr_core.model.fitting import fit_model
 from blr_core.model.model import Model
@@ -19,11 +21,23 @@ from blr_core.priors import Automatic, Prior
 
 @dataclass(frozen=True, eq=False)
 class Checks:
-    """Checking costs more than fitting, so it waits to be asked."""
+    """Checking costs more than fitting, so it waits to be asked.
+
+    `unread` holds the same rows of a DataFrame's other columns, in case one of those groups the rows.
+    """
 
     model: Model
-    sample: Table
+    rows: Table
     lines: LineNames
+    unread: pd.DataFrame | None = None
+
+    @cached_property
+    def sample(self) -> Table:
+        if self.unread is None:
+            return self.rows
+        others, rows = as_table(self.unread), self.rows
+        reading = replace(rows.reading, columns=others.reading.columns | rows.reading.columns)
+        return replace(rows, reading=reading, columns=others.columns | rows.columns)
 
     @cached_property
     def examination(self) -> Examination:
@@ -61,4 +75,8 @@ def checked(model: Model, sample: Table, lines: LineNames | None = None) -> Chec
 def fit_checked(
     source: Data, specification: Specification, prior: Prior | None = None, options: ReadOptions | None = None
 ) -> CheckedModel:
-    return checked(*fit_model(source, specification, prior, options))
+    model = checked(*fit_model(source, specification, prior, options))
+    rows = model.checks.rows
+    if isinstance(source, pd.DataFrame) and len(rows.columns) < len(source.columns):
+        return replace(model, checks=replace(model.checks, unread=source.take(rows.lines - 1)))
+    return model

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from blr_core.checks import faults
+from blr_core.checks import faults, likeness
 from blr_core.checks.loo import LeaveOneOut, leave_one_out
 from blr_core.data.table import Table
 from blr_core.design.learning import rows_for
@@ -15,12 +15,22 @@ from blr_core.model.model import Model
 from blr_core.model.specification import Specification
 from blr_core.notices import InputError
 
-Fault: TypeAlias = faults.Bend | faults.UnevenScatter | faults.HeavyTails | faults.Following | faults.Collinear
+Fault: TypeAlias = (
+    faults.Bend
+    | faults.UnevenScatter
+    | faults.HeavyTails
+    | faults.Following
+    | faults.Collinear
+    | likeness.Likeness
+    | likeness.DifferingSlope
+    | likeness.Confounding
+)
 
 _OF_RESIDUALS = {
     "Tails": faults.heavy_tails,
     "Curvature": faults.bend,
     "Even spread": faults.uneven_scatter,
+    "Groups": likeness.grouping_fault,
     "Independence": faults.following,
 }
 _FEWEST_TO_TEST, _FEWEST_TO_CLEAR = 10, 20
@@ -60,10 +70,22 @@ def examine(model: Model, sample: Table) -> Examination:
     if columns.fit_is_perfect or len(loo.observed) < _FEWEST_TO_TEST or columns.spare_rows < 5:
         return Examination(findings, tuple(checks))
     loo, of_residuals = _residual_findings(loo, checks)
+    if _is_echo(of_residuals):
+        del of_residuals["Independence"]
     if min(loo.scored.sum(), columns.spare_rows + 5) < _FEWEST_TO_CLEAR:
         failed = {check: fault for check, fault in of_residuals.items() if fault}
         return Examination(failed | findings, tuple(check for check in checks if check not in failed), loo)
     return Examination(of_residuals | findings, (), loo)
+
+
+def _is_echo(findings: dict[str, Fault | None]) -> bool:
+    """Residuals follow each other along a missed curve, and down a file that is sorted by its groups."""
+    following, bend = findings.get("Independence"), findings.get("Curvature")
+    if not isinstance(following, faults.Following):
+        return False
+    if following.time is None:
+        return bool(findings.get("Groups") or bend)
+    return isinstance(bend, faults.Bend) and bend.factor.column == following.time
 
 
 def _residual_findings(loo: LeaveOneOut, checks: list[str]) -> tuple[LeaveOneOut, dict[str, Fault | None]]:

@@ -13,6 +13,7 @@ from blr_core.model.model import Model
 from blr_core.notices import InputError
 
 _SELF_MADE = 0.999
+_MOST_UNDER_A_MIXTURE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,11 @@ class LeaveOneOut:
         observed, predicted = self.observed[self.scored], self.expected[self.scored]
         total = np.average((observed - np.average(observed, weights=weights)) ** 2, weights=weights)
         return float(1 - np.average((observed - predicted) ** 2, weights=weights) / total) if total else 0.0
+
+
+def rows_to_score(model: Model, table: Table) -> Table:
+    """All of them for the plain model. With many members to each row's prediction, a sample."""
+    return table if model.is_conjugate else table.sample(_MOST_UNDER_A_MIXTURE)
 
 
 def leave_one_out(model: Model, table: Table) -> LeaveOneOut:

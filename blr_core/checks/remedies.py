@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from blr_core import limits
-from blr_core.checks import faults
+from blr_core.checks import faults, likeness
 from blr_core.checks.examination import Examination, Fault, examine, refit
 from blr_core.checks.loo import LeaveOneOut
+from blr_core.design.editing import with_grouping, with_slopes
 from blr_core.design.formula import Factor, Formula, Precision
-from blr_core.design.shapes import Polynomial, Spline
+from blr_core.design.shapes import Smooth
 from blr_core.model.model import Model
 from blr_core.model.specification import Specification
 from blr_core.notices import InputError, count, quote
 
 _MOST_OFFERED = 2
+_OF_SHAPE = (faults.Bend, faults.UnevenScatter, faults.HeavyTails)
 
 
 @dataclass(frozen=True)
@@ -40,15 +42,23 @@ def remedies_for(model: Model, examination: Examination, check: str) -> list[Rem
     for remedy in _candidates(loo, fault):
         with suppress(InputError):
             after = examine(*refit(remedy.specification, loo.rows.table))
-            if after.loo and check not in after.failed and _is_no_worse(loo, after.loo, fault):
+            # Rows can be grouped in two ways at once, and each button cures one.
+            is_cured = check not in after.failed or (check == "Groups" and _differs(after.findings[check], fault))
+            if after.loo and is_cured and _is_no_worse(loo, after.loo, fault):
                 cures.append((len(after.failed), -after.loo.score, remedy))
     cures.sort(key=lambda cure: cure[:2])
     return [remedy for failures, _, remedy in cures[:_MOST_OFFERED] if failures == cures[0][0]]
 
 
+def _differs(first: Fault | None, second: Fault) -> bool:
+    if isinstance(first, likeness.Likeness) and isinstance(second, likeness.Likeness):
+        return first.column != second.column
+    return first != second
+
+
 def _is_no_worse(before: LeaveOneOut, after: LeaveOneOut, fault: Fault) -> bool:
     """A change can pass a check by fitting so badly that the fault is lost in the noise."""
-    is_comparable = len(after.observed) == len(before.observed) and not isinstance(fault, faults.Collinear)
+    is_comparable = len(after.observed) == len(before.observed) and isinstance(fault, _OF_SHAPE)
     return not is_comparable or after.score > before.score
 
 
@@ -65,8 +75,7 @@ def _candidates(loo: LeaveOneOut, fault: Fault) -> Iterator[Remedy]:
         return Remedy(label, replace(model.specification, formula=str(new)))
 
     logged = replace(formula, response=Factor(formula.response.column, "log"))
-    is_of_shape = isinstance(fault, faults.Bend | faults.UnevenScatter | faults.HeavyTails)
-    can_log = is_of_shape and may_take_log(model) and not model.design.precision
+    can_log = isinstance(fault, _OF_SHAPE) and may_take_log(model) and not model.design.precision
     if can_log:
         yield changed(f"Model {quote(logged.response.text())}", logged)
     if isinstance(fault, faults.Bend):
@@ -81,10 +90,16 @@ def _candidates(loo: LeaveOneOut, fault: Fault) -> Iterator[Remedy]:
                 yield changed(label, logged.swapped(factor, log))
     if isinstance(fault, faults.UnevenScatter):
         yield from _weightings(loo, fault)
+    if isinstance(fault, likeness.Likeness | likeness.Confounding):
+        grouped = with_grouping(formula, fault.column, is_category=isinstance(fault, likeness.Confounding))
+        yield changed(f"Group the rows by {quote(fault.column)}", grouped)
+    if isinstance(fault, likeness.DifferingSlope):
+        sloped = with_slopes(formula, fault.grouping, [*fault.grouping.slopes, fault.slope])
+        yield changed(f"Let {quote(fault.slope.label)} differ by {quote(fault.grouping.name)}", sloped)
     if isinstance(fault, faults.Collinear):
         worst = max(fault.inflations, key=fault.inflations.__getitem__)
         terms = tuple(term for term in formula.terms if all(factor.column != worst for factor in term))
-        yield changed(f"Drop {quote(worst)}", replace(formula, terms=terms))
+        yield changed(f"Drop {quote(worst)}", formula.with_terms(terms))
 
 
 def _has_log(model: Model, factor: Factor) -> bool:
@@ -95,9 +110,10 @@ def _has_log(model: Model, factor: Factor) -> bool:
 def _curves(model: Model, factor: Factor) -> Iterator[Factor]:
     if _has_log(model, factor):
         yield Factor(factor.column, "log")
-    if factor.is_straight:
-        yield replace(factor, shape=Polynomial(2))
-    yield replace(factor, shape=Spline(min(2 * factor.shape.flexibility + 2, limits.CURVE_SIZE)))
+    knots = Smooth().size
+    if isinstance(factor.shape, Smooth):
+        knots = min(2 * factor.shape.size, limits.CURVE_SIZE)
+    yield replace(factor, shape=Smooth(knots))
 
 
 def _lone_number(model: Model) -> str | None:

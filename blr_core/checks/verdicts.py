@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from blr_core.checks import faults
+from blr_core.checks import faults, likeness
 from blr_core.checks.examination import Examination, Fault
 from blr_core.checks.line_names import LineNames
 from blr_core.checks.remedies import may_take_log
@@ -14,6 +14,7 @@ _PASSED = {
     "Tails": "Large misses are about as rare as the intervals assume.",
     "Curvature": "No bend is left in the residuals.",
     "Even spread": "The scatter is about the same everywhere.",
+    "Groups": "Rows that share a value in some column are no more alike than the model allows.",
     "Independence": "Neighbouring rows' residuals are unrelated.",
     "Collinearity": "No number among the predictors is nearly a combination of the others.",
 }
@@ -73,6 +74,26 @@ def _described(model: Model, fault: Fault, lines: LineNames) -> str:
                 f"Residuals follow each other along {quote(time)} (correlation {link:.2f}), so the weights' intervals "
                 f"are too narrow, perhaps {math.sqrt((1 + link) / (1 - link)):.1f} times. Add a trend or a season, "
                 "or average the rows over longer periods."
+            )
+        case likeness.Likeness(column, share, widening):
+            harm = "predictions for them could be sharper"
+            if widening > 1.1:
+                harm = f"some intervals should be about {widening:.1f} times wider"
+            elif widening < 0.9:
+                harm = "comparing them with each other would sharpen the answer"
+            return (
+                f"Rows with the same {quote(column)} are alike: {share:.0%} of the scatter lies between its values. "
+                f"The model counts them as independent, so {harm}. Add it as a group."
+            )
+        case likeness.DifferingSlope(grouping, slope):
+            return (
+                f"The effect of {quote(slope.label)} differs from one {quote(grouping.name)} to another, so its "
+                "interval is too narrow. Let it differ by group."
+            )
+        case likeness.Confounding(column, others):
+            return (
+                f"As a category, {quote(column)} leaves nothing to learn {quote_all(others)} from, since that is the "
+                "same within each of its levels. Make it a group instead."
             )
         case faults.Collinear(inflations):
             return (

@@ -59,6 +59,7 @@ class Scoring:
     def log_factor(self, model: Model, width: float = 1) -> float:
         """Against the intercept alone, with the prior's spread multiplied by `width`. NaN if rows are too few."""
         if self.own is not None:
+            model.conjugate("A Bayes factor under your own prior")
             memory = model.memory.mapped(lambda moments: moments.select([]))
             alone = Model.of(model, design=Design(Formula(model.design.formula.response, ())), memory=memory)
             return _evidence(self.own, model, width) - _evidence(self.own, alone, width)
@@ -66,14 +67,7 @@ class Scoring:
             raise InputError(f"{quote(model.formula)} has no intercept, which this prior needs. Remove `- 1` or `0 +`.")
         if model.memory.whole is not model.memory.learned:
             model = Model.of(model, memory=Memory.of(model.memory.learned))
-        context = model.conjugate("A Bayes factor").context
-        context.require_variation()
-        if context.spectrum.dof < 1:
-            return np.nan
-        moments = context.moments
-        unexplained = min(context.spectrum.rss / (moments.factor[:, -1] @ moments.factor[:, -1]), 1)
-        mixture = self.mixture(moments.count, width)
-        return float(mixture.log_factor(moments.count, context.spectrum.rank - 1, np.array([unexplained]))[0])
+        return model.solution.log_bayes_factor(self.mixture(model.rows_remembered, width))
 
 
 def _evidence(prior: Prior, model: Model, width: float) -> float:
@@ -107,12 +101,12 @@ def compare_rivals(rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float]
         )
     if aliased := list(dict.fromkeys(name for model in models for name in model.columns.aliased if not crowded)):
         notices.append(Notice(f"{quote_all(aliased)} repeat one another or are constant, and count once.", "design"))
-    if rivals.table and min(len(rivals.table), _SCORED_ROWS) < models[0].n_rows:
+    if rivals.table and min(len(rivals.table), _scored_rows(rivals)) < models[0].n_rows:
         notices.append(Notice("The leave-one-out scores are averaged over one sample of the rows.", "rows"))
     table = pd.DataFrame(
         {
             "log_bayes_factor": factors,
-            "r_squared": [model.columns.least_squares_r2 for model in models],
+            "r_squared": [_r_squared(model) for model in models],
             "loo_score": _loo_scores(rivals, scoring),
         },
         pd.Index([model.formula for model in models], name="formula"),
@@ -140,9 +134,17 @@ def closest_rival(table: pd.DataFrame) -> int:
     return len(others) if np.isnan(others).all() else 1 + int(np.nanargmax(others))
 
 
+def _r_squared(model: Model) -> float:
+    return model.columns.least_squares_r2 if model.is_conjugate else model.r_squared
+
+
+def _scored_rows(rivals: Rivals) -> int:
+    return _SCORED_ROWS if all(model.is_conjugate for model in rivals.models) else _SCORED_ROWS // 10
+
+
 def _loo_scores(rivals: Rivals, scoring: Scoring) -> np.ndarray:
     """The mean log density over the rows that every rival can score."""
-    sample = rivals.table and rivals.table.sample(_SCORED_ROWS)
+    sample = rivals.table and rivals.table.sample(_scored_rows(rivals))
     densities = np.full((len(rivals.models), len(sample) if sample else 0), np.nan)
     for row, model in zip(densities, rivals.models, strict=True):
         try:

@@ -8,11 +8,11 @@ import numpy as np
 from blr_core.checks.checked import checked
 from blr_core.data.table import Table
 from blr_core.design.design import Design
-from blr_core.design.editing import trend_of, with_trend
+from blr_core.design.editing import trend_of, with_slopes, with_trend
 from blr_core.design.formula import Factor, Formula
 from blr_core.design.learning import may_centre, rows_for
 from blr_core.design.rows import category_columns, gather
-from blr_core.design.shapes import Polynomial
+from blr_core.design.shapes import Polynomial, Smooth
 from blr_core.model.fitting import fit_model
 from blr_core.model.learning.absorbing import SAMPLE_ROWS
 from blr_core.model.model import Model
@@ -33,9 +33,14 @@ class Rivals:
 
 
 def usual_rivals(formula: Formula) -> list[Formula]:
-    """The model itself, the model with each term dropped, and the intercept alone."""
-    dropped = [formula.without(term) for term in formula.terms[:_MOST_DROPPED]]
-    return list(dict.fromkeys([formula, *(each for each in dropped if each.terms), Formula(formula.response, ())]))
+    """The model itself, the model with each term dropped or made simpler, and the intercept alone."""
+    rivals = [formula.without(term) for term in formula.terms[:_MOST_DROPPED]]
+    rivals += [formula.swapped(factor, factor.line) for factor in formula.factors if isinstance(factor.shape, Smooth)]
+    for grouping in formula.groupings:
+        rivals.append(with_slopes(formula, grouping, ()))
+        rivals.append(replace(formula, groupings=tuple(each for each in formula.groupings if each != grouping)))
+    kept = (each for each in rivals if each.terms or (each.groupings and each.intercept))
+    return list(dict.fromkeys([formula, *kept, Formula(formula.response, ())]))
 
 
 def polynomial_rivals(formula: Formula, column: str, degree: int) -> list[Formula]:
@@ -50,16 +55,19 @@ def submodel(model: Model, formula: Formula) -> Model | None:
     """A model made of some of this one's columns, from its moments alone; None if it needs others."""
     whole = model.design
     same_base = (formula.response, formula.intercept) == (whole.formula.response, whole.formula.intercept)
-    if not same_base or not set(formula.terms) <= set(whole.formula.terms):
+    parts = {*whole.formula.terms, *((factor.line,) for factor in whole.smooths)}
+    if not same_base or not set(formula.terms) <= parts or formula.groupings not in ((), whole.formula.groupings):
         return None
     used = formula.predictors
     levels = {name: each for name, each in whole.levels.items() if name in used}
     clocks = {name: each for name, each in whole.clocks.items() if name in used}
-    design = Design(formula, whole.precision, levels, clocks, whole.anchors, whole.keep_case)
+    groups = whole.groups if formula.groupings else {}
+    design = Design(formula, whole.precision, levels, clocks, whole.anchors, whole.keep_case, groups)
     centred = [each for each in formula.factors if each.shape.is_centred(whole.anchors_of(each))]
     if not set(whole.names) >= set(design.names) or not all(may_centre(design, each) for each in centred):
         return None
-    memory = model.memory.mapped(lambda learned: learned.select(design.places_in(whole)))
+    memory = model.memory if groups else model.memory.mapped(lambda each: replace(each, detail=None))
+    memory = memory.mapped(lambda each: each.select(design.places_in(whole)))
     return Model.of(model, design=design, memory=memory, prior=Automatic(), remarks=())
 
 
@@ -89,13 +97,14 @@ def rivals_on(table: Table, texts: Sequence[str], like: Specification) -> Rivals
     unusable = np.zeros(len(table), bool)
     parts = [Formula(formula.response, ()) for formula in formulas]
     parts += [Formula(formulas[0].response, ((factor,),)) for formula in formulas for factor in formula.factors]
+    parts += [Formula(each.response, (), True, each.groupings) for each in formulas]
     for part in dict.fromkeys(parts):
         rows = gather(table, part, None if part.terms else precision, category_columns(part, table), not part.terms)
         for problem in rows.problems:
             unusable |= problem.rows
     shared = table.without(unusable, Notice("Left out because some model cannot use them", "rows"))
     fitted: dict[Formula, Model] = {}
-    for formula in sorted(set(formulas), key=lambda each: (-len(each.terms), str(each))):
+    for formula in sorted(set(formulas), key=lambda each: (-len(each.terms), -len(each.groupings), str(each))):
         known = next(filter(None, (submodel(model, formula) for model in fitted.values())), None)
         fitted[formula] = known or fit_model(shared, replace(like, formula=str(formula)))[0]
     notices = [notice for model in fitted.values() for notice in model.remarks]

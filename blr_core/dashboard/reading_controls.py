@@ -12,7 +12,7 @@ import pandas as pd
 import streamlit as st
 
 from blr_core.dashboard import display
-from blr_core.dashboard.controls import caught, choice_widget, upload, view_widget
+from blr_core.dashboard.controls.widgets import caught, choice_widget, upload, view_widget
 from blr_core.dashboard.session import Session
 from blr_core.data.cells import Origin
 from blr_core.data.columns.labels import number_label

@@ -11,7 +11,9 @@ import numpy as np
 
 from blr_core import limits
 from blr_core.data.columns.labels import identities, in_order
-from blr_core.design.formula import Factor, Formula, Precision, Term
+from blr_core.design.formula import Factor, Formula, Grouping, Precision, Term
+from blr_core.design.groups import GroupLevels
+from blr_core.design.profile import Profile
 from blr_core.design.shapes import Category, Shape
 from blr_core.design.shapes.cycle import PERIOD_DAYS
 from blr_core.design.shapes.shape import Anchors
@@ -38,7 +40,10 @@ class Clock:
 
 @dataclass(frozen=True)
 class Design:
-    """`levels` lists each category's baseline first. `anchors` holds what each curve learned, under its text."""
+    """`levels` lists each category's baseline first. `anchors` holds what each curve learned, under its text.
+
+    Its columns are those of the weights in `names`, and then the penalised bends of any smooth curves.
+    """
 
     formula: Formula
     precision: Precision | None = None
@@ -46,12 +51,21 @@ class Design:
     clocks: dict[str, Clock] = field(default_factory=dict)
     anchors: dict[str, tuple[float, ...]] = field(default_factory=dict)
     keep_case: bool = False
+    groups: dict[str, GroupLevels] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.within(limits.WEIGHTS)
 
     def within(self, most_weights: int) -> "Design":
-        if (size := self.formula.intercept + sum(self.widths)) > most_weights:
+        effects = sorted(
+            len(self.groups.get(each.name, ())) * (1 + len(each.slopes)) for each in self.formula.groupings
+        )
+        if sum(effects[:-1]) > (most := min(most_weights, limits.SMALLER_GROUP_EFFECTS)):
+            raise InputError(
+                f"Besides the largest grouping, the others have {sum(effects[:-1]):,} effects; the limit is {most:,}. "
+                "Remove a group term or its slopes."
+            )
+        if (size := self.formula.intercept + self.n_columns) > most_weights:
             raise InputError(f"The model has {size:,} weights; the limit is {most_weights:,}. Use fewer terms.")
         if not size:
             raise InputError("The model has no weights. Add a predictor, or remove `- 1`.")
@@ -70,6 +84,7 @@ class Design:
         for term in self.formula.terms:
             whole = frozenset(term)
             result.append(tuple(each.column in self.levels and whole - {each} not in spanned for each in term))
+            spanned.add(frozenset(each if each.shape.can_interact else each.line for each in term))
             spanned |= {whole} | {whole - {each} for each in term if each.column in self.levels}
         return result
 
@@ -133,8 +148,11 @@ class Design:
 
     @cached_property
     def to_raw(self) -> np.ndarray:
-        """The matrix that turns weights on centred, scaled powers into weights on the raw powers."""
-        matrix = np.eye(len(self._keys))
+        """The matrix that turns weights on centred, scaled powers into weights on the raw powers.
+
+        It has a row for each of `names`, and a column for each weight, bends included.
+        """
+        matrix = np.eye(len(self._keys), self.formula.intercept + self.n_columns)
         if not self.anchors:
             return matrix
         place = {frozenset(key): j for j, key in enumerate(self._keys)}
@@ -186,6 +204,7 @@ class Design:
             return {}
         response = self.formula.response
         names = [name for name, width in zip(self._plain, self.widths, strict=True) for _ in range(width)]
+        names += [None] * sum(self.smooths.values())
         names.append(None if response.transform else response.column)
         return {name: mean for name, mean in zip(names, means.tolist(), strict=True) if name is not None}
 
@@ -200,7 +219,30 @@ class Design:
             made |= {each: self._factor_columns(each, cases[each.column]) for each in term if each not in made}
             parts = [self._used(factor, made[factor], full) for factor, full in zip(term, in_full, strict=True)]
             result += [reduce(np.multiply, choice) for choice in _crossed(parts)]
+        for factor in self.smooths:
+            x = self.measure(factor, np.asarray(cases[factor.column], float))
+            result += factor.shape.bends(x, self.anchors_of(factor))
         return result
+
+    @cached_property
+    def smooths(self) -> dict[Factor, int]:
+        """Each factor that has bends, with their number."""
+        curves = (factor for factor in self.formula.factors if factor.text() in self.anchors) if self.anchors else ()
+        bends = {factor: factor.shape.n_bends(self.anchors_of(factor)) for factor in curves}
+        return {factor: number for factor, number in bends.items() if number > 0}
+
+    @property
+    def is_penalised(self) -> bool:
+        return bool(self.smooths or self.formula.groupings)
+
+    def slope_places(self, grouping: Grouping) -> list[int]:
+        """The weights that a grouping's slopes vary about."""
+        places = list[int]()
+        for slope in grouping.slopes:
+            span = self.spans[self.formula.term_of(slope) or ()]
+            levels = self.levels.get(slope.column)
+            places += span[len(span) + 1 - len(levels) :] if levels else span[:1]
+        return places
 
     def all_columns(self, cases: EncodedCases) -> list[np.ndarray]:
         """With the intercept's, if there is one. A column of length 1 stands for every case."""
@@ -216,7 +258,8 @@ class Design:
 
     def inputs(self, weighted: bool = True) -> list[str]:
         """The columns that a prediction reads."""
-        return self.formula.predictors + ([self.precision.column] if self.precision and weighted else [])
+        weights = [self.precision.column] if self.precision and weighted else []
+        return [*self.formula.predictors, *self.formula.group_columns, *weights]
 
     @property
     def variables(self) -> list[str]:
@@ -226,7 +269,10 @@ class Design:
     @property
     def labelled(self) -> tuple[str, ...]:
         """The columns that it takes as labels."""
-        return tuple(self.levels)
+        numbers = set(self.formula.predictors) - self.levels.keys()
+        return tuple(
+            dict.fromkeys([*self.levels, *(name for name in self.formula.group_columns if name not in numbers)])
+        )
 
     def response(self, cases: EncodedCases) -> np.ndarray:
         return self.measure(self.formula.response, cases[self.formula.response.column])
@@ -241,24 +287,31 @@ class Design:
 
     def places_in(self, wider: "Design") -> list[int]:
         """Where each of this design's `columns` is among those of a design that has them all."""
-        first = int(self.formula.intercept)
-        place = {name: j for j, name in enumerate(wider.names[first:])}
-        return [place[name] for name in self.names[first:]]
+        place = {key: j for j, key in enumerate(wider._column_keys)}
+        return [place[key] for key in self._column_keys]
 
     @property
+    def _column_keys(self) -> list[object]:
+        bends = [(factor, bend) for factor, number in self.smooths.items() for bend in range(number)]
+        return [*self.names[int(self.formula.intercept) :], *bends]
+
+    @cached_property
     def n_columns(self) -> int:
         """The number of `columns`."""
-        return sum(self.widths)
+        return sum(self.widths) + sum(self.smooths.values())
 
-    def extended(self, seen: Mapping[str, Iterable[str]]) -> "Design":
-        """With any new levels in their sorted places. Baselines, centres and knots stay."""
+    def extended(self, seen: Profile) -> "Design":
+        """With any new levels, a category's in their sorted places. Baselines, centres and knots stay."""
         levels = dict(self.levels)
-        for name, labels in seen.items():
+        for name, labels in seen.levels.items():
             if new := [label for label, code in zip(labels, self.level_codes(name, labels), strict=True) if code < 0]:
                 levels[name] = (levels[name][0], *in_order([*levels[name][1:], *new]))
                 if len(levels[name]) > limits.LEVELS:
                     raise InputError(f"{quote(name)} would have over {count(limits.LEVELS, 'level')}. Group them.")
-        return self if levels == self.levels else replace(self, levels=levels)
+        groups = {name: own.extended(name, seen.groups.get(name, ())) for name, own in self.groups.items()}
+        if levels == self.levels and all(groups[name] is own for name, own in self.groups.items()):
+            return self
+        return replace(self, levels=levels, groups=groups)
 
 
 def case_count(cases: EncodedCases) -> int:

@@ -4,23 +4,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from blr_core.design.formula import Factor, Formula, Term, tidy_terms
-from blr_core.design.shapes import Category, Cycle, Polynomial, Spline
+from blr_core.design.formula import Factor, Formula, Grouping, Term, tidy_terms
+from blr_core.design.shapes import Category, Cycle, Polynomial, Smooth, Spline
 
 _MOST_PAIRED = 30
 
 
 def with_response(formula: Formula, column: str, logged: bool) -> Formula:
     rest = with_predictors(formula, [name for name in formula.predictors if name != column])
-    return replace(rest, response=Factor(column, "log" if logged else None))
+    groupings = tuple(each for each in rest.groupings if column not in each.columns)
+    return replace(rest, response=Factor(column, "log" if logged else None), groupings=groupings)
 
 
 def with_predictors(formula: Formula, names: Sequence[str]) -> Formula:
     """Those that stay keep their shapes and interactions; new ones enter plainly."""
     kept = [term for term in formula.terms if all(factor.column in names for factor in term)]
     present = {factor.column for term in kept for factor in term}
-    terms = tidy_terms([*kept, *((Factor(name),) for name in names if name not in present)])
-    return replace(formula, terms=terms, intercept=formula.intercept or not terms)
+    formula = formula.with_terms([*kept, *((Factor(name),) for name in names if name not in present)])
+    return replace(formula, intercept=formula.intercept or not formula.terms)
 
 
 def with_restored(formula: Formula, column: str, earlier: Formula) -> Formula:
@@ -47,10 +48,10 @@ def trend_of(formula: Formula, column: str) -> Factor | None:
 def shapes_of(column: str, is_date: bool) -> dict[str, Factor]:
     curves = {
         "Straight line": Factor(column),
+        "Smooth curve": Factor(column, shape=Smooth()),
         "Quadratic": Factor(column, shape=Polynomial(2)),
         "Cubic": Factor(column, shape=Polynomial(3)),
-        "Smooth curve": Factor(column, shape=Spline(4)),
-        "Flexible curve": Factor(column, shape=Spline(8)),
+        "Fixed spline": Factor(column, shape=Spline(4)),
     }
     others = {
         "Log": Factor(column, "log"),
@@ -83,10 +84,31 @@ def with_cycles(formula: Formula, column: str, periods: Sequence[str]) -> Formul
 def possible_interactions(formula: Formula) -> list[Term]:
     """Those in the formula, then the other pairs of its main effects."""
     present = [term for term in formula.terms if len(term) > 1]
-    mains, known = [term[0] for term in formula.terms if len(term) == 1], set(map(frozenset, present))
+    mains, known = [_interacting(term[0]) for term in formula.terms if len(term) == 1], set(map(frozenset, present))
     pairs = combinations(mains[:_MOST_PAIRED], 2)
     return present + [(a, b) for a, b in pairs if a.column != b.column and frozenset((a, b)) not in known]
 
 
 def with_interactions(formula: Formula, terms: Sequence[Term]) -> Formula:
     return replace(formula, terms=tidy_terms([*(term for term in formula.terms if len(term) == 1), *terms]))
+
+
+def _interacting(factor: Factor) -> Factor:
+    return factor if factor.shape.can_interact else factor.line
+
+
+def with_grouping(formula: Formula, column: str, is_category: bool) -> Formula:
+    """With one more group term. A category gives way to it."""
+    if is_category:
+        formula = with_predictors(formula, [name for name in formula.predictors if name != column])
+    others = (each for each in formula.groupings if each.columns != (column,))
+    return replace(formula, groupings=(*others, Grouping((column,))))
+
+
+def possible_slopes(formula: Formula) -> list[Factor]:
+    return [line for line in dict.fromkeys(factor.line for factor in formula.factors) if formula.term_of(line)]
+
+
+def with_slopes(formula: Formula, grouping: Grouping, slopes: Sequence[Factor]) -> Formula:
+    groupings = (each.with_slopes(slopes) if each == grouping else each for each in formula.groupings)
+    return replace(formula, groupings=tuple(groupings))

@@ -53,13 +53,44 @@ def term_name(term: Term) -> str:
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """Rows that agree in these columns share an effect: on the `intercept`, and on each of the `slopes`."""
+
+    columns: tuple[str, ...]
+    slopes: tuple[Factor, ...] = ()
+    intercept: bool = True
+    is_correlated: bool = True
+
+    @property
+    def name(self) -> str:
+        return ":".join(self.columns)
+
+    @property
+    def key(self) -> str:
+        """What its levels go under among a case's values. No column's name starts with a space."""
+        return f" | {self.name}"
+
+    def __str__(self) -> str:
+        effects = [factor.text() for factor in self.slopes] or ["1"]
+        bar = "|" if self.is_correlated or len(effects) + self.intercept < 2 or not self.slopes else "||"
+        start = "" if self.intercept else "0 + "
+        return f"({start}{' + '.join(effects)} {bar} {':'.join(map(name_text, self.columns))})"
+
+    def with_slopes(self, slopes: Iterable[Factor]) -> "Grouping":
+        kept = tuple(dict.fromkeys(slopes))
+        return replace(self, slopes=kept) if kept else Grouping(self.columns)
+
+
+@dataclass(frozen=True)
 class Formula:
     response: Factor
     terms: tuple[Term, ...]
     intercept: bool = True
+    groupings: tuple[Grouping, ...] = ()
 
     def __str__(self) -> str:
-        terms = " + ".join(":".join(factor.text() for factor in term) for term in self.terms)
+        fixed = [":".join(factor.text() for factor in term) for term in self.terms]
+        terms = " + ".join([*fixed, *map(str, self.groupings)])
         return f"{self.response.text()} ~ {terms or 1}{'' if self.intercept else ' - 1'}"
 
     @cached_property
@@ -70,13 +101,44 @@ class Formula:
     def predictors(self) -> list[str]:
         return list(dict.fromkeys(factor.column for term in self.terms for factor in term))
 
+    @property
+    def group_columns(self) -> list[str]:
+        return list(dict.fromkeys(column for grouping in self.groupings for column in grouping.columns))
+
+    def term_of(self, slope: Factor) -> Term | None:
+        """The main effect whose weight a group's slope varies about."""
+        for term in self.terms:
+            if (
+                len(term) == 1
+                and term[0].line == slope
+                and (term[0].shape.starts_straight or term[0].shape.is_category)
+            ):
+                return term
+        return None
+
+    def with_terms(self, terms: Iterable[Term]) -> "Formula":
+        """A group's slope goes when its term does."""
+        changed = replace(self, terms=tidy_terms(terms))
+        groupings = (each.with_slopes(filter(changed.term_of, each.slopes)) for each in self.groupings)
+        return replace(changed, groupings=tuple(groupings))
+
     def without(self, dropped: Term) -> "Formula":
         """Without a term, and without the interactions that contain it."""
-        return replace(self, terms=tuple(term for term in self.terms if not set(dropped) <= set(term)))
+        lines = {factor if factor.shape.can_interact else factor.line for factor in dropped}
+        return self.with_terms(term for term in self.terms if not (set(dropped) <= set(term) or lines <= set(term)))
 
     def swapped(self, old: Factor, new: Factor) -> "Formula":
-        terms = (tuple(new if factor == old else factor for factor in term) for term in self.terms)
-        return replace(self, terms=tidy_terms(terms))
+        """A shape that cannot interact leaves that to its straight line."""
+        was, now = (each if each.shape.can_interact else each.line for each in (old, new))
+        terms = [
+            (new,) if term == (old,) else tuple(now if factor == was else factor for factor in term)
+            for term in self.terms
+        ]
+        groupings = (
+            each.with_slopes(new.line if slope == old.line else slope for slope in each.slopes)
+            for each in self.groupings
+        )
+        return replace(self, groupings=tuple(groupings)).with_terms(terms)
 
 
 def tidy_terms(terms: Iterable[Term]) -> tuple[Term, ...]:

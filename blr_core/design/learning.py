@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from blr_core import limits
 from blr_core.data.cells import match_name
 from blr_core.data.columns.dates import date_text, days_of, stamps_of
 from blr_core.data.columns.labels import in_order
 from blr_core.data.columns.reading import Reading
 from blr_core.data.table import Table
 from blr_core.design.design import Clock, Design
-from blr_core.design.formula import Factor, Formula, Precision
+from blr_core.design.formula import Factor, Formula, Grouping, Precision
+from blr_core.design.groups import GroupLevels
 from blr_core.design.parser import Vocabulary, parse_formula
 from blr_core.design.profile import Profile, Range
 from blr_core.design.rows import Rows, gather
@@ -18,8 +20,6 @@ from blr_core.design.shapes import Category
 from blr_core.design.shapes.cycle import PERIOD_DAYS
 from blr_core.design.shapes.shape import Extent
 from blr_core.notices import InputError, Notice, quote, quote_all, unknown
-
-_GAP_CODES = (-999, -9999, -99999, -99.99, -999.9, -999.99)
 
 
 class _Columns(Vocabulary):
@@ -51,9 +51,10 @@ def resolve_formula(text: str, reading: Reading, unavailable: str | None = None)
     columns = _Columns(reading, unavailable)
     formula = parse_formula(text, columns)
     response = match_name(formula.response.column, reading.columns)
-    if response and any(match_name(name, reading.columns) == response for name in formula.predictors):
+    used = [*formula.predictors, *formula.group_columns]
+    if response and any(match_name(name, reading.columns) == response for name in used):
         raise InputError(f"{quote(response)} is the response, so it cannot also be a predictor. Remove it after `~`.")
-    left = [name for name in columns.passed_over if name not in formula.predictors]
+    left = [name for name in columns.passed_over if name not in used]
     remark = f"`.` leaves out identifiers, free text and empty columns: {quote_all(left)}."
     return formula, (Notice(remark, "design"),) if left else ()
 
@@ -74,10 +75,29 @@ def learn_design(formula: Formula, precision: Precision | None, profile: Profile
                 raise InputError(f"{quote(name)} holds dates, which have no {factor.transform}. Try `spline`.")
             clocks[name] = _clock(profile.ranges[name])
     curves = [factor for factor in formula.factors if not (factor.is_straight or factor.column in levels)]
-    design = Design(formula, precision, levels, clocks, {each.text(): () for each in curves}, keep_case)
+    groups = {name: GroupLevels((), keep_case).extended(name, labels) for name, labels in profile.groups.items()}
+    design = Design(formula, precision, levels, clocks, {each.text(): () for each in curves}, keep_case, groups)
+    for grouping in formula.groupings:
+        _check_grouping(design, grouping)
     if not curves:
         return design
     return replace(design, anchors={each.text(): each.shape.learn(_extent(design, each, profile)) for each in curves})
+
+
+def _check_grouping(design: Design, grouping: Grouping) -> None:
+    name = quote(grouping.name)
+    if len(design.groups[grouping.name]) < 2:
+        raise InputError(f"{name} is the same in every row, so there are no groups. Take its group term out.")
+    if len(grouping.columns) == 1 and match_name(grouping.name, design.levels):
+        raise InputError(f"{name} cannot be both a category and a group term. Take one of them out.")
+    for slope in grouping.slopes:
+        if design.formula.term_of(slope) is None:
+            raise InputError(
+                f"The slope of {quote(slope.text())} differs by {name} about an overall one, so add it as a term "
+                "too, as in `y ~ x + (x | store)`."
+            )
+    if len(design.slope_places(grouping)) > limits.GROUP_SLOPES:
+        raise InputError(f"At most {limits.GROUP_SLOPES} slopes can differ by {name}. Remove some.")
 
 
 def _levels(factor: Factor, labels: list[str], keep_case: bool) -> tuple[str, ...]:
@@ -131,13 +151,6 @@ def design_notices(design: Design, profile: Profile) -> tuple[Notice, ...]:
         elif len(levels) > max(20, profile.rows / 4):
             text = f"{quote(name)} is read as a category with {len(levels):,} levels, each with its own weight."
             notices.append(Notice(text, "design", warning=True))
-    for name, span in profile.ranges.items():
-        if span.low in _GAP_CODES and span.high > span.low / 2 and not span.is_date:
-            text = (
-                f"{quote(name)} holds {span.low:g}, which is fitted as a number. If it stands for a gap, "
-                "add it to the missing codes in the reading options."
-            )
-            notices.append(Notice(text, "design", warning=True, flag="--missing"))
     response = design.formula.response.column
     if profile.ranges[response].is_binary:
         text = (
@@ -157,18 +170,22 @@ def rows_for(design: Design, table: Table, response: bool = True, weighted: bool
 
 
 def check_types(design: Design, rows: Rows) -> None:
-    for name in rows.values.keys() - design.levels.keys():
+    for name in rows.values.keys() - rows.labels.keys():
         if (name in design.clocks) != (name in rows.dates) and not np.isnan(rows.values[name]).all():
             was, now = ("dates", "numbers") if name in design.clocks else ("numbers", "dates")
             raise InputError(f"{quote(name)} holds {was} in the model but {now} here. Correct that column.")
 
 
 def coded(design: Design, rows: Rows) -> Rows:
-    """With categories as positions among the design's levels."""
+    """With categories and groups as positions among the design's levels. A new group is −1."""
     result = replace(rows, values=dict(rows.values), labels=dict(rows.labels), problems=list(rows.problems))
     for name, levels in design.levels.items():
         codes = np.array([*design.level_codes(name, rows.labels[name]), 0], np.int16)
         result.values[name], result.labels[name] = codes[rows.values[name]], list(levels)
         if (codes < 0).any():
             result.refuse(name, "is a category that the model has not seen", result.values[name] < 0)
+    for grouping in design.formula.groupings:
+        key, known = grouping.key, design.groups[grouping.name]
+        result.values[key] = np.append(known.codes(rows.labels[key]), np.int32(-1))[rows.values[key]]
+        result.labels[key] = list(known.labels)
     return result

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from blr_core import limits
-from blr_core.design.formula import BARE_NAME, TRANSFORMS, Factor, Formula, Term, tidy_terms
+from blr_core.design.formula import BARE_NAME, TRANSFORMS, Factor, Formula, Grouping, Term, tidy_terms
 from blr_core.design.shapes import SHAPES, Shape
 from blr_core.notices import InputError, listing, quote
 
@@ -14,6 +14,7 @@ _TOKEN = re.compile(
     |(?P<number>[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?|\.[0-9]+)|(?P<symbol>\*\*|\S))""",
     re.X,
 )
+_FUNCTIONS = [*TRANSFORMS, *dict.fromkeys(shape.function for shape in SHAPES.values())]
 _DEEPEST = 20
 _INTERCEPT: Term = ()
 
@@ -48,6 +49,8 @@ class _Parser:
         self._order: dict[Factor, int] = {}
         self._intercept = True
         self._response = ""
+        self._groupings: dict[frozenset[str], Grouping] = {}
+        self._named: set[Factor] = set()
 
     def formula(self) -> Formula:
         if self._accept("~"):
@@ -60,10 +63,18 @@ class _Parser:
         terms = self._sum(0)
         if self._tokens:
             raise self._unexpected()
+        grouped = {self._vocabulary.column(name, False) for each in self._groupings.values() for name in each.columns}
+        # `.` does not stand for a column that groups the rows.
+        terms = [term for term in terms if all(each in self._named or each.column not in grouped for each in term)]
         ordered = tidy_terms(tuple(sorted(term, key=self._order.__getitem__)) for term in terms if term)
         if not (ordered or self._intercept):
             raise InputError("The formula has no terms. Add a predictor, or remove `- 1`.")
-        return Formula(response, ordered, self._intercept)
+        for factor in (factor for term in ordered if len(term) > 1 for factor in term if not factor.shape.can_interact):
+            raise InputError(
+                f"{quote(factor.text())} cannot be part of an interaction. Keep it as a term of its own, and let "
+                f"{quote(factor.line.text())} interact; or use `spline`."
+            )
+        return Formula(response, ordered, self._intercept, tuple(self._groupings.values()))
 
     def _accept(self, symbol: str) -> bool:
         found = self._tokens[-1:] == [("symbol", symbol)]
@@ -79,6 +90,8 @@ class _Parser:
         if not self._tokens:
             return InputError(f"The formula ends too early: add {quote(wanted) if wanted else 'a column'}.")
         kind, token = self._tokens[-1]
+        if token == "|":
+            return InputError("Put a group term in brackets, and add it to the others, as in `y ~ x + (1 | store)`.")
         if token in ("^", "**"):
             return InputError(f"Formulas have no {quote(token)}. Use `poly(x, 2)` for powers, `a * b` to interact.")
         advice = "Put backticks around a name that holds spaces or symbols" + (
@@ -95,6 +108,9 @@ class _Parser:
             if self._tokens[-1:] == [("number", "0")]:
                 self._tokens.pop()
                 operand, adding = [_INTERCEPT], not adding
+            elif adding and depth == 0 and self._opens_group():
+                self._group()
+                operand = []
             else:
                 operand = self._product(depth, "*")
             if operand == [_INTERCEPT]:
@@ -112,6 +128,50 @@ class _Parser:
             _bound(len(terms))
             if not ((adding := self._accept("+")) or self._accept("-")):
                 return list(terms.values())
+
+    def _opens_group(self) -> bool:
+        """Whether a bracket comes next, with a bar directly inside it."""
+        depth = 0
+        for kind, token in reversed(self._tokens):
+            if kind == "symbol" and token in "()":
+                depth += 1 if token == "(" else -1
+            if depth <= 0:
+                return False
+            if depth == 1 and (kind, token) == ("symbol", "|"):
+                return True
+        return False
+
+    def _group(self) -> None:
+        """`(x | a/b)` is `(x | a) + (x | a:b)`. Two terms for one grouping become one, with independent effects."""
+        self._expect("(")
+        outer, self._intercept = self._intercept, True
+        terms = [term for term in self._sum(1) if term]
+        intercept, self._intercept = self._intercept, outer
+        self._expect("|")
+        is_correlated = not self._accept("|")
+        if any(len(term) > 1 or not (term[0].is_straight or term[0].shape.is_category) for term in terms):
+            raise InputError("A slope that differs by group must be a plain column or its log, as in `(x | store)`.")
+        if not (terms or intercept):
+            raise InputError("A group term needs an effect before its bar, as in `(1 | store)`.")
+        slopes, columns = tuple(term[0].line for term in terms), [self._group_column()]
+        while True:
+            if not self._accept(":"):
+                new, key = Grouping(tuple(columns), slopes, intercept, is_correlated), frozenset(columns)
+                if (old := self._groupings.get(key)) and old != new:
+                    new = Grouping(old.columns, (), old.intercept or intercept, False).with_slopes(old.slopes + slopes)
+                self._groupings[key] = new.with_slopes(new.slopes)
+                if not self._accept("/"):
+                    break
+            columns.append(self._group_column())
+        self._expect(")")
+        if len(self._groupings) > limits.GROUPINGS:
+            raise InputError(f"A formula can have at most {limits.GROUPINGS} group terms. Remove some.")
+
+    def _group_column(self) -> str:
+        factor = self._factor()
+        if factor.transform or not (factor.is_straight or factor.shape.is_category):
+            raise InputError("After the bar, name the column that groups the rows, as in `(1 | store)`.")
+        return factor.column
 
     def _product(self, depth: int, operator: str) -> list[Term]:
         """`a * b` is `a + b + a:b`, and `:` binds tighter."""
@@ -141,6 +201,7 @@ class _Parser:
             factors = [Factor(name) for name in self._vocabulary.others(self._response)]
         else:
             factors = [self._factor()]
+            self._named.update(factors)
         for factor in factors:
             self._order.setdefault(factor, len(self._order))
         return [(factor,) for factor in factors]
@@ -153,7 +214,7 @@ class _Parser:
             return Factor(name.replace("``", "`"))
         if name not in (*TRANSFORMS, *SHAPES):
             raise InputError(
-                f"Formulas have no function {quote(name)}. They have {listing([*TRANSFORMS, *SHAPES], 20)}; "
+                f"Formulas have no function {quote(name)}. They have {listing(_FUNCTIONS, 20)}; "
                 "if this is a column's name, put backticks around all of it."
             )
         shape = SHAPES.get(name, Shape)

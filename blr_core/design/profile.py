@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from blr_core import limits
+from blr_core.design.groups import check_group_count
 from blr_core.design.rows import Rows
 from blr_core.notices import InputError, quote
 from blr_core.rounding import outward
@@ -37,13 +38,17 @@ class Range:
 
 @dataclass(frozen=True)
 class Profile:
-    """`periods` spans every date column, used or not. `distinct` samples values for a spline's knots."""
+    """`periods` spans every date column, used or not.
+
+    Only a design's learning needs `distinct`, which samples values for knots, and `groups`, which lists their labels.
+    """
 
     rows: int
     ranges: dict[str, Range]
     levels: dict[str, Counter[str]]
     periods: dict[str, tuple[float, float]] = field(default_factory=dict)
     distinct: dict[str, np.ndarray] = field(default_factory=dict, compare=False)
+    groups: dict[str, dict[str, None]] = field(default_factory=dict, compare=False)
 
     def __add__(self, other: "Profile") -> "Profile":
         if not (self.rows and other.rows):
@@ -60,7 +65,10 @@ class Profile:
             periods[name] = min(first, low), max(last, high)
         levels = {name: _bounded(name, counts + other.levels[name]) for name, counts in self.levels.items()}
         distinct = {name: _sample(np.append(values, other.distinct[name])) for name, values in self.distinct.items()}
-        return Profile(rows, ranges, levels, periods, distinct)
+        groups = {name: labels | other.groups[name] for name, labels in self.groups.items()}
+        for name, labels in groups.items():
+            check_group_count(name, len(labels))
+        return Profile(rows, ranges, levels, periods, distinct, groups)
 
     def typical(self, name: str) -> float | str:
         """A category's commonest level; otherwise the mean, rounded to what the range makes meaningful."""
@@ -79,14 +87,19 @@ def profile_of(rows: Rows) -> Profile:
     """Without the means, which a design does not need: `with_means` adds them."""
     if not len(rows):
         return Profile(0, {}, {})
-    ranges, levels, distinct = {}, {}, {}
+    ranges, levels, distinct, groups = {}, {}, {}, {}
+    groupings = {grouping.key: grouping.name for grouping in rows.formula.groupings}
     splined = {factor.column for factor in rows.formula.factors if factor.shape.needs_values}
     for name, column in rows.values.items():
         values = column[rows.at()]
         if name in rows.labels:
             times = np.bincount(values, minlength=len(rows.labels[name]))
             present = np.flatnonzero(times).tolist()
-            levels[name] = _bounded(name, Counter({rows.labels[name][code]: int(times[code]) for code in present}))
+            if name in groupings:
+                check_group_count(groupings[name], len(present))
+                groups[groupings[name]] = dict.fromkeys(rows.labels[name][code] for code in present)
+            else:
+                levels[name] = _bounded(name, Counter({rows.labels[name][code]: int(times[code]) for code in present}))
             continue
         low, high = rows.extremes[name] if rows.kept is None else (float(values.min()), float(values.max()))
         whole = high - low <= 1 and low % 1 == high % 1 == 0 and bool(((values == low) | (values == high)).all())
@@ -98,7 +111,7 @@ def profile_of(rows: Rows) -> Profile:
         days = rows.table.columns[name][rows.at()]
         if not np.isnan(days).all():
             periods[name] = float(np.nanmin(days)), float(np.nanmax(days))
-    return Profile(len(rows), ranges, levels, periods, distinct)
+    return Profile(len(rows), ranges, levels, periods, distinct, groups)
 
 
 def with_means(profile: Profile, rows: Rows, known: Mapping[str, float]) -> Profile:
@@ -115,7 +128,8 @@ def _bounded(name: str, counts: Counter[str]) -> Counter[str]:
     if len(counts) > limits.LEVELS:
         raise InputError(
             f"{quote(name)} has more than {limits.LEVELS:,} different values, so it looks like an identifier, "
-            "not a category. Leave it out of the formula, or group its values."
+            "not a category. "
+            "Leave it out, or if its values repeat, write it as a group term such as `(1 | store)`."
         )
     return counts
 

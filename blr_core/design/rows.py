@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from blr_core import limits
+from blr_core.data.cells import match_name
 from blr_core.data.columns.labels import truth
 from blr_core.data.row_notes import RowNotes
 from blr_core.data.table import Table
-from blr_core.design.formula import Formula, Precision
+from blr_core.design.formula import Formula, Grouping, Precision
 from blr_core.notices import InputError, Notice, quote
 from blr_core.threads import in_shares
 
@@ -88,6 +90,24 @@ class Rows:
     def add_category(self, name: str) -> None:
         self.values[name], self.labels[name] = self.table.labelled(self.table.find(name))
 
+    def add_grouping(self, grouping: Grouping, is_required: bool) -> None:
+        """A row to predict need not say its group, and is then taken to be from a new one."""
+        table = self.table
+        if not is_required and not all(match_name(name, table.columns) for name in grouping.columns):
+            self.values[grouping.key], self.labels[grouping.key] = np.full(len(table), -1, np.int32), []
+            return
+        parts = [table.labelled(table.find(name)) for name in grouping.columns]
+        for name, (own, _) in zip(grouping.columns, parts, strict=True):
+            self._check_words(name)
+            if is_required:
+                self.refuse(name, "is blank", own < 0)
+        codes, labels = parts[0]
+        for inner, names in parts[1:]:
+            is_blank = (codes < 0) | (inner < 0)
+            codes, pairs = pd.factorize(np.where(is_blank, np.nan, codes.astype(float) * len(names) + inner))
+            labels = [f"{labels[pair // len(names)]}:{names[pair % len(names)]}" for pair in pairs.astype(int).tolist()]
+        self.values[grouping.key], self.labels[grouping.key] = codes, labels
+
     def add_measure(self, name: str) -> None:
         self.values[name] = self._numbers(name)
         if self.table.kind(self.table.find(name)) == "date":
@@ -95,16 +115,24 @@ class Rows:
 
     def find_extremes(self, names: Sequence[str]) -> None:
         for name in names:
-            values = self.values[name]
-            self.extremes[name] = (float(values.min()), float(values.max())) if len(values) else (1, 1)
+            values, found = self.values[name], self.table.find(name)
+            if not len(values):
+                self.extremes[name] = 1, 1
+            elif values is self.table.columns[found]:
+                self.extremes[name] = self.table.extremes(found)
+            else:
+                self.extremes[name] = float(values.min()), float(values.max())
 
-    def check_category(self, name: str) -> None:
+    def _check_words(self, name: str) -> None:
         if self.table.reading.columns[self.table.find(name)].has_words:
             raise InputError(
                 f"{quote(name)} was read as numbers, so its words became gaps. To keep them as levels, "
                 "change the column's type to category.",
                 "--category",
             )
+
+    def check_category(self, name: str) -> None:
+        self._check_words(name)
         self.refuse(name, "is blank", self.values[name] < 0)
 
     def check_measure(self, name: str, transforms: set[str | None]) -> None:
@@ -131,8 +159,10 @@ class Rows:
             return self.table.columns[found]
         codes, labels = self.table.labelled(found)
         if (meanings := truth(labels)) is None:
+            line, cell = self.table.first_word(found) or (0, "")
             raise InputError(
-                f"{quote(name)} must hold numbers here, but holds text such as {quote(labels[0][:40])}. "
+                f"{quote(name)} must hold numbers here, but {self.table.reading.origin.unit} {line} holds "
+                f"{quote(cell[:40])}. "
                 "Choose another column, correct the file, or change the column's type."
             )
         return np.array([*meanings.values(), np.nan], float)[codes]
@@ -168,6 +198,8 @@ def gather(
             rows.check_category(name)
         else:
             rows.check_measure(name, used)
+    for grouping in formula.groupings:
+        rows.add_grouping(grouping, is_required=response)
     if precision:
         rows.add_precision(precision)
     return rows

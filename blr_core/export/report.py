@@ -15,11 +15,13 @@ from plotly.offline import get_plotlyjs
 
 from blr_core.answers.bands import default_view, points_of
 from blr_core.answers.effects import by_clarity, effects_of
-from blr_core.checks.loo import leave_one_out
+from blr_core.answers.groups import ranking_of
+from blr_core.checks.left_out_groups import left_out_groups
+from blr_core.checks.loo import leave_one_out, rows_to_score
 from blr_core.comparison.bayes_factors import by_width, closest_rival
-from blr_core.figures import bands, checks, evidence, weights
+from blr_core.figures import bands, checks, evidence, groups, weights
 from blr_core.figures.theme import CONFIG, Figure
-from blr_core.narrative import about_cases, about_fit, about_rivals, tables
+from blr_core.narrative import about_cases, about_fit, about_groups, about_rivals, tables
 from blr_core.narrative.methods import methods_paragraph
 from blr_core.notices import InputError, Notice, pieces, quote
 from blr_core.study.choices import Choices
@@ -43,6 +45,7 @@ class Report:
         sections = {
             "Data and model": self._data(),
             "Weights": self._weights(),
+            **({"Groups": self._groups()} if self.fit.model.design.formula.groupings else {}),
             "Fitted curve": self._bands(),
             "Prior": self._prior(),
             "Checks": self._checks(),
@@ -101,6 +104,15 @@ class Report:
         yield weights.forest_figure(model, level, common_scale=False)
         yield tables.weights_table(model.summary(level), level)
 
+    def _groups(self) -> Iterator[Part]:
+        model, level = self.fit.model, self.level
+        yield from about_groups.share_sentences(model, level)
+        for grouping in model.design.formula.groupings:
+            ranking = self.run(ranking_of, model, grouping.name)
+            yield about_groups.ranking_sentence(ranking, level)
+            yield groups.ranking_figure(model, ranking, level)
+            yield about_groups.ranking_caption(model, ranking, groups.MOST_RANKED)
+
     def _bands(self) -> Iterator[Part]:
         model, table = self.fit.model, self.fit.table
         if view := default_view(model):
@@ -120,8 +132,12 @@ class Report:
             yield Notice(f"**{verdict.check}.** {verdict.text}", "check", verdict.failed)
         if untold := about_fit.untold_sentence(self.fit.checks.examination):
             yield untold
-        loo = self.run(leave_one_out, self.fit.of_rows, self.fit.table)
+        model, table = self.fit.of_rows, self.fit.table
+        loo = self.run(leave_one_out, model, self.run(rows_to_score, model, table))
         yield about_fit.check_sentence(loo, self.level)
+        for grouping in model.design.formula.groupings if len(table) >= model.n_rows else ():
+            found = self.run(left_out_groups, model, table, grouping.name, self.level)
+            yield about_groups.left_out_sentence(found, self.level)
         yield checks.residual_figure(loo, self.level)
         yield checks.quantile_figure(loo)
 
@@ -139,7 +155,7 @@ class Report:
                 yield evidence.width_figure(by_width(rivals.models[0], rivals.models[other], scoring))
 
     def _subsets(self) -> Iterator[Part]:
-        if self.choices.comparing.search:
+        if self.choices.comparing.search and self.fit.model.is_conjugate:
             search = search_of(self.fit.model, self.choices.comparing, self.run)
             yield about_rivals.search_sentence(search)
             yield evidence.inclusion_figure(search)

@@ -39,6 +39,11 @@ def script_of(study: Study, fit: Fit, level: float) -> str:
     if not settled:
         lines.append(f"model = model.with_prior({prior})")
     lines.append(f"print(model.summary({level!r}).to_string(float_format='{{:.10g}}'.format))")
+    lines += [
+        f"print(model.groups({name!r}, {level!r}).to_string())"
+        for name in model.design.groups
+        if not model.is_read_only
+    ]
     if fit.table is not None and not choices.batches:
         lines += _comparisons(study, model, weights)
     return "\n".join(lines) + "\n"
@@ -81,7 +86,7 @@ def _comparisons(study: Study, model: Model, weights: dict[str, str]) -> list[st
         odds = {"prior_odds": [comparing.odds.get(each, 1.0) for each in formulas]} if comparing.odds else {}
         lines.append(f"rivals = {formulas!r}")
         lines.append(f"print({_call('blr.compare', 'table', 'rivals', *prior, **shared, **odds)}.to_string())")
-    if comparing.search and scoring.own is None:
+    if comparing.search and scoring.own is None and model.is_conjugate:
         rules = {"keep": list(kept_in(model, comparing)), "model_prior": comparing.model_prior}
         lines.append(
             f"print({_call('blr.search', 'table', 'model.formula', *prior, **shared, **rules)}.terms.to_string())"

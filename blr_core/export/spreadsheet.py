@@ -109,4 +109,6 @@ def predictions_csv(
         yield text if place else _header(names) + text
         row_notes += remarks
     if notices is not None:
-        notices += remarks_on(stream.reading, row_notes, model.design.inputs())
+        notices += remarks_on(stream.reading, row_notes, model.design.inputs()) + model.predictor.notices(
+            stream.reading
+        )

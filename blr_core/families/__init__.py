@@ -6,6 +6,7 @@ from blr_core.notices import unknown
 
 __all__ = ["Family", "Normal"]
 
+DEFAULT = "normal"
 FAMILIES: dict[str, type[Family]] = {each.name: each for each in (Normal,)}
 
 

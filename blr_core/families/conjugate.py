@@ -7,8 +7,10 @@ import numpy as np
 
 from blr_core.families.family import Solution
 from blr_core.inference.conjugate import ConjugatePosterior, PriorRows, posterior_of
+from blr_core.inference.distribution import Estimate
 from blr_core.inference.memory import Memory
 from blr_core.inference.moments import Moments
+from blr_core.inference.selection.jzs import GMixture
 from blr_core.priors.prior import Prior, PriorContext
 
 
@@ -54,6 +56,17 @@ class ConjugateSolution(Solution):
 
     def with_strength(self, strength: float) -> ConjugatePosterior:
         return self.under(self.prior_rows.scaled(strength))
+
+    def log_bayes_factor(self, mixture: GMixture) -> float:
+        spectrum, moments = self.context.spectrum, self.context.moments
+        self.context.require_variation()
+        if spectrum.dof < 1:
+            return np.nan
+        unexplained = min(spectrum.rss / (moments.factor[:, -1] @ moments.factor[:, -1]), 1)
+        return float(mixture.log_factor(moments.count, spectrum.rank - 1, np.array([unexplained]))[0])
+
+    def settings(self, level: float) -> dict[str, Estimate]:
+        return {"noise sd": self.posterior.noise_sd(level)}
 
     def method(self, interval: str) -> str:
         marginals = "normal" if self.posterior.knows_noise else "Student-t"

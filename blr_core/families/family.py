@@ -9,9 +9,11 @@ import numpy as np
 from blr_core.design.design import Design
 from blr_core.design.rows import Rows
 from blr_core.families.links import Link
+from blr_core.inference.distribution import Estimate
 from blr_core.inference.memory import Memory
 from blr_core.inference.moments import Moments
 from blr_core.inference.posterior import Posterior
+from blr_core.inference.selection.jzs import GMixture
 from blr_core.priors.prior import Prior, PriorContext
 
 
@@ -40,6 +42,17 @@ class Solution(ABC):
     @abstractmethod
     def with_strength(self, strength: float) -> Posterior:
         """With the prior's precision on the weights multiplied by `strength`."""
+
+    @abstractmethod
+    def log_bayes_factor(self, mixture: GMixture) -> float:
+        """With this g-prior on the slopes in place of its own, against the plain intercept alone.
+
+        NaN if the rows are too few. The model must have an intercept.
+        """
+
+    @abstractmethod
+    def settings(self, level: float) -> dict[str, Estimate]:
+        """The noise, and whatever else was learned beside the weights, by name."""
 
     @abstractmethod
     def method(self, interval: str) -> str:

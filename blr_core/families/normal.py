@@ -9,7 +9,9 @@ from blr_core.design.rows import Rows
 from blr_core.families.conjugate import ConjugateSolution
 from blr_core.families.family import Family, Solution
 from blr_core.families.links import Link, Log
+from blr_core.families.penalised import PenalisedSolution
 from blr_core.inference.memory import Memory
+from blr_core.inference.mixed.group_sums import group_sums_of
 from blr_core.inference.moments import Moments, moments_of
 from blr_core.notices import quote
 from blr_core.priors.prior import Prior, PriorContext
@@ -18,7 +20,7 @@ from blr_core.priors.prior import Prior, PriorContext
 @dataclass(frozen=True)
 class Normal(Family):
     name = "normal"
-    checks = ("Tails", "Curvature", "Even spread", "Independence", "Collinearity")
+    checks = ("Tails", "Curvature", "Even spread", "Groups", "Independence", "Collinearity")
 
     def link(self, design: Design) -> Link:
         return Log() if design.formula.response.transform == "log" else Link()
@@ -27,7 +29,8 @@ class Normal(Family):
         variance = "equal variance"
         if design.precision:
             variance = f"variance inversely proportional to {quote(design.precision)}"
-        return f"Errors were modelled as independent and normal with {variance}."
+        given = ", given the groups' effects" if design.formula.groupings else ""
+        return f"Errors were modelled as independent and normal with {variance}{given}."
 
     def reduce(
         self, design: Design, rows: Rows, places: np.ndarray | None = None, shares: np.ndarray | None = None
@@ -40,10 +43,19 @@ class Normal(Family):
             return [*design.columns(cases), design.response(cases)], weights
 
         moments = moments_of(len(rows) if places is None else len(places), design.n_columns + 1, read)
+        if (groupings := design.formula.groupings) and moments.count:
+            codes = [rows.values[each.key][rows.at(slice(None) if places is None else places)] for each in groupings]
+            sizes = [len(design.groups[each.name]) for each in groupings]
+            slopes = [
+                tuple(place - design.formula.intercept for place in design.slope_places(each)) for each in groupings
+            ]
+            moments = replace(moments, detail=group_sums_of(read, moments.means, codes, sizes, slopes))
         if shares is None:
             return moments
         weights = rows.precisions_at(slice(None) if places is None else places)
         return replace(moments, count=shares.sum(), log_weights=0.0 if weights is None else shares @ np.log(weights))
 
     def solve(self, design: Design, memory: Memory, prior: Prior, context: PriorContext) -> Solution:
+        if design.is_penalised:
+            return PenalisedSolution(design, memory, prior, context)
         return ConjugateSolution(memory, prior, context)

@@ -33,7 +33,7 @@ def replay_figure(replay: Replay, view: View, pair: tuple[str, str], level: floa
     curves = _CURVES if len(x) < 200 else 1
     most = min(_MOST_FRAMES, _MOST_NUMBERS // ((5 + curves) * len(x) + 100))
     steps = thinned(replay.track.first_step, len(replay) - 1, max(most, 5))
-    posteriors = list(replay.posteriors(steps.tolist()))
+    posteriors = replay.track.posteriors(steps.tolist())
     drawn = [band(model, each, cases, view, level, curves) for each in posteriors]
     ellipses = np.array([each.ellipse(rows, level, 41) for each in posteriors])
     # Axes are set from here on, or the first wild steps would leave the rest too small to see.

@@ -82,3 +82,8 @@ class Estimate(NamedTuple):
     median: float
     lower: float
     upper: float
+
+    @staticmethod
+    def of_draws(draws: np.ndarray, level: float) -> "Estimate":
+        tail = (1 - check_level(level)) / 2
+        return Estimate(*np.quantile(draws, [0.5, tail, 1 - tail]).tolist())

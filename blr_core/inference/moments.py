@@ -2,6 +2,7 @@
 
 import math
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,23 @@ _LARGEST_LOSS = 1e-10
 _BLOCK_CELLS = 1 << 18
 
 
+class Detail(ABC):
+    """Whatever a model needs of its rows beyond their moments. It follows the moments through each of their changes."""
+
+    @abstractmethod
+    def merged(self, other: "Detail", means: np.ndarray) -> "Detail":
+        """With that of later rows. `means` are those of all the rows."""
+
+    @abstractmethod
+    def faded(self, keep: float) -> "Detail": ...
+
+    @abstractmethod
+    def select(self, predictors: Sequence[int]) -> "Detail": ...
+
+    @abstractmethod
+    def widened(self, places: Sequence[int], predictors: int) -> "Detail": ...
+
+
 @dataclass(frozen=True, eq=False)
 class Moments:
     """The columns `[X y]`, without an intercept, of `count` rows whose precisions sum to `weight`.
@@ -31,6 +49,7 @@ class Moments:
     log_weights: float
     means: np.ndarray
     factor: np.ndarray
+    detail: Detail | None = None
 
     def __post_init__(self) -> None:
         self.means.flags.writeable = self.factor.flags.writeable = False
@@ -44,30 +63,40 @@ class Moments:
             return self if self.weight else other
         weight, shift = self.weight + other.weight, other.means - self.means
         between = np.sqrt(self.weight / weight * other.weight) * shift
+        means = self.means + shift * (other.weight / weight)
         return Moments(
             self.count + other.count,
             weight,
             self.log_weights + other.log_weights,
-            self.means + shift * (other.weight / weight),
+            means,
             triangle(self.factor, other.factor, between[None]),
+            self.detail.merged(other.detail, means) if self.detail and other.detail else None,
         )
 
     def faded(self, keep: float) -> "Moments":
         """As if each row counted for `keep` of a row."""
-        factor = self.factor * np.sqrt(keep)
-        return Moments(self.count * keep, self.weight * keep, self.log_weights * keep, self.means, factor)
+        if keep == 1:
+            return self
+        factor, detail = self.factor * np.sqrt(keep), self.detail.faded(keep) if self.detail else None
+        return Moments(self.count * keep, self.weight * keep, self.log_weights * keep, self.means, factor, detail)
 
     def select(self, predictors: Sequence[int]) -> "Moments":
         """The moments of some predictors and the response."""
-        columns = [*predictors, -1]
-        return replace(self, means=self.means[columns], factor=triangle(self.factor[:, columns]))
+        columns, detail = [*predictors, -1], self.detail.select(predictors) if self.detail else None
+        return replace(self, means=self.means[columns], factor=triangle(self.factor[:, columns]), detail=detail)
+
+    def first(self, predictors: int) -> "Moments":
+        """Of the first predictors and the response, with no detail."""
+        plain = replace(self, detail=None) if self.detail else self
+        return plain if predictors == len(self.means) - 1 else plain.select(range(predictors))
 
     def widened(self, places: Sequence[int], predictors: int) -> "Moments":
         """Move the predictors to `places` among `predictors`. The new ones were zero in every row."""
         columns = [*places, predictors]
         means, factor = np.zeros(predictors + 1), np.zeros((len(columns), predictors + 1))
         means[columns], factor[:, columns] = self.means, self.factor
-        return replace(self, means=means, factor=triangle(factor))
+        detail = self.detail.widened(places, predictors) if self.detail else None
+        return replace(self, means=means, factor=triangle(factor), detail=detail)
 
     @property
     def spreads(self) -> np.ndarray:

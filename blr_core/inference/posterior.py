@@ -11,11 +11,15 @@ from blr_core.inference.distribution import Distribution, Estimate
 
 @dataclass(frozen=True, eq=False)
 class DesignRows:
-    """`size` rows, as the design's columns. A column of length 1 stands for every row."""
+    """`size` rows, as the design's columns. A column of length 1 stands for every row.
+
+    `levels` has, for each grouping, each row's level, or −1 for a new one.
+    """
 
     columns: Sequence[np.ndarray]
     size: int
     precisions: np.ndarray | float = 1.0
+    levels: tuple[np.ndarray, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,11 @@ class Posterior(ABC):
     """`combinations` are rows `c`, and each stands for `cᵀw`. Only a fixed, proper prior gives a `log_evidence`."""
 
     log_evidence: float | None
+
+    @property
+    def cells_a_row(self) -> int:
+        """How many numbers a forecast holds for each row, beyond the design's."""
+        return 1
 
     @property
     @abstractmethod

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from blr_core.data.cells import match_name
 from blr_core.data.columns.reading import Reading
 from blr_core.data.options import ReadingHabits, ReadOptions
 from blr_core.data.source import Data, Source, open_source
@@ -52,15 +51,13 @@ def fit_model(
     design, habits = absorbed.design, opened.reading.habits
     filters = opened.filters if isinstance(opened, Table) else ()
     used = [*design.variables, *(each.column for each in filters)]
-    kinds = {name: habits.kinds[match_name(name, habits.kinds) or name] for name in used}
-    units = {name: habits.units[found] for name in used if (found := match_name(name, habits.units))}
     model = Model(
         design,
         specification.family,
         Memory.of(absorbed.moments),
         as_prior(Automatic() if prior is None else prior).bound_to(design.names),
         absorbed.profile,
-        replace(habits, kinds=kinds, units=units, labelled=design.labelled),
+        replace(habits.only(used), labelled=design.labelled),
         filters,
         Ledger().with_batch(absorbed.hashes),
         absorbed.notices + plan.meaning(opened.reading)[2],
@@ -85,9 +82,10 @@ class _Unread(Vocabulary):
 def open_for(source: Data, specification: Specification, options: ReadOptions | None = None) -> Source:
     """With only the columns that the formula mentions, and those inside `C()` read as labels where that matters."""
     formula = parse_formula(specification.formula, unread := _Unread())
-    names = [formula.response.column, *formula.predictors]
+    names = [formula.response.column, *formula.predictors, *formula.group_columns]
     if specification.row_weights is not None:
         names.append(Precision.parse(specification.row_weights, ()).column)
     labelled = tuple(factor.column for factor in formula.factors if factor.shape.is_category)
+    labelled += tuple(name for name in formula.group_columns if name not in formula.predictors)
     habits = ReadingHabits(labelled=labelled) if labelled else None
     return open_source(source, options, habits, None if unread.needs_all or options else names)

@@ -12,25 +12,33 @@ import numpy as np
 import pandas as pd
 
 from blr_core import limits
+from blr_core.data.cells import match_name
+from blr_core.data.columns.labels import in_order
 from blr_core.data.columns.reading import remarks_on
 from blr_core.data.options import ReadOptions
 from blr_core.data.source import Data, Stream, as_table, open_source
+from blr_core.design.groups import GroupLevels
 from blr_core.design.learning import design_notices
 from blr_core.families.conjugate import ConjugateSolution
 from blr_core.families.family import Solution
 from blr_core.families.links import Link
+from blr_core.families.penalised import PenalisedSolution
 from blr_core.inference.distribution import Distribution, Estimate
+from blr_core.inference.mixed.posterior import MixedPosterior
+from blr_core.inference.mixed.snapshot import Snapshot
 from blr_core.inference.moments import Moments
 from blr_core.inference.posterior import Posterior
 from blr_core.model import prior_warnings
 from blr_core.model.column_summary import ColumnSummary
 from blr_core.model.file.storage import read_bounded, write_whole
+from blr_core.model.group_effects import GroupEffects
+from blr_core.model.learning.ledger import Ledger
 from blr_core.model.learning.surprises import surprises
 from blr_core.model.learning.updating import Addition, addition_to, check_memory, filtered, with_addition
 from blr_core.model.prediction import Predictor
 from blr_core.model.specification import Specification
 from blr_core.model.state import State
-from blr_core.notices import InputError, Notice, quote_all
+from blr_core.notices import InputError, Notice, quote_all, unknown
 from blr_core.priors import Automatic
 from blr_core.priors.prior import Prior, PriorContext, as_prior
 
@@ -119,7 +127,7 @@ class Model(State):
     @cached_property
     def data_alone(self) -> Posterior | None:
         """What the rows say under the Automatic prior, if they are enough to say anything."""
-        if self.columns.spare_rows < 1 or not self._context.response_varies:
+        if self.is_read_only or self.columns.spare_rows < 1 or not self._context.response_varies:
             return None
         if self.prior == Automatic() and not self.memory.is_partial:
             return self.posterior
@@ -139,6 +147,12 @@ class Model(State):
             text = (
                 f"The data cannot determine {quote_all(self.columns.aliased)}: constant, never seen, or a combination "
                 "of other columns. The intervals for those come from the prior. Remove the repeated column."
+            )
+            yield Notice(text, "design", warning=True)
+        if self.is_read_only:
+            text = (
+                "This model came from a link that leaves out its groups' labels and summaries. It is read-only, it "
+                "predicts every row as from a new group, and its intervals are a close approximation."
             )
             yield Notice(text, "design", warning=True)
         yield from self.prior.notices(self._context)
@@ -161,6 +175,47 @@ class Model(State):
         """The median of the noise's standard deviation (at a row weight of 1), and its credible interval."""
         return self.posterior.noise_sd(level)
 
+    def settings(self, level: float = 0.95) -> pd.DataFrame:
+        """A row for the noise and for each other spread that was learned: `median`, `lower` and `upper`."""
+        found = self.solution.settings(level)
+        return pd.DataFrame(list(found.values()), pd.Index(list(found), name="setting"))
+
+    def groups(self, name: str, level: float = 0.95, slope: str | None = None) -> pd.DataFrame:
+        """How far each level of a grouping lies from the average one, in `summary`'s columns.
+
+        That is at the average of any columns whose slopes differ, unless one such `slope` is asked for instead.
+        """
+        groups = self.grouping(name)
+        table = summary_of(groups.effects(slope), level, pd.Index(groups.labels, name=groups.name))
+        return table.loc[in_order(groups.labels)]
+
+    def grouping(self, name: str) -> GroupEffects:
+        names = [grouping.name for grouping in self.design.formula.groupings]
+        if not (names and isinstance(self.solution, PenalisedSolution)):
+            raise InputError("The model has no group term. Add one, as in `y ~ x + (1 | store)`.")
+        if (found := match_name(str(name), names)) is None:
+            raise unknown("grouping called", str(name), names)
+        return GroupEffects(self.solution, names.index(found))
+
+    @property
+    def is_read_only(self) -> bool:
+        """Whether it came from a link that left its groups' summaries out."""
+        return isinstance(self.memory.learned.detail, Snapshot)
+
+    def snapshot(self, members: int) -> "Model":
+        """A read-only copy with no group's label or summary, and a posterior of at most this many members."""
+        posterior, memory = self.posterior, self.memory
+        if self.is_read_only or not isinstance(posterior, MixedPosterior):
+            return self
+        kept = Snapshot.of(posterior, members, self.prior, self.solution.prior_shares)
+        return Model.of(
+            self,
+            design=replace(self.design, groups=dict.fromkeys(self.design.groups, GroupLevels())),
+            memory=memory.mapped(lambda each: replace(each, detail=kept if each is memory.learned else None)),
+            ledger=Ledger(),
+            remarks=tuple(notice for notice in self.lasting_notices if notice.topic != "update"),
+        )
+
     @cached_property
     def predictor(self) -> Predictor:
         return Predictor(self.design, self.profile, self.columns, self.link, self.posterior)
@@ -180,12 +235,15 @@ class Model(State):
             answers = opened.fold(lambda each: [(self.predictor.table(each, level, row_weight), each.row_notes)], add)
         parts, row_notes = zip(*answers, strict=True)
         result = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
-        if notices := remarks_on(opened.reading, reduce(add, row_notes), self.design.inputs()):
+        notices = remarks_on(opened.reading, reduce(add, row_notes), self.design.inputs())
+        if notices := notices + self.predictor.notices(opened.reading):
             result.attrs["notices"] = notices
         return result.set_axis(source.index) if isinstance(source, pd.DataFrame) else result
 
     def addition(self, source: Data, options: ReadOptions | None = None) -> Addition:
         """Rows made ready to be added, with what is known of their having been learned before."""
+        if isinstance(detail := self.memory.learned.detail, Snapshot):
+            detail.refuse()
         return addition_to(self, source, options)
 
     def update(
@@ -269,7 +327,7 @@ class Model(State):
                 case[name] = np.array([levels.index(str(value)) if levels else float(value)])
             self.predictor.forecast(case)
             self.predictor.is_extrapolated(case)
-            _ = self.notices
+            _ = self.notices, self.solution.settings(0.5)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:

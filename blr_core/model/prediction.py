@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from blr_core.data.cells import match_name
+from blr_core.data.columns.reading import Reading
 from blr_core.data.table import Table
 from blr_core.design.design import Design, EncodedCases, case_count
 from blr_core.design.learning import rows_for
@@ -20,7 +21,7 @@ from blr_core.inference.moments import spans
 from blr_core.inference.posterior import DesignRows, Forecast, Posterior
 from blr_core.inference.products import suits_threads
 from blr_core.model.column_summary import ColumnSummary
-from blr_core.notices import InputError, quote
+from blr_core.notices import InputError, Notice, quote
 from blr_core.priors.prior import positive
 from blr_core.threads import in_shares
 
@@ -49,8 +50,11 @@ class Predictor:
         return precision.column not in design.formula.predictors or precision.column in design.levels
 
     def _rows(self, cases: EncodedCases, size: int, precisions: np.ndarray | float | None = None) -> DesignRows:
+        keys, levels = [grouping.key for grouping in self.design.formula.groupings], None
+        if any(key in cases for key in keys):
+            levels = tuple(np.broadcast_to(cases.get(key, -1), size) for key in keys)
         with np.errstate(over="ignore", invalid="ignore"):
-            return DesignRows(self.design.all_columns(cases), size, 1.0 if precisions is None else precisions)
+            return DesignRows(self.design.all_columns(cases), size, 1.0 if precisions is None else precisions, levels)
 
     def precisions(self, cases: EncodedCases, size: int, row_weight: float | None = None) -> np.ndarray | float:
         """`ω` for new rows: as stated; or from a predictor; or from the predicted response; or the average row's."""
@@ -74,7 +78,7 @@ class Predictor:
         return (posterior or self.posterior).forecast(rows)
 
     def _runs(self, rows: Rows) -> list[tuple[int, int]]:
-        return list(spans(len(rows), self.design.n_columns + 2))
+        return list(spans(len(rows), self.design.n_columns + 1 + self.posterior.cells_a_row))
 
     def _blocks(self, rows: Rows) -> Iterator[tuple[DesignRows, np.ndarray]]:
         """Each run of usable rows, with its responses."""
@@ -127,6 +131,12 @@ class Predictor:
                 extrapolated[rows.at()] |= self._is_outside(name, rows.values[name][rows.at()])
         frame = pd.DataFrame(result.T, columns=list(COLUMNS), copy=False)
         return frame.assign(extrapolated=extrapolated, reason=pd.Categorical.from_codes(*rows.reasons()))
+
+    def notices(self, reading: Reading) -> tuple[Notice, ...]:
+        """About a table of rows to predict."""
+        absent = [name for name in self.design.formula.group_columns if not match_name(name, reading.columns)]
+        text = "There is no column {}, so every row is predicted as from a new group."
+        return tuple(Notice(text.format(quote(name)), "design", warning=True) for name in absent)
 
     def is_extrapolated(self, cases: EncodedCases) -> np.ndarray:
         block = self._rows(cases, case_count(cases))

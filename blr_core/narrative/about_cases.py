@@ -5,10 +5,12 @@ import pandas as pd
 
 from blr_core.answers.bands import Points, View, held_values
 from blr_core.answers.cases import CaseForecast
+from blr_core.data.table import Table
+from blr_core.design.learning import rows_for
 from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
 from blr_core.narrative.phrases import case_text, change_text, estimate_text, response_of
-from blr_core.notices import count, quote
+from blr_core.notices import count, quote, quote_all
 from blr_core.rounding import chance, percent, rounded, with_interval
 
 
@@ -16,6 +18,8 @@ def view_caption(model: Model, view: View, points: Points | None) -> str:
     parts = []
     if held := held_values(model, view):
         parts.append(f"Drawn where {case_text(model, held)}{'; the points are adjusted to match' if points else ''}.")
+    if groups := [grouping.name for grouping in model.design.formula.groupings]:
+        parts.append(f"The curve is for an average {quote_all(groups)}, and the wide band for a row of a new one.")
     if model.predictor.needs_row_weight:
         weight = view.row_weight or model.columns.average_row_weight
         parts.append(f"The wide band is for a row weight of {rounded(weight)}.")
@@ -60,6 +64,17 @@ def predictions_sentence(answers: pd.DataFrame) -> str:
         f"**{count(len(answers) - failed, 'row')}** predicted."
         + (f" {failed:,} could not be; each keeps its place, with the reason." if failed else "")
         + (f" Beyond what the model has seen, alone or in combination: **{count(beyond, 'row')}**." if beyond else "")
+    )
+
+
+def new_groups_sentence(model: Model, table: Table) -> str:
+    """Empty if every row's group is known."""
+    rows = rows_for(model.design, table, response=False, weighted=False)
+    new = {each.name: int((rows.values[each.key][rows.at()] < 0).sum()) for each in model.design.formula.groupings}
+    return " ".join(
+        f"For {count(number, 'row')} the {quote(name)} is new or not given, so the intervals are wider."
+        for name, number in new.items()
+        if number
     )
 
 

@@ -58,15 +58,17 @@ def fit_sentence(model: Model) -> str:
     scale = quote(model.design.formula.response.label)
     explained = min(max(model.r_squared, 0), 1)
     share = f"{explained:.0%}" if explained < 0.99 else f"{np.floor(explained * 1e4) / 100:.2f}%"
-    return f"The model explains {share} of the variation in {scale} across {count(model.n_rows, 'row')}."
+    subject = "The predictors explain" if model.design.formula.groupings else "The model explains"
+    return f"{subject} {share} of the variation in {scale} across {count(model.n_rows, 'row')}."
 
 
 def noise_sentence(model: Model, level: float) -> str:
     scale = quote(model.design.formula.response.label) + (" at a row weight of 1" if model.design.precision else "")
     if model.posterior.knows_noise:
         return f"The noise is taken as known: a standard deviation of **{rounded(model.noise().median)}** in {scale}."
+    centre = "their group's fit" if model.design.formula.groupings else "the fit"
     spread = estimate_text(*model.noise(level), level)
-    return f"Rows scatter around the fit with a standard deviation of {spread} in {scale}."
+    return f"Rows scatter around {centre} with a standard deviation of {spread} in {scale}."
 
 
 def threshold_sentence(subject: str, above: float, threshold: float, unit: str = "") -> str:

@@ -27,6 +27,9 @@ def methods_paragraph(
         baselines = [f"{quote(levels[0])} for {quote(name)}" for name, levels in design.levels.items()]
         parts.append(f"Categories were dummy-coded, with the baseline {listing(baselines, 20)}.")
     parts += [f"{quote(name)} was measured in {clock.unit}s." for name, clock in design.clocks.items()]
+    for name, known in design.groups.items():
+        if len(known):
+            parts.append(f"There were {count(len(known), 'group')} by {quote(name)}.")
     parts += [model.family.description(design), f"We used {model.prior.phrase}."]
     if model.has_forgotten:
         parts.append(f"Older observations were discounted, leaving the worth of {rounded(model.rows_remembered)}.")

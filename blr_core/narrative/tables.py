@@ -116,7 +116,8 @@ def predictions_table(answers: pd.DataFrame, rows: pd.DataFrame, model: Model, l
         return [a and f"{a} to {b}" for a, b in zip(texts[low], texts[high], strict=True)]
 
     notes = np.where(answers["extrapolated"], "extrapolated", answers["reason"].astype(str))
-    used = [match_name(name, list(rows.columns)) for name in model.design.formula.predictors[:20]]
+    used = [match_name(name, list(rows.columns)) for name in model.design.inputs(weighted=False)[:20]]
+    used = [name for name in dict.fromkeys(used) if name]
     columns = [rows.index, texts["estimate"], interval("lower", "upper"), interval("mean_lower", "mean_upper"), notes]
     headings = ["Line", "Estimate", *band_names(model, level), "Note", *used]
     values = map(list, [*columns, *(rows[name] for name in used)])
@@ -148,16 +149,19 @@ def rival_names(models: Sequence[Model]) -> list[str]:
     def name(formula: Formula) -> str:
         if (formula.response, formula.intercept) != (current.response, current.intercept):
             return str(formula)
-        differing = set(formula.terms) ^ set(current.terms)
-        added = [term_name(term) for term in formula.terms if term in differing]
-        dropped = [term_name(term) for term in current.terms if term in differing]
-        if not formula.terms or not (added or dropped):
+        mine, theirs = _term_names(formula), _term_names(current)
+        added, dropped = [name for name in mine if name not in theirs], [name for name in theirs if name not in mine]
+        if not mine or not (added or dropped):
             return "Intercept only" if dropped else str(formula)
         change = f"With {', '.join(added)}{' instead of ' if dropped else ''}" if added else "Without "
         return min(change + ", ".join(dropped), str(formula), key=len)
 
     names = ["Current model", *(name(model.design.formula) for model in models[1:])]
     return [each if names.count(each) == 1 else model.formula for each, model in zip(names, models, strict=True)]
+
+
+def _term_names(formula: Formula) -> list[str]:
+    return [*map(term_name, formula.terms), *map(str, formula.groupings)]
 
 
 def comparison_table(comparison: pd.DataFrame, reference: int | None = None) -> pd.DataFrame:

@@ -43,6 +43,7 @@ class Automatic(Prior):
     title = "Automatic"
     purpose = "Let the data speak"
     is_neutral = True
+    follows_noise = True
 
     @property
     def phrase(self) -> str:
@@ -86,6 +87,7 @@ class Beliefs(Prior):
     kind = "beliefs"
     title = "Beliefs"
     purpose = "I know roughly how large some effects are"
+    follows_noise = True
 
     def __post_init__(self) -> None:
         try:
@@ -162,6 +164,7 @@ class Flat(Prior):
     title = "Flat"
     purpose = "Match classical least squares"
     is_neutral = True
+    follows_noise = True
 
     @property
     def phrase(self) -> str:

@@ -38,9 +38,15 @@ class PriorContext:
 
     @staticmethod
     def of(design: Design, memory: Memory) -> "PriorContext":
-        formula = design.formula
-        context = PriorContext(design.names, design.to_raw, memory.whole, formula.intercept, formula.response.column)
-        return replace(context, remembered=memory.recent, lone_levels=design.lone_levels) if memory.recent else context
+        """Of the unpenalised weights alone."""
+        formula, size = design.formula, len(design.names)
+        whole, to_raw = memory.whole.first(size - formula.intercept), design.to_raw[:, :size]
+        context = PriorContext(design.names, to_raw, whole, formula.intercept, formula.response.column)
+        if memory.recent is None:
+            return context
+        return replace(
+            context, remembered=memory.recent.first(size - formula.intercept), lone_levels=design.lone_levels
+        )
 
     @cached_property
     def recent(self) -> "PriorContext":
@@ -105,6 +111,8 @@ class Prior(ABC):
     is_neutral: ClassVar[bool] = False
     # Its parameters are typed on the raw weights, so they keep no meaning if the weights change theirs.
     is_textbook: ClassVar[bool] = False
+    # Its rows grow with the estimate of the noise, so each member of a mixture can take them at its own.
+    follows_noise: ClassVar[bool] = False
 
     @property
     @abstractmethod

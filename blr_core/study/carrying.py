@@ -38,11 +38,13 @@ def for_another_file(before: Study, new: Study, run: Run) -> Iterator[Offer]:
     old, sheet = before.choices.options, None
     with suppress(InputError):
         in_use = old.sheet or _sheet_in_use(before, old, run)
-        options = ReadOptions(missing=old.missing)
+        options = ReadOptions(missing=old.missing, keep_codes=old.keep_codes)
         if in_use and in_use != _sheet_in_use(new, options, run):
             _read(new, replace(options, sheet=in_use), run)
             sheet = in_use
-    yield from _carried(before, new, ReadOptions(missing=old.missing, sheet=sheet), "file", run)
+    yield from _carried(
+        before, new, ReadOptions(missing=old.missing, keep_codes=old.keep_codes, sheet=sheet), "file", run
+    )
     yield Choices(options=ReadOptions(sheet=sheet)), []
     if sheet:
         yield Choices(), []
@@ -80,6 +82,6 @@ def _sheet_in_use(study: Study, options: ReadOptions, run: Run) -> str | None:
     if options.sheet is not None:
         return options.sheet
     try:
-        return getattr(_read(study, options, run).reading.origin, "sheet", None)
+        return _read(study, options, run).reading.origin.sheet
     except InputError:
         return None

@@ -54,11 +54,13 @@ class PutBy:
     """What earlier changes displaced, kept so that changing back restores it.
 
     `formulas` gives, for a column, the formula from just before it left the predictors or became the response.
-    `rivals` explain other responses. `sheets` holds the choices made on each other sheet.
+    `rivals` explain other responses, and `grouped` left the predictors to become a group term.
+    `sheets` holds the choices made on each other sheet.
     """
 
     formulas: dict[str, Formula] = field(default_factory=dict)
     rivals: tuple[str, ...] = ()
+    grouped: tuple[str, ...] = ()
     sheets: dict[str | None, "Choices"] = field(default_factory=dict)
 
 

@@ -50,6 +50,20 @@ def first_formula(table: Table) -> Formula:
     return Formula(Factor(response), tuple((Factor(name),) for name in table.columns if name in chosen))
 
 
+def repeating_columns(table: Table) -> list[str]:
+    """Those that could say which rows belong together: labels, dates or whole numbers that come more than once."""
+    sample, found = table.sample(20_000), []
+    for name, how in table.reading.columns.items():
+        if how.question or (
+            how.kind == "number" and (np.nan_to_num(sample.columns[name][:200], posinf=0, neginf=0) % 1).any()
+        ):
+            continue
+        codes = sample.labelled(name)[0]
+        if 2 < len(np.unique(codes[codes >= 0])) < 0.95 * np.count_nonzero(codes >= 0):
+            found.append(name)
+    return found
+
+
 def _response(sample: Table, varied: list[str], distinct: dict[str, int]) -> str:
     """A number column that is named like an outcome; failing that, the last well-filled, many-valued one."""
     numbers = [name for name in varied if sample.kind(name) == "number"]

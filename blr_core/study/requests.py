@@ -8,7 +8,7 @@ import pandas as pd
 from blr_core.comparison.bayes_factors import closest_rival
 from blr_core.data.filters import Filter
 from blr_core.design import editing
-from blr_core.design.formula import Formula
+from blr_core.design.formula import Formula, Grouping
 from blr_core.study.choices import Choices, Comparing
 
 
@@ -31,6 +31,21 @@ def with_predictors(choices: Choices, formula: Formula, names: Sequence[str]) ->
             formula = editing.with_restored(formula, name, earlier.pop(name))
     formula = editing.with_predictors(formula, names)
     return replace(choices, formula=str(formula), put_by=replace(choices.put_by, formulas=earlier))
+
+
+def with_group(choices: Choices, formula: Formula, column: str | None) -> Choices:
+    """In place of the last group term. A predictor gives way to its group, and comes back when that goes."""
+    predictors, old = formula.predictors, formula.groupings[-1] if formula.groupings else None
+    if old and old.name in choices.put_by.grouped:
+        predictors = [*predictors, old.name]
+    grouped = tuple(name for name in choices.put_by.grouped if not old or name != old.name)
+    if column in predictors:
+        predictors, grouped = [name for name in predictors if name != column], (*grouped, str(column))
+    groupings = formula.groupings[:-1]
+    if column is not None:
+        groupings += (Grouping((column,), old.slopes if old else ()),)
+    choices = with_predictors(choices, replace(formula, groupings=groupings), predictors)
+    return replace(choices, put_by=replace(choices.put_by, grouped=grouped))
 
 
 def with_filter(choices: Choices, rule: Filter) -> Choices:

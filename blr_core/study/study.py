@@ -16,9 +16,11 @@ from blr_core.comparison.bayes_factors import Scoring, compare_rivals, with_odds
 from blr_core.comparison.rivals import Rivals, rivals_on, rivals_within, submodel, usual_rivals
 from blr_core.comparison.search import Search
 from blr_core.data.file import File
+from blr_core.data.row_notes import RowNotes
 from blr_core.data.source import as_table
 from blr_core.data.table import Table
 from blr_core.design.formula import term_name
+from blr_core.design.learning import rows_for
 from blr_core.design.parser import parse_formula
 from blr_core.model.fitting import fit_model
 from blr_core.model.learning.absorbing import SAMPLE_ROWS
@@ -136,6 +138,10 @@ def _with_batch(model: Model, whole: Table, batch: Batch) -> tuple[Model, Table]
         table = model.addition(table).new_part()
     table = table.without_lines(batch.left_out)
     return model.update(table, batch.forget, force=batch.force), table
+
+
+def unusable_rows(model: Model, table: Table) -> RowNotes:
+    return rows_for(model.design, table).unusable()
 
 
 def rivals_of(model: Model, table: Table | None, added: tuple[str, ...]) -> Rivals:

@@ -68,7 +68,7 @@ def test_a_failed_check_is_among_the_notices():
 def test_one_wild_row_among_many_is_found_wherever_it_is():
     for row in (17, 50_001, 99_990):
         frame = data(0, 100_000)
-        frame.loc[row, "y"] = 999
+        frame.loc[row, "y"] = 987
         assert "Tails" in failed(frame)
 
 

@@ -58,7 +58,7 @@ def test_a_table_larger_than_the_cache_is_still_not_read_again(monkeypatch):
     session = Session(10**7)
     session.run.budget = 1
     session.open_file(file(rows()))
-    monkeypatch.setattr("blr_core.data.source._file_cells", None)
+    monkeypatch.setattr("blr_core.data.source.file_chunks", None)
     session.run(np.zeros, 10_000)
     session.choose(formula="y ~ x")
     assert session.model.names == ("Intercept", "x")

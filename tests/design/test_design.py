@@ -41,7 +41,9 @@ def test_splines_are_natural_and_straight_beyond_the_knots():
     knots, x = (0.0, 1.0, 2.5, 4.0), np.linspace(0, 4, 30)
     expected = CubicSpline(knots, np.eye(4)[:, 1:], bc_type="natural")
     np.testing.assert_allclose(np.transpose(Spline(len(knots) - 1).columns(x, knots, None)), expected(x), atol=1e-12)
-    np.testing.assert_allclose(np.ravel(natural_spline(np.array([6.0]), knots)), expected(4) + 2 * expected(4, 1))
+    np.testing.assert_allclose(
+        np.ravel(Spline(len(knots) - 1).columns(np.array([6.0]), knots, None)), expected(4) + 2 * expected(4, 1)
+    )
 
 
 @pytest.mark.parametrize(

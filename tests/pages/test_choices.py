@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import blr_core as blr
-from blr_core.data.cells import Origin
 from blr_core.data.filters import Filter
 from blr_core.export.link import link_to
 from blr_core.priors import Beliefs
@@ -153,7 +152,6 @@ def test_a_sheet_that_cannot_be_fitted_is_no_dead_end():
     assert (app.go("data").set("Sheet", "One").errors, app.model.formula) == ("", "y ~ z")
 
 
-@pytest.mark.skipif(not hasattr(Origin, "sheet"), reason="the reader does not name the sheet that it picked")
 def test_the_sheet_that_the_reader_picked_is_the_same_one_by_name():
     app = App().upload(workbook(One=rows(), Two=rows(40, 1)), "book.xlsx")
     app.go("check", "Unusual rows").set("Leave out these lines", ["5"])

@@ -14,7 +14,7 @@ from blr_core.data.table import Table
 from blr_core.model.model import Model
 from blr_core.notices import InputError
 
-_USUAL_STEPS = 60
+_USUAL_STEPS, _STEPS_WHEN_SOLVED = 60, 20
 _LARGEST_BATCH = 1_000_000_000
 
 
@@ -35,9 +35,9 @@ def half_life_input(session: Session, label: str) -> float | None:
 def replay_controls(session: Session, model: Model, table: Table) -> Replay:
     columns = table.names("date", "category", "number")
     by = view_widget(st.selectbox, "Batch by", [None, *columns], 0, lambda name: name or "Row count", width=170)
-    size, period = 1, None
+    size, period, steps = 1, None, _USUAL_STEPS if model.is_conjugate else _STEPS_WHEN_SOLVED
     if by is None:
-        size = whole_number("Rows a batch", math.ceil(model.n_rows / _USUAL_STEPS), 1, _LARGEST_BATCH, width=140)
+        size = whole_number("Rows a batch", math.ceil(model.n_rows / steps), 1, _LARGEST_BATCH, width=140)
     elif table.kind(by) == "date":
         first, last = model.profile.periods.get(by, (0, 0))
         usual = next(

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from blr_core import limits
 from blr_core.answers.bands import MOST_GROUPS, View, default_view
 from blr_core.answers.cases import Case
 from blr_core.answers.effects import Step, clearest, effects_of, partners, steps_of
@@ -12,6 +13,7 @@ from blr_core.answers.weights import clearest_weights
 from blr_core.dashboard.controls.numbers import date_input, number
 from blr_core.dashboard.controls.widgets import view_widget
 from blr_core.dashboard.session import Session
+from blr_core.data.columns.labels import in_order
 from blr_core.model.model import Model
 from blr_core.narrative.about_fit import step_phrase
 from blr_core.notices import as_plain_text, quote
@@ -41,6 +43,32 @@ def case_inputs(model: Model, names: Sequence[str], scope: str, across: int = 4)
         for column, name in zip(st.columns(across), names[start : start + across], strict=False):
             with column:
                 case[name] = value_input(model, name, scope)
+    return case
+
+
+def group_inputs(model: Model) -> Case:
+    """For each grouping, a group that the model knows, or a new one."""
+    case = {}
+    with st.container(horizontal=True):
+        for grouping in model.design.formula.groupings:
+            label, known = quote(grouping.name), model.design.groups[grouping.name].labels
+            if len(known) > limits.LEVELS:
+                picked = view_widget(st.text_input, label, placeholder="A new one", width=260).strip()
+            else:
+                options = [None, *in_order(known)]
+                picked = view_widget(
+                    st.selectbox,
+                    label,
+                    options,
+                    0,
+                    lambda each: each or "A new one",
+                    scope=known,
+                    placeholder="A new one",
+                    width=260,
+                )
+            if picked and model.design.groups[grouping.name].codes([picked])[0] < 0:
+                st.caption(f"The model has not seen {quote(picked)}, so it is predicted as a new one.")
+            case[grouping.key] = picked or ""
     return case
 
 

@@ -16,7 +16,8 @@ from blr_core.design import editing
 from blr_core.design.formula import Factor, Formula, Precision, term_name
 from blr_core.design.shapes import Category
 from blr_core.notices import quote
-from blr_core.study.requests import with_predictors, with_response
+from blr_core.study.first_model import repeating_columns
+from blr_core.study.requests import with_group, with_predictors, with_response
 
 _MOST_SHAPES = 8
 _CYCLES = {"year": "Yearly", "week": "Weekly", "day": "Daily"}
@@ -28,7 +29,7 @@ def _edits(session: Session, edit: Callable[[Any], Formula]) -> Callable[[Any], 
 
 def model_controls(session: Session, table: Table, formula: Formula) -> None:
     response, logged = formula.response.column, formula.response.transform == "log"
-    spelt = {match_name(name, table.columns): name for name in [response, *formula.predictors]}
+    spelt = {match_name(name, table.columns): name for name in [response, *formula.predictors, *formula.group_columns]}
 
     def offered(*kinds: Any) -> list[str]:
         return list(dict.fromkeys(spelt.get(name, name) for name in table.names(*kinds)))
@@ -52,7 +53,7 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
     columns = [
         name
         for name in dict.fromkeys([*offered("number", "category", "date"), *formula.predictors])
-        if name != response
+        if name != response and (name in formula.predictors or name not in formula.group_columns)
     ]
     choice_widget(
         st.multiselect,
@@ -62,6 +63,8 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
         options=columns,
         wrap=True,
     )
+    _group_controls(session, table, formula, spelt)
+
     shapes = st.expander("Curves and baselines", key="shapes", on_change="rerun")
     if shapes.open:
         with shapes:
@@ -73,6 +76,41 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
         with more:
             _interaction_control(session, formula)
             _precision_control(session, table)
+
+
+def _group_controls(session: Session, table: Table, formula: Formula, spelt: dict[str | None, str]) -> None:
+    """They show the last group term. Any others come from the Check page or a typed formula, and stay."""
+    current = formula.groupings[-1] if formula.groupings else None
+    repeating = [spelt.get(name, name) for name in session.run(repeating_columns, table)]
+    others = {formula.response.column, *(each.name for each in formula.groupings[:-1])}
+    options = list(
+        dict.fromkeys([*(name for name in repeating if name not in others), *([current.name] if current else [])])
+    )
+    if not options:
+        return
+    choice_widget(
+        st.selectbox,
+        "Rows belong together by",
+        current.name if current else None,
+        lambda name: session.ask(with_group(session.choices, formula, name)),
+        options=[None, *options],
+        format_func=lambda name: name or "Nothing: each row stands alone",
+        placeholder="Nothing: each row stands alone",
+        help="A store, person or machine that has several rows. Such rows are alike, so they count for less than "
+        "as many independent ones.",
+    )
+    slopes = {slope.label: slope for slope in editing.possible_slopes(formula)}
+    if current and slopes:
+        choice_widget(
+            st.multiselect,
+            "Effects that may differ by it",
+            [slope.label for slope in current.slopes],
+            _edits(session, lambda labels: editing.with_slopes(formula, current, [slopes[each] for each in labels])),
+            options=list(slopes),
+            placeholder="None",
+            select_all=False,
+            wrap=True,
+        )
 
 
 def _shape_controls(session: Session, table: Table, formula: Formula, name: str) -> None:

@@ -35,7 +35,7 @@ _MATRIX = f"{_ENTRIES} For a full matrix, put a semicolon after each row."
 
 def prior_controls(session: Session) -> None:
     meanings, prior = session.run(_meanings, session.model), session.choices.prior
-    labels = {kind: f"{kind.purpose} ({kind.title})" for kind in KINDS.values()}
+    labels = {kind: f"{kind.purpose} ({kind.title})" for kind in KINDS.values() if _suits(session, kind)}
 
     def pick(label: str) -> None:
         session.revert()
@@ -54,6 +54,10 @@ def prior_controls(session: Session) -> None:
         editors[type(prior)](session, prior)
     for sentence in session.choices.statements.put_by(meanings):
         st.caption(sentence)
+
+
+def _suits(session: Session, kind: type[Prior]) -> bool:
+    return session.model.is_conjugate or kind.follows_noise or kind is type(session.choices.prior)
 
 
 def _meanings(model: Model) -> Meanings:

@@ -52,6 +52,7 @@ class Shape:
     # Its weights share one unit, so a chart may put them on one scale.
     has_one_unit: ClassVar[bool] = True
     needs_values: ClassVar[bool] = False
+    can_interact: ClassVar[bool] = True
 
     @classmethod
     def parse(cls, arguments: Sequence[str]) -> Self:
@@ -81,6 +82,13 @@ class Shape:
 
     def columns(self, x: np.ndarray, anchors: Anchors, unit: str | None) -> list[np.ndarray]:
         return [x]
+
+    def n_bends(self, anchors: Anchors) -> int:
+        return 0
+
+    def bends(self, x: np.ndarray, anchors: Anchors) -> list[np.ndarray]:
+        """Further columns, whose weights are penalised and not reported."""
+        return []
 
     def is_centred(self, anchors: Anchors) -> bool:
         """Whether its columns span the stated ones only together with a constant."""

@@ -36,24 +36,29 @@ class Spline(Curve):
         return anchors[0], anchors[-1]
 
 
-def curvatures(knots: Anchors, heights: np.ndarray) -> np.ndarray:
-    """The second derivatives at the knots, of the splines with these heights there, one a row."""
-    gaps, result = np.diff(knots), np.zeros_like(heights)
-    inner = np.diag(gaps[1:-1], 1)
-    if len(knots) > 2:
-        system = np.diag(2 * (gaps[:-1] + gaps[1:])) + inner + inner.T
-        result[:, 1:-1] = np.linalg.solve(system, 6 * np.diff(np.diff(heights) / gaps).T).T
-    return result
+def roughness(knots: Anchors) -> tuple[np.ndarray, np.ndarray]:
+    """`B` and `D`: a spline with heights `h` has curvatures `γ = B⁻¹Dh` at its inner knots, and `∫f″² = γᵀBγ`."""
+    gaps = np.diff(knots)
+    inner = np.diag(gaps[1:-1], 1)[: len(knots) - 2, : len(knots) - 2]
+    bands = (np.diag(2 * (gaps[:-1] + gaps[1:])) + inner + inner.T) / 6
+    return bands, np.diff(np.diff(np.eye(len(knots)), axis=0) / gaps[:, None], axis=0)
+
+
+def coefficients(knots: Anchors, heights: np.ndarray) -> np.ndarray:
+    """For `local_basis`: each row of heights at the knots, followed by that spline's second derivatives there."""
+    curvatures = np.zeros_like(heights)
+    bands, differences = roughness(knots)
+    curvatures[:, 1:-1] = np.linalg.solve(bands, differences @ heights.T).T
+    return np.hstack([heights, curvatures])
 
 
 @lru_cache(maxsize=64)
 def _cardinal(knots: Anchors) -> np.ndarray:
-    heights = np.eye(len(knots))[1:]
-    return np.hstack([heights, curvatures(knots, heights)])
+    return coefficients(knots, np.eye(len(knots))[1:])
 
 
 def local_basis(x: np.ndarray, knots: Anchors) -> np.ndarray:
-    """The matrix, a column for each `x`, that takes a spline's heights and then its `curvatures` to its values."""
+    """The matrix, a column for each `x`, that takes a spline's `coefficients` to its values."""
     places, size = np.array(knots), len(x)
     piece = np.searchsorted(places[1:-1], x, side="right")
     gap = np.diff(places)[piece]

@@ -10,20 +10,20 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Annotated, Any, Literal, TypeVar
 
-import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from blr_core import limits, priors
 from blr_core.data.filters import Filter
 from blr_core.data.options import ReadingHabits
 from blr_core.design.design import Clock, Design
 from blr_core.design.formula import Factor, Formula, Precision
+from blr_core.design.groups import GroupLevels
 from blr_core.design.parser import parse_formula
 from blr_core.design.profile import Profile, Range
 from blr_core.families import FAMILIES
 from blr_core.inference.memory import Memory
-from blr_core.inference.moments import Moments
 from blr_core.model.file.migrations import MIGRATIONS
+from blr_core.model.file.statistics import Count, Part, StoredMoments, moments_in, moments_out
 from blr_core.model.learning.ledger import DIGEST_BITS, MOST_ENTRIES, SKETCH_BYTES, Entry, Ledger
 from blr_core.model.state import State
 from blr_core.notices import InputError, Notice, quote, requote
@@ -34,23 +34,8 @@ FORMAT = "blr-model"
 VERSION = 2
 _PERIOD_STEP = 30
 
-_Count = Annotated[int, Field(ge=0, lt=1 << 62)]
-_Size = Annotated[float, Field(ge=0)]
 
-
-class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class _Moments(_Part):
-    count: _Size
-    weight: _Size
-    log_weights: float
-    means: list[float]
-    factor: list[list[float]]
-
-
-class _Design(_Part):
+class _Design(Part):
     response: str
     terms: list[list[str]] = Field(max_length=limits.WEIGHTS)
     intercept: bool
@@ -58,41 +43,42 @@ class _Design(_Part):
     levels: dict[str, Annotated[tuple[str, ...], Field(min_length=1, max_length=limits.LEVELS)]]
     clocks: dict[str, tuple[float, Literal["hour", "day", "year"]]]
     anchors: dict[str, tuple[float, ...]]
+    groups: dict[str, Annotated[tuple[str, ...], Field(max_length=limits.GROUP_LEVELS)]]
 
 
-class _Profile(_Part):
+class _Profile(Part):
     rows: int = Field(gt=0)
     ranges: dict[str, Range]
     levels: dict[str, dict[str, int]]
     periods: dict[str, tuple[float, float]]
 
 
-class _Memory(_Part):
-    learned: _Moments
-    whole: _Moments | None
-    recent: _Moments | None
+class _Memory(Part):
+    learned: StoredMoments
+    whole: StoredMoments | None
+    recent: StoredMoments | None
     is_partial: bool
 
 
-class _Filter(_Part):
+class _Filter(Part):
     column: str
     among: tuple[str, ...] | None
     low: float | None
     high: float | None
 
 
-class _Ledger(_Part):
+class _Ledger(Part):
     keys: tuple[str, ...]
-    entries: list[tuple[_Count, Annotated[int, Field(ge=0, lt=1 << DIGEST_BITS)], _Count, str]] = Field(
+    entries: list[tuple[Count, Annotated[int, Field(ge=0, lt=1 << DIGEST_BITS)], Count, str]] = Field(
         max_length=MOST_ENTRIES
     )
     fingerprints: tuple[str, ...]
 
 
-class _Document(_Part):
+class _Document(Part):
     format: Literal["blr-model"]
     version: Literal[2]
-    n_rows: _Count
+    n_rows: Count
     design: _Design
     family: dict[str, Any]
     memory: _Memory
@@ -118,12 +104,13 @@ def to_json(state: State) -> str:
             "levels": design.levels,
             "clocks": {name: (clock.origin, clock.unit) for name, clock in design.clocks.items()},
             "anchors": design.anchors,
+            "groups": {str(each): design.groups[each.name].labels for each in design.formula.groupings},
         },
         "family": {"name": state.family.name} | vars(state.family),
         "memory": {
-            "learned": _moments_out(memory.learned),
-            "whole": None if memory.whole is memory.learned else _moments_out(memory.whole),
-            "recent": _moments_out(memory.recent) if memory.recent and memory.is_partial else None,
+            "learned": moments_out(memory.learned),
+            "whole": None if memory.whole is memory.learned else moments_out(memory.whole),
+            "recent": moments_out(memory.recent) if memory.recent and memory.is_partial else None,
             "is_partial": memory.is_partial,
         },
         "prior": {"kind": state.prior.kind} | vars(state.prior),
@@ -184,7 +171,7 @@ def from_json(text: bytes | str, most_weights: int, build: Callable[[State], T])
             content = migrate(content)
         document = _Document.model_validate(content)
         if (size := len(document.memory.learned.means) - 1 + document.design.intercept) <= most_weights:
-            return build(_state(document))
+            return build(_state(document, most_weights))
     except ValidationError as error:
         problem = quote(".".join(map(str, error.errors()[0]["loc"])))
     except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
@@ -200,43 +187,32 @@ def _checksum(content: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _moments_out(moments: Moments) -> dict[str, Any]:
-    rows = [row[j:] for j, row in enumerate(moments.factor.tolist())]
-    return vars(moments) | {"means": moments.means.tolist(), "factor": rows}
-
-
-def _moments_in(stored: _Moments, design: Design) -> Moments:
-    size = design.n_columns + 1
-    if len(stored.means) != size or [len(row) for row in stored.factor] != list(range(size, 0, -1)):
-        raise ValueError
-    factor = np.zeros((size, size))
-    factor[np.triu_indices(size)] = np.concatenate(stored.factor)
-    return Moments(stored.count, stored.weight, stored.log_weights, np.array(stored.means), factor)
-
-
 def _factor(text: str) -> Factor:
     ((factor,),) = parse_formula(f"y ~ {text}").terms
     return factor
 
 
-def _state(document: _Document) -> State:
+def _state(document: _Document, most_weights: int) -> State:
     stored, seen, ledger = document.design, document.profile, document.ledger
     terms = tuple(tuple(map(_factor, term)) for term in stored.terms)
+    groupings = parse_formula(" + ".join(["y ~ 1", *stored.groups])).groupings
+    labels = (GroupLevels(each, document.reading.keep_case) for each in stored.groups.values())
     design = Design(
-        Formula(_factor(stored.response), terms, stored.intercept),
+        Formula(_factor(stored.response), terms, stored.intercept, groupings),
         stored.row_weights and Precision(*stored.row_weights),
         stored.levels,
         {name: Clock(*clock) for name, clock in stored.clocks.items()},
         stored.anchors,
         document.reading.keep_case,
+        dict(zip((each.name for each in groupings), labels, strict=True)),
     )
     settings = {name: tuple(value) if isinstance(value, list) else value for name, value in document.prior.items()}
-    family = dict(document.family)
+    family, prior = dict(document.family), priors.KINDS[str(settings.pop("kind"))](**settings)
     return State(
         design,
         FAMILIES[family.pop("name")](**family),
-        _memory_in(document.memory, document.n_rows, design.within(len(document.memory.learned.means))),
-        priors.KINDS[str(settings.pop("kind"))](**settings),
+        _memory_in(document.memory, document.n_rows, design.within(most_weights), prior),
+        prior,
         Profile(seen.rows, seen.ranges, {name: Counter(each) for name, each in seen.levels.items()}, seen.periods),
         document.reading,
         tuple(map(_filter_in, document.filters)),
@@ -245,11 +221,13 @@ def _state(document: _Document) -> State:
     )
 
 
-def _memory_in(stored: _Memory, n_rows: int, design: Design) -> Memory:
-    learned = _moments_in(stored.learned, design)
-    whole = _moments_in(stored.whole, design) if stored.whole else learned
+def _memory_in(stored: _Memory, n_rows: int, design: Design, prior: priors.Prior) -> Memory:
+    learned = moments_in(stored.learned, design, prior)
+    whole = moments_in(stored.whole, design, prior) if stored.whole else learned
+    if design.formula.groupings and learned.detail is None:
+        raise ValueError
     if stored.is_partial:
-        last = Memory.of(whole).faded_to(_moments_in(stored.recent, design) if stored.recent else whole)
+        last = Memory.of(whole).faded_to(moments_in(stored.recent, design, prior) if stored.recent else whole)
         return last.at_step(learned, n_rows)
     return Memory(learned, n_rows, whole, learned if learned.count < n_rows else None)
 

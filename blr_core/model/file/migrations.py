@@ -17,6 +17,7 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     return content | {
         "version": 2,
         "n_rows": n_rows,
+        "design": content["design"] | {"groups": {}},
         "family": {"name": "normal"},
         "memory": {"learned": learned, "whole": whole, "recent": recent, "is_partial": is_partial},
         "filters": [],

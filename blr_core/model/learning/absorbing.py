@@ -101,7 +101,7 @@ def _in_chunks(source: Source, plan: Plan) -> Absorbed:
     def under_guess(table: Table) -> _Tally:
         rows = plan.rows(table)
         part, moments, means = _Tally.of(rows, ledger), None, {}
-        if guess and guess.formula == rows.formula and guess.extended(part.profile.levels) is guess:
+        if guess and guess.formula == rows.formula and guess.extended(part.profile) is guess:
             moments = plan.family.reduce(guess, coded(guess, rows))
             means = guess.plain_means(moments.means)
         return replace(part, profile=with_means(part.profile, rows, means), moments=moments)
@@ -124,7 +124,9 @@ def _design(source: Source, plan: Plan, rows: Rows, total: _Tally) -> Design:
 
 def _absorbed(source: Source, design: Design, total: _Tally, moments: Moments) -> Absorbed:
     notices = remarks_on(source.reading, total.row_notes, design.variables)
-    return Absorbed(design, moments, replace(total.profile, distinct={}), notices, total.sample, total.hashes)
+    return Absorbed(
+        design, moments, replace(total.profile, distinct={}, groups={}), notices, total.sample, total.hashes
+    )
 
 
 def _sample(rows: Rows) -> Table:

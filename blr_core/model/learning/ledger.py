@@ -6,7 +6,7 @@ random ±1 vectors, one a row. A file that shares a good part of the batch has a
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -101,7 +101,7 @@ class Ledger:
         """Of the usable rows, or those at `places`. Under no keys if the table lacks one."""
         most = _HELD_TO_COMPARE if self.entries else _SKETCHED_ROWS
         count, at = (len(rows), rows.at()) if places is None else (len(places), rows.at(places))
-        if not self.keys or not all(match_name(name, rows.table.columns) for name in self.keys):
+        if not self.keys or not all(name in rows.values or match_name(name, rows.table.columns) for name in self.keys):
             return Hashes((), count, 0, np.empty(0, np.uint64), np.empty(0), most)
         values = np.zeros(count, np.uint64)
         for name in self.keys:
@@ -130,7 +130,7 @@ class Ledger:
         varies = batch.response_varies
         if len(batch.held) < batch.count:
             is_same = any((each.rows, each.digest) == (batch.count, batch.digest) for each in self.entries)
-            is_alike = varies and any(_leans(each, batch.held, batch.count) for each in self.entries)
+            is_alike = varies and _leans(self.entries, batch.held, batch.count)
             return Overlap(None) if is_same or is_alike else None
         learned, unfound = np.zeros(batch.count, bool), []
         orders = [np.arange(batch.count), *_natural_orders(rows)]
@@ -140,7 +140,7 @@ class Ledger:
             else:
                 learned[found] = True
         rest = batch.held[~learned]
-        if varies and any(_leans(entry, rest, len(rest)) for entry in unfound):
+        if varies and _leans(unfound, rest, len(rest)):
             return Overlap(None)
         return Overlap(learned) if learned.any() else None
 
@@ -194,16 +194,22 @@ def _joined(first: Entry, second: Entry) -> Entry:
     return replace(larger, rows=first.rows + second.rows, digest=(first.digest + second.digest) & _MASK)
 
 
-def _leans(entry: Entry, values: np.ndarray, count: int) -> bool:
-    """Whether `count` rows, of which these are the lowest hashes, share more with a batch than chance allows."""
-    if not entry.sketch or count > 60 * entry.sketched:
-        return False
+def _leans(entries: Sequence[Entry], values: np.ndarray, count: int) -> bool:
+    """Whether `count` rows, of which these are the lowest hashes, lean toward one batch or toward all of them."""
+    leanings = [each for entry in entries if (each := _leaning(entry, values, count)) is not None]
+    return bool(leanings) and max(*leanings, sum(leanings) / len(leanings) ** 0.5) > _LEANING
+
+
+def _leaning(entry: Entry, values: np.ndarray, count: int) -> float | None:
+    """Standard normal if the rows are unrelated to the batch. None if its sketch can say nothing of them."""
+    if not entry.sketch or count > 100 * entry.sketched:
+        return None
     distinct, times = np.unique(_lowest(values, _SKETCHED_ROWS, entry.sketched), return_counts=True)
     # Where rows repeat within a file, so they will between honest files.
     if len(distinct) < _FEWEST_DIGESTED or times @ (times - 1) / times.sum() * entry.sketched / count > 0.12:
-        return False
+        return None
     total = _votes(distinct, len(entry.sketch)).sum(axis=0, dtype=float)
-    return bool(total @ _signs(entry) > _LEANING * np.linalg.norm(total))
+    return float(total @ _signs(entry) / np.linalg.norm(total))
 
 
 def _natural_orders(rows: Rows | None) -> Iterator[np.ndarray]:

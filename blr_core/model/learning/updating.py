@@ -56,7 +56,15 @@ class _LaterRows(Plan):
         return rows
 
     def design(self, rows: Rows, profile: Profile) -> Design:
-        return self._state.design.extended(profile.levels)
+        old = self._state.design
+        design = old.extended(profile)
+        for grouping in design.formula.groupings:
+            if len(design.slope_places(grouping)) > len(old.slope_places(grouping)):
+                raise InputError(
+                    f"These rows bring a new level of a category whose effect differs by {quote(grouping.name)}. "
+                    "Fit all the rows afresh."
+                )
+        return design
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +137,7 @@ def with_addition(state: S, addition: Addition, forget: float, findings: tuple[N
     """`findings` say how the rows fared against the forecast."""
     batch, reading = addition.absorbed, addition.source.reading
     old, design, memory, prior = state.design, batch.design, state.memory, state.prior
-    if design is not old:
+    if design.names != old.names:
         memory = memory.mapped(lambda moments: moments.widened(old.places_in(design), design.n_columns))
         prior = prior.bound_to(design.names)
     fresh = (*batch.notices, *_batch_notices(state, design, batch.profile), *findings)
@@ -144,7 +152,7 @@ def with_addition(state: S, addition: Addition, forget: float, findings: tuple[N
         memory=memory.then(batch.moments, forget),
         prior=prior,
         profile=state.profile + _respelt(design, batch.profile),
-        habits=replace(state.habits, missing=tuple(dict.fromkeys(state.habits.missing + reading.habits.missing))),
+        habits=state.habits.after(reading.habits),
         ledger=state.ledger.with_batch(batch.hashes),
         remarks=checks[:_CHECKS_KEPT] + remarks[-_REMARKS_KEPT:],
     )
@@ -196,6 +204,13 @@ def _batch_notices(state: State, design: Design, batch: Profile) -> list[Notice]
         if new := [level for level in levels if level not in state.design.levels[name]]:
             text = f"New in {quote(name)}: {quote_all(new)}, with a weight of its own. {state.prior.on_new_weights}"
             notices.append(Notice(text.strip(), "update"))
+    for name, known in design.groups.items():
+        if new := list(known.labels[len(state.design.groups[name]) :]):
+            notices.append(
+                Notice(
+                    f"New in {quote(name)}: {quote_all(new)}.", "update", without_cells=f"{quote(name)} has new groups."
+                )
+            )
     for name, (low, high) in batch.periods.items():
         first, last = state.profile.periods.get(name, (np.inf, -np.inf))
         if low <= last and high >= first:

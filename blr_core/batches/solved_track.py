@@ -1,0 +1,65 @@
+"""A replay of any model, by solving each step in turn."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from blr_core.batches.batching import Batches
+from blr_core.batches.track import Track, is_surprising, score_table
+from blr_core.design.learning import rows_for
+from blr_core.inference.posterior import Posterior
+from blr_core.model.model import Model
+from blr_core.model.prediction import Predictor
+from blr_core.notices import InputError
+
+_SCORED_ROWS = 10_000
+
+
+class SolvedTrack(Track):
+    def __init__(self, batches: Batches, steps: Iterable[Model]) -> None:
+        self._batches, self._steps = batches, list[Predictor | None]()
+        for model in steps:
+            predictor = None
+            with suppress(InputError):  # The early steps have too few rows.
+                predictor = model.predictor if model.rows_remembered > model.columns.rank + 2 else None
+            self._steps.append(predictor)
+        self._last = self._steps[-1] = model.predictor
+
+    @property
+    def first_step(self) -> int:
+        return max((step for step, each in enumerate(self._steps) if each is None), default=-1) + 1
+
+    @property
+    def noise_assumed(self) -> np.ndarray:
+        return np.zeros(len(self._steps), bool)
+
+    def posteriors(self, steps: Sequence[int]) -> list[Posterior]:
+        return [predictor.posterior for step in steps if (predictor := self._steps[step])]
+
+    def intervals(self, steps: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+        to_raw = self._last.design.to_raw
+        ends = np.array([each.combine(to_raw).interval(level) for each in self.posteriors(steps.tolist())])
+        return ends[:, 0], ends[:, 1]
+
+    def scores(self, level: float) -> pd.DataFrame:
+        """On a sample of each batch, if the rows are many. Rows of one group miss together, so they count as one."""
+        batches, design = self._batches, self._last.design
+        sizes, table = np.diff(batches.edges), batches.rows.table
+        positions = np.arange(len(table))[batches.rows.at(batches.order)]
+        coverage, rmse, log_score, misfit, independent, freedom = np.full((6, len(sizes)), np.nan)
+        for step, predictor in enumerate(self._steps[:-1]):
+            if predictor is None:
+                continue
+            own = positions[batches.edges[step] : batches.edges[step + 1]][:: 1 + len(positions) // _SCORED_ROWS]
+            rows = rows_for(design, table.take(own))
+            forecast, observed = predictor.as_new(rows), design.response(rows.block())
+            lower, upper = forecast.interval(level)
+            coverage[step] = np.mean((lower <= observed) & (observed <= upper))
+            rmse[step] = np.sqrt(np.mean((observed - forecast.mean) ** 2))
+            log_score[step] = np.mean(forecast.log_density(observed))
+            misfit[step] = np.mean(forecast.residuals(observed) ** 2)
+            groups = [len(np.unique(rows.values[each.key])) for each in design.formula.groupings]
+            independent[step], freedom[step] = min([len(own), *groups]), batches.counts[step] - len(design.names)
+        return score_table(sizes, coverage, rmse, log_score, is_surprising(misfit, independent, freedom))

@@ -1,0 +1,179 @@
+"""The solution of a model with group terms or smooth curves, whose spreads are integrated over."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from blr_core.design.design import Design
+from blr_core.design.formula import Grouping
+from blr_core.families.conjugate import ConjugateSolution
+from blr_core.families.family import Solution
+from blr_core.inference.coordinates import Coordinates
+from blr_core.inference.distribution import Estimate
+from blr_core.inference.memory import Memory
+from blr_core.inference.mixed.group_sums import GroupSums
+from blr_core.inference.mixed.integration import Solver, log_bayes_factor
+from blr_core.inference.mixed.nodes import Nodes
+from blr_core.inference.mixed.penalties import GroupPenalty, Penalties
+from blr_core.inference.mixed.posterior import Members, MixedPosterior, Slopes
+from blr_core.inference.mixed.problem import Problem
+from blr_core.inference.mixed.snapshot import Snapshot
+from blr_core.inference.selection.jzs import GMixture
+from blr_core.notices import InputError
+from blr_core.priors.prior import Prior, PriorContext
+
+
+@dataclass(frozen=True, eq=False)
+class PenalisedSolution(Solution):
+    design: Design
+    memory: Memory
+    prior: Prior
+    context: PriorContext
+
+    @cached_property
+    def _coordinates(self) -> Coordinates:
+        return Coordinates.of(self.memory.whole, self.design.formula.intercept)
+
+    def _slopes(self, grouping: Grouping) -> Slopes:
+        places = self.design.slope_places(grouping)
+        return Slopes(
+            tuple(places), self.memory.whole.means[[place - self.design.formula.intercept for place in places]]
+        )
+
+    def _penalty(self, grouping: Grouping) -> GroupPenalty:
+        """Slopes are standardised by all the rows so far, so that updating equals one fit."""
+        slopes = self._slopes(grouping)
+        spreads = self.memory.whole.spreads[[place - self.design.formula.intercept for place in slopes.columns]]
+        if grouping.intercept:
+            standard = np.diag(1 / np.append(1, np.where(spreads > 0, spreads, np.inf)))
+        else:
+            sizes = np.hypot(slopes.centre, spreads)
+            standard = np.vstack([slopes.centre, np.eye(len(sizes))]) / np.where(sizes > 0, sizes, np.inf)
+        return GroupPenalty(standard, grouping.is_correlated)
+
+    @cached_property
+    def _penalties(self) -> Penalties:
+        return Penalties(tuple(map(self._penalty, self.design.formula.groupings)), tuple(self.design.smooths.values()))
+
+    @cached_property
+    def _problem(self) -> Problem:
+        learned = self.memory.learned
+        if isinstance(learned.detail, Snapshot):
+            learned.detail.refuse()
+        self.context.require_variation()
+        if learned.count < 3 or self.context.spectrum.dof < 1:
+            raise InputError("There are too few rows for a group or `smooth` term. Add rows, or remove terms.")
+        sums = learned.detail.about(self.memory.whole.means) if isinstance(learned.detail, GroupSums) else None
+        return Problem(learned, self._coordinates, self._penalties, sums)
+
+    def _solver(self, strength: float = 1) -> Solver:
+        if not self.prior.follows_noise:
+            raise InputError(
+                f"The {self.prior.title} prior is for the plain model, since it says nothing of how groups or curves "
+                "vary. With a group or `smooth` term, use Automatic, Beliefs or Flat."
+            )
+        problem, rows = self._problem, self.prior.resolve(self.context).scaled(strength)
+        stated = int(np.isfinite(self.prior.claims(self.context, 1)[1]).sum())
+        return Solver(problem, rows, self.context.noise_variance, stated)
+
+    def _assembled(self, members: Members) -> MixedPosterior:
+        slopes = tuple(map(self._slopes, self.design.formula.groupings))
+        return MixedPosterior(self._coordinates, self._penalties, slopes, members)
+
+    @property
+    def _snapshot(self) -> Snapshot | None:
+        detail = self.memory.learned.detail
+        return detail if isinstance(detail, Snapshot) and detail.prior == self.prior else None
+
+    @cached_property
+    def posterior(self) -> MixedPosterior:
+        if self._snapshot:
+            return self._assembled(self._snapshot.members)
+        solver, problem, width = self._solver(), self._problem, len(self._coordinates.centre)
+        starts = {place: width + block.start for place, block in problem.blocks.items()}
+        posterior = self._assembled(solver.members(solver.nodes()))
+        return replace(posterior, largest=problem.largest, levels=solver.levels(), starts=starts)
+
+    @cached_property
+    def prior_picture(self) -> MixedPosterior | None:
+        """With every spread at its prior median."""
+        if (fixed := ConjugateSolution(self._unpenalised, self.prior, self.context).prior_picture) is None:
+            return None
+        size, width, settings = len(fixed.mean), len(self._coordinates.centre), len(self._penalties.is_spread)
+        mean, root = np.zeros(width), np.eye(width)
+        mean[:size], root[:size, :size] = fixed.mean, fixed.inverse
+        nodes = Nodes(np.zeros((1, settings)), np.ones(1), 0.0, np.zeros(settings))
+        return self._assembled(Members(nodes, mean[None], root[None], np.array([fixed.noise]), np.inf))
+
+    @property
+    def _unpenalised(self) -> Memory:
+        return Memory.of(self.context.moments)
+
+    @property
+    def r_squared(self) -> float:
+        """Of the predictors and curves alone, without the groups' effects."""
+        return self._coordinates.explained(self.memory.learned, self.posterior.mean_weights)
+
+    @cached_property
+    def prior_shares(self) -> np.ndarray:
+        if self._snapshot:
+            return self._snapshot.prior_shares
+        combinations, _ = self.context.coordinates.translate(self.context.to_raw)
+        return self._solver().prior_shares(self.posterior.members.nodes, combinations)
+
+    def with_strength(self, strength: float) -> MixedPosterior:
+        """The spreads are held as they are."""
+        return self._assembled(self._solver(strength).members(self.posterior.members.nodes))
+
+    def log_bayes_factor(self, mixture: GMixture) -> float:
+        return np.nan if self.context.spectrum.dof < 1 else log_bayes_factor(self._problem, mixture)
+
+    def settings(self, level: float) -> dict[str, Estimate]:
+        """A grouping's own sd is at the average of its slopes' columns, and a smooth's is its bends' amplitude."""
+        design, (noise, roots, amplitudes) = self.design, self.posterior.setting_draws
+        draws = {"noise sd": noise}
+        for grouping, root in zip(design.formula.groupings, roots, strict=True):
+            places, spreads = design.slope_places(grouping), np.linalg.norm(root, axis=2)
+            if grouping.intercept:
+                draws[f"{grouping.name} sd"] = noise * spreads[:, 0]
+            for own, place in enumerate(places, 1):
+                name = f"{design.names[place]} | {grouping.name}"
+                draws[f"{name} sd"] = noise * spreads[:, own] * design.to_raw[place, place]
+                if grouping.intercept and grouping.is_correlated:
+                    covariance = (root[:, 0] * root[:, own]).sum(axis=1)
+                    draws[f"{name} correlation"] = covariance / np.maximum(spreads[:, 0] * spreads[:, own], 1e-300)
+        for factor, amplitude in zip(design.smooths, amplitudes.T, strict=True):
+            draws[f"{factor.text(plain=True)} sd"] = noise * amplitude
+        return {name: Estimate.of_draws(each, level) for name, each in draws.items()}
+
+    def between_groups(self, level: float) -> dict[str, Estimate]:
+        """Each grouping's share of the variance that the predictors leave, averaged over the rows."""
+        whole, first = self.memory.whole, int(self.design.formula.intercept)
+        variances = {}
+        for grouping, root in zip(self.design.formula.groupings, self.posterior.setting_draws[1], strict=True):
+            columns = whole.factor[:, [place - first for place in self.design.slope_places(grouping)]]
+            slopes = ((columns @ root[:, 1:]) ** 2).sum(axis=(1, 2)) if columns.size else 0
+            variances[grouping.name] = (root[:, 0] ** 2).sum(axis=1) + slopes / whole.weight
+        total = sum(variances.values()) + whole.count / whole.weight
+        return {name: Estimate.of_draws(each / total, level) for name, each in variances.items()}
+
+    def method(self, interval: str) -> str:
+        parts = []
+        if self.design.formula.groupings:
+            correlations = any(each.n_settings > each.n_spreads for each in self._penalties.groupings)
+            uniform = ", and a uniform prior on their correlations" if correlations else ""
+            parts.append(
+                "Group effects were normal, with a half-Cauchy(1) prior on each standard deviation in units of the "
+                f"noise's{uniform}."
+            )
+        if self.design.smooths:
+            parts.append(
+                "Smooth terms were natural cubic splines, penalised by their squared second derivative, with a "
+                "half-Cauchy(1) prior on their amplitude in units of the noise."
+            )
+        parts.append(
+            "Given those spreads the posterior is exact, and they were integrated out numerically, without sampling; "
+            f"we report posterior means and {interval} of the resulting mixture."
+        )
+        return " ".join(parts)

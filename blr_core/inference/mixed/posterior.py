@@ -1,0 +1,191 @@
+"""The posterior of a model with penalties: conjugate members, one for each node of its settings."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from blr_core.inference.conjugate import ellipse_of, left_out, predictive
+from blr_core.inference.coordinates import Coordinates
+from blr_core.inference.distribution import Estimate, check_level
+from blr_core.inference.mixed.levels import Levels
+from blr_core.inference.mixed.mixture import Mixture
+from blr_core.inference.mixed.nodes import Nodes
+from blr_core.inference.mixed.penalties import Penalties
+from blr_core.inference.moments import triangle
+from blr_core.inference.posterior import DesignRows, Forecast, Posterior
+
+_DRAWS = 8000
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """In each, the working weights are Student-t with a centre in `means`, and scale matrix `noise²·root·rootᵀ`."""
+
+    nodes: Nodes
+    means: np.ndarray
+    roots: np.ndarray
+    noises: np.ndarray
+    dof: float
+
+
+@dataclass(frozen=True, eq=False)
+class Slopes:
+    """A grouping's `z` is 1, and then these of the design's columns less their `centre`."""
+
+    columns: tuple[int, ...]
+    centre: np.ndarray
+
+    def z(self, rows: DesignRows) -> np.ndarray:
+        z = np.ones((1 + len(self.columns), rows.size))
+        for target, column, centre in zip(z[1:], self.columns, self.centre, strict=True):
+            target[:] = rows.columns[column] - centre
+        return z
+
+
+@dataclass(frozen=True, eq=False)
+class MixedPosterior(Posterior):
+    """The `largest` grouping's effects follow from its `levels`. Those of the others are weights, from their `starts`.
+
+    A grouping with neither has no level that it knows.
+    """
+
+    coordinates: Coordinates
+    penalties: Penalties
+    slopes: tuple[Slopes, ...]
+    members: Members
+    largest: int = -1
+    levels: Levels | None = None
+    starts: dict[int, int] = field(default_factory=dict)
+    log_evidence: float | None = None
+
+    @property
+    def _width(self) -> int:
+        return len(self.coordinates.centre)
+
+    @property
+    def n_members(self) -> int:
+        return len(self.members.noises)
+
+    @property
+    def cells_a_row(self) -> int:
+        return self.n_members + self.members.means.shape[1]
+
+    @cached_property
+    def _group_roots(self) -> list[np.ndarray]:
+        return self.penalties.roots(self.members.nodes.settings)
+
+    @cached_property
+    def mean_weights(self) -> np.ndarray:
+        return self.members.nodes.weights @ self.members.means[:, : self._width]
+
+    @property
+    def knows_noise(self) -> bool:
+        return bool(np.isinf(self.members.dof))
+
+    def _mixture(self, centres: np.ndarray, leverage: np.ndarray, precisions: np.ndarray | float) -> Mixture:
+        members = self.members
+        own = predictive(centres, leverage, np.expand_dims(precisions, -1), members.noises, members.dof)
+        return Mixture(members.nodes.weights, own)
+
+    def combine(self, combinations: np.ndarray) -> Mixture:
+        rows, constants = self.coordinates.translate(combinations)
+        centres, leverage = self._locate(rows.T, {})
+        return self._mixture(centres + constants[:, None], leverage, np.inf)
+
+    def _locate(
+        self, block: np.ndarray, groups: dict[int, tuple[np.ndarray, np.ndarray]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For working rows, one a column of `block`: each member's centre, and its variance over `σ²`.
+
+        `groups` gives, for the groupings whose effects count, each row's level and `z`.
+        """
+        members, size = self.members, block.shape[1]
+        x = np.zeros((members.means.shape[1] if groups else self._width, size))
+        x[: self._width] = block
+        centres, leverage = np.zeros((2, self.n_members, size))
+        for place, (codes, z) in groups.items():
+            is_new = np.ones(size, bool)
+            if place in self.starts:
+                is_new, known = codes < 0, np.flatnonzero(codes >= 0)
+                x[self.starts[place] + codes[known] * len(z) + np.arange(len(z))[:, None], known] = z[:, known]
+            if place != self.largest:
+                leverage += ((self._group_roots[place].swapaxes(1, 2) @ z) ** 2).sum(axis=1) * is_new
+        own = groups.get(self.largest)
+        between = self.levels.rows_of(np.maximum(own[0], 0)).swapaxes(1, 2) if own and self.levels else None
+        for k in range(self.n_members):
+            rest = x
+            if own and self.levels and between is not None:
+                gain, variance = self.levels.given_weights(self._group_roots[self.largest][k], *own)
+                pull = np.einsum("an,acn->cn", gain, between)
+                rest = x - pull[:-1]
+                centres[k], leverage[k] = pull[-1], leverage[k] + variance
+            white = members.roots[k, : len(x)].T @ rest
+            centres[k] += members.means[k, : len(x)] @ rest
+            leverage[k] += np.einsum("ij,ij->j", white, white)
+        return np.ascontiguousarray(centres.T), np.ascontiguousarray(leverage.T)
+
+    def _locate_rows(self, rows: DesignRows) -> tuple[np.ndarray, np.ndarray]:
+        groups = {place: (codes, self.slopes[place].z(rows)) for place, codes in enumerate(rows.levels or ())}
+        with np.errstate(over="ignore", invalid="ignore"):
+            centres, leverage = self._locate(self.coordinates.centred(rows.columns, rows.size), groups)
+        return centres + self.coordinates.offset, leverage
+
+    def forecast(self, rows: DesignRows) -> Forecast:
+        """Where no levels are given, the mean is that of an average group, and the new row is from a new one."""
+        centres, leverage = self._locate_rows(rows)
+        unseen = leverage
+        if rows.levels is None:
+            for roots, slopes in zip(self._group_roots, self.slopes, strict=True):
+                unseen = unseen + ((roots.swapaxes(1, 2) @ slopes.z(rows)) ** 2).sum(axis=1).T
+        mean, new = self._mixture(centres, leverage, np.inf), self._mixture(centres, unseen, rows.precisions)
+        return Forecast(mean, new, np.zeros(rows.size))
+
+    def leave_one_out(self, rows: DesignRows, observed: np.ndarray) -> tuple[Mixture, np.ndarray]:
+        """Without a row, a member's weight is divided by the density that it gave that row."""
+        members, precisions = self.members, np.expand_dims(rows.precisions, -1)
+        own, shares = left_out(observed[:, None], *self._locate_rows(rows), precisions, members.noises, members.dof)
+        logs = np.log(members.nodes.weights) - own.log_density(observed[:, None])
+        weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+        return Mixture(weights / weights.sum(axis=1, keepdims=True), own), shares @ members.nodes.weights
+
+    def effects(self, grouping: int, levels: np.ndarray, z: np.ndarray) -> Mixture:
+        """`zᵀ` times each of these levels' effects."""
+        groups = {grouping: (levels, np.repeat(z[:, None], len(levels), axis=1))}
+        return self._mixture(*self._locate(np.zeros((self._width, len(levels))), groups), np.inf)
+
+    def _noise_draws(self, picks: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        dof, noises = self.members.dof, self.members.noises[picks]
+        return (
+            noises
+            if self.knows_noise
+            else noises / np.sqrt(np.maximum(random.chisquare(dof, len(picks)), 1e-100) / dof)
+        )
+
+    def draw(self, combinations: np.ndarray, draws: int, seed: int = 0) -> np.ndarray:
+        members, random = self.members, np.random.default_rng(seed)
+        picks = random.choice(self.n_members, draws, p=members.nodes.weights)
+        normal = random.standard_normal((draws, members.means.shape[1])) * self._noise_draws(picks, random)[:, None]
+        weights = members.means[picks, : self._width]
+        for k in np.unique(picks):
+            weights[picks == k] += normal[picks == k] @ members.roots[k, : self._width].T
+        rows, constants = self.coordinates.translate(combinations)
+        return weights @ rows.T + constants
+
+    def ellipse(self, pair: np.ndarray, level: float, points: int = 81) -> np.ndarray:
+        """The one with the shape of the posterior's covariance, at the size that holds this share of its draws."""
+        draws = self.draw(pair, _DRAWS // 2)
+        centre = self.combine(pair).mean
+        root = triangle(draws - centre).T / np.sqrt(len(draws))
+        distances = np.linalg.norm((draws - centre) @ np.linalg.pinv(root, 1e-12).T, axis=1)
+        return ellipse_of(centre, root, float(np.quantile(distances, check_level(level))), points)
+
+    @cached_property
+    def setting_draws(self) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
+        """Joint draws of `σ`, of each grouping's `Λ`, and of the smooths' `τ`."""
+        random = np.random.default_rng(0)
+        picks, settings = self.members.nodes.draw(_DRAWS, random)
+        return self._noise_draws(picks, random), self.penalties.roots(settings), self.penalties.amplitudes(settings)
+
+    def noise_sd(self, level: float) -> Estimate:
+        return Estimate.of_draws(self.setting_draws[0], level)

@@ -1,0 +1,127 @@
+"""Moments, and the detail that goes with them, as a model file holds them. Arrays of several axes are flattened."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from blr_core.design.design import Design
+from blr_core.inference.mixed.group_sums import GroupSums, LevelSums, PairSums
+from blr_core.inference.mixed.nodes import Nodes
+from blr_core.inference.mixed.posterior import Members
+from blr_core.inference.mixed.snapshot import Snapshot
+from blr_core.inference.moments import Detail, Moments
+from blr_core.priors import Prior
+
+Count = Annotated[int, Field(ge=0, lt=1 << 62)]
+_Size = Annotated[float, Field(ge=0)]
+_Positive = Annotated[float, Field(gt=0)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class _Groups(Part):
+    """For each grouping its counts and sums, and for each pair of groupings its pairs of levels and their sums."""
+
+    centre: list[float]
+    groupings: list[tuple[list[Count], list[float]]]
+    crossings: list[tuple[list[Count], list[float]]]
+
+
+class _Snapshot(Part):
+    settings: list[list[float]]
+    weights: list[_Positive] = Field(min_length=1)
+    blur: list[_Size]
+    means: list[list[float]]
+    roots: list[list[float]]
+    noises: list[_Positive]
+    dof: _Positive
+    prior_shares: list[_Size]
+
+
+class StoredMoments(Part):
+    count: _Size
+    weight: _Size
+    log_weights: float
+    means: list[float]
+    factor: list[list[float]]
+    groups: _Groups | None = None
+    snapshot: _Snapshot | None = None
+
+
+def moments_out(moments: Moments) -> dict[str, Any]:
+    stored: dict[str, Any] = {
+        "count": moments.count,
+        "weight": moments.weight,
+        "log_weights": moments.log_weights,
+        "means": moments.means.tolist(),
+        "factor": [row[j:] for j, row in enumerate(moments.factor.tolist())],
+    }
+    if isinstance(detail := moments.detail, GroupSums):
+        stored["groups"] = {
+            "centre": detail.centre.tolist(),
+            "groupings": [(each.counts.tolist(), each.sums.ravel().tolist()) for each in detail.groupings],
+            "crossings": [(each.pairs.ravel().tolist(), each.sums.ravel().tolist()) for each in detail.crossings],
+        }
+    elif isinstance(detail, Snapshot):
+        members, (rows, columns) = detail.members, np.tril_indices(detail.members.means.shape[1])
+        stored["snapshot"] = {
+            "settings": _short(members.nodes.settings, 4),
+            "weights": _short(members.nodes.weights, 4),
+            "blur": _short(members.nodes.blur, 3),
+            "means": _short(members.means, 10),
+            "roots": _short(members.roots[:, rows, columns], 7),
+            "noises": _short(members.noises, 5),
+            "dof": members.dof,
+            "prior_shares": _short(detail.prior_shares, 3),
+        }
+    return stored
+
+
+def _short(values: np.ndarray, digits: int) -> Any:
+    """A snapshot is approximate, and must fit in a link."""
+    return np.reshape([float(f"{value:.{digits}g}") for value in values.ravel()], values.shape).tolist()
+
+
+def moments_in(stored: StoredMoments, design: Design, prior: Prior) -> Moments:
+    """Raises `ValueError` if they do not fit the design."""
+    size = design.n_columns + 1
+    if len(stored.means) != size or [len(row) for row in stored.factor] != list(range(size, 0, -1)):
+        raise ValueError
+    factor = np.zeros((size, size))
+    factor[np.triu_indices(size)] = np.concatenate(stored.factor)
+    detail: Detail | None = None
+    if stored.snapshot:
+        detail = _snapshot_in(stored.snapshot, design, prior)
+    elif stored.groups:
+        detail = _groups_in(stored.groups, design)
+    return Moments(stored.count, stored.weight, stored.log_weights, np.array(stored.means), factor, detail)
+
+
+def _groups_in(stored: _Groups, design: Design) -> GroupSums:
+    size, groupings, crossings = design.n_columns + 1, [], []
+    for grouping, (counts, sums) in zip(design.formula.groupings, stored.groupings, strict=True):
+        slopes = tuple(place - design.formula.intercept for place in design.slope_places(grouping))
+        shape = len(design.groups[grouping.name]), 1 + len(slopes), size + 1
+        groupings.append(LevelSums(slopes, np.reshape(sums, shape), np.reshape(counts, shape[0])))
+    result = GroupSums(np.reshape(stored.centre, size), tuple(groupings), ())
+    for (a, b), (levels, sums) in zip(result.pairings, stored.crossings, strict=True):
+        first, second, pairs = groupings[a].sums.shape, groupings[b].sums.shape, np.array(levels, int).reshape(-1, 2)
+        if (pairs >= [first[0], second[0]]).any():
+            raise ValueError
+        crossings.append(PairSums(pairs, np.reshape(sums, (len(pairs), first[1], second[1]))))
+    return GroupSums(result.centre, result.groupings, tuple(crossings))
+
+
+def _snapshot_in(stored: _Snapshot, design: Design, prior: Prior) -> Snapshot:
+    count, width = len(stored.weights), design.formula.intercept + design.n_columns
+    roots, (rows, columns) = np.zeros((count, width, width)), np.tril_indices(width)
+    roots[:, rows, columns] = np.reshape(stored.roots, (count, len(rows)))
+    weights = np.array(stored.weights) / sum(stored.weights)
+    nodes = Nodes(np.reshape(stored.settings, (count, len(stored.blur))), weights, 0.0, np.array(stored.blur))
+    means, noises = np.reshape(stored.means, (count, width)), np.reshape(stored.noises, count)
+    return Snapshot(
+        Members(nodes, means, roots, noises, stored.dof), prior, np.reshape(stored.prior_shares, len(design.names))
+    )
