@@ -66,7 +66,7 @@ def test_dot_leaves_out_identifiers_and_free_text():
 def test_a_likely_code_for_a_gap_is_pointed_out():
     frame = rows()
     frame.loc[3, "x"] = -999
-    assert "missing codes" in said(blr.fit(frame, "y ~ x"))
+    assert "looks like a code for a gap" in said(blr.fit(frame, "y ~ x"))
     assert "missing codes" not in said(blr.fit(blr.read_table(frame, missing=[-999]), "y ~ x"))
 
 

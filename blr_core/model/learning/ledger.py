@@ -196,8 +196,13 @@ def _joined(first: Entry, second: Entry) -> Entry:
 
 def _leans(entries: Sequence[Entry], values: np.ndarray, count: int) -> bool:
     """Whether `count` rows, of which these are the lowest hashes, lean toward one batch or toward all of them."""
-    leanings = [each for entry in entries if (each := _leaning(entry, values, count)) is not None]
-    return bool(leanings) and max(*leanings, sum(leanings) / len(leanings) ** 0.5) > _LEANING
+    leanings = [(entry, each) for entry in entries if (each := _leaning(entry, values, count)) is not None]
+    if any(leaning > _LEANING for _, leaning in leanings):
+        return True
+    # Summed over batches, even the few rows that agree by chance would show, so this asks for half of them all.
+    expected = sum(np.sqrt(2 / np.pi * 8 * len(entry.sketch) * entry.sketched / count) for entry, _ in leanings)
+    is_large_enough = count >= sum(entry.sketched for entry, _ in leanings) / 2
+    return is_large_enough and sum(each for _, each in leanings) > max(_LEANING * len(leanings) ** 0.5, expected / 2)
 
 
 def _leaning(entry: Entry, values: np.ndarray, count: int) -> float | None:
