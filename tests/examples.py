@@ -28,6 +28,17 @@ def rows(n=60, seed=0):
     return pd.DataFrame({"y": y, "x": x, "z": z, "group": group, "w": random.uniform(0.3, 3, n)})
 
 
+def stores(groups=12, size=10, spread=1.0, seed=0, slope_spread=0.0):
+    """Half of the stores are treated, which adds 1. The noise has an sd of 1."""
+    random = np.random.default_rng(seed)
+    store = random.permutation(np.repeat(np.arange(groups), size))
+    x, effects, slopes = random.normal(3, 2, len(store)), *random.normal(size=(2, groups))
+    y = 20 + store % 2 + (1.5 + slope_spread * slopes[store]) * x + spread * effects[store] + random.normal(size=len(x))
+    day = random.integers(0, 7, len(x))
+    columns = {"y": y, "x": x, "treated": store % 2, "store": [f"S{each:02}" for each in store], "day": day}
+    return pd.DataFrame(columns | {"w": random.uniform(0.3, 3, len(x))})
+
+
 def matrix(frame):
     """The design of FORMULA, built by hand."""
     return np.column_stack([np.ones(len(frame)), frame.x, frame.z, frame.group == "b", frame.group == "c"]).astype(

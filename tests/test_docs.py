@@ -36,9 +36,35 @@ def test_every_option_of_the_command_is_documented():
             assert f"`{flag}" in TEXT["python.md"] + TEXT["files.md"]
 
 
-def test_every_limit_is_stated():
-    stated = TEXT["files.md"].partition("## Limits")[2]
-    for name, value in vars(limits).items():
-        if name.isupper():
-            shown = "1e100" if name == "LARGEST_NUMBER" else f"{value // 10**6 or value:,}"
-            assert re.search(rf" {shown}\b", stated), name
+LIMIT_ROWS = {
+    "LOCAL_UPLOAD_MB": "Upload",
+    "COLUMNS": "Columns",
+    "LINE_BYTES": "A line",
+    "LISTED_ROWS": "Rows listed",
+    "LEVELS": "Levels of a category",
+    "GROUP_LEVELS": "Levels of the largest",
+    "SMALLER_GROUP_EFFECTS": "Effects of the other",
+    "GROUPINGS GROUP_SLOPES": "Group terms",
+    "WEIGHTS LINK_WEIGHTS": "Weights |",
+    "FORMULA_CHARACTERS": "Characters",
+    "POLYNOMIAL_DEGREE CURVE_SIZE": "Degree",
+    "SEARCH_TERMS": "Terms searched",
+    "RIVALS": "Rivals",
+    "REPLAY_WEIGHTS REPLAY_STEPS_ON_PAGE": "Weights in a replay",
+    "REPLAY_STEPS_SOLVED": "Batches that a replay",
+    "CALIBRATION_ROWS": "Unknowns",
+    "BYTES_PER_CELL UNPACKED_BYTES": "A table held whole",
+    "MODEL_FILE_BYTES": "Model file",
+    "LINK_CHARACTERS": "Share link",
+    "LARGEST_NUMBER": "Size of a number",
+}
+
+
+def test_every_limit_is_stated_in_its_own_row_and_place():
+    table = TEXT["files.md"].partition("## Limits")[2].splitlines()
+    assert set(" ".join(LIMIT_ROWS).split()) == {name for name in vars(limits) if name.isupper()}
+    for names, start in LIMIT_ROWS.items():
+        (row,) = [line for line in table if line.startswith(f"| {start}")]
+        values = [getattr(limits, name) for name in names.split()]
+        expected = ["1e100" if value == 1e100 else f"{value // 10**6 or value:,}" for value in values]
+        assert re.findall(r"\d[\d,e]*\d|\d", row)[: len(expected)] == expected, names

@@ -28,7 +28,8 @@ def with_restored(formula: Formula, column: str, earlier: Formula) -> Formula:
     """With `column` entering as it did in an `earlier` formula, and in its old place."""
     rest = with_predictors(earlier, [name for name in earlier.predictors if name != column])
     if (rest.terms, rest.intercept) == (formula.terms, formula.intercept):
-        return replace(earlier, response=formula.response)
+        groupings = earlier.groupings if rest.groupings == formula.groupings else formula.groupings
+        return replace(earlier, response=formula.response, groupings=groupings)
     terms, place = list(formula.terms), 0
     for term in earlier.terms:
         others = [factor for factor in term if factor.column != column]

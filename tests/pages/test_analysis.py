@@ -118,7 +118,7 @@ def test_the_user_s_own_prior_can_score_the_rivals(app):
 def test_a_remedy_is_one_click_and_rows_can_be_left_out_and_brought_back():
     app = App().upload(rows(200).assign(y=lambda frame: frame.y + frame.x**2)).set("Formula", FORMULA)
     assert "bends" in app.go("predict").text
-    assert "bends" not in app.go("check").click("Use `poly(x, 2)`").text
+    assert "bends" not in app.go("check").click("Use `smooth(x)`").text
     line = app.tab("Unusual rows").tables[0]["Line"][0]
     assert app.set("Leave out these lines", [line]).model.n_rows == 199
     assert app.set("Leave out these lines", []).model.n_rows == 200

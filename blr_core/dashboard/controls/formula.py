@@ -91,11 +91,10 @@ def _group_controls(session: Session, table: Table, formula: Formula, spelt: dic
     choice_widget(
         st.selectbox,
         "Rows belong together by",
-        current.name if current else None,
-        lambda name: session.ask(with_group(session.choices, formula, name)),
-        options=[None, *options],
+        current.name if current else "",
+        lambda name: session.ask(with_group(session.choices, formula, name or None)),
+        options=["", *options],
         format_func=lambda name: name or "Nothing: each row stands alone",
-        placeholder="Nothing: each row stands alone",
         help="A store, person or machine that has several rows. Such rows are alike, so they count for less than "
         "as many independent ones.",
     )

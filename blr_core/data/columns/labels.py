@@ -47,6 +47,8 @@ def identities(labels: Collection[str], keep_case: bool = False) -> Mapping[str,
 
 
 def _identity(label: str) -> str:
+    if label.isascii() and label.isalnum() and not label.isalpha():
+        return label.lower()  # The usual identifier, spared the patterns below.
     word = " ".join(tidy(label).split())
     word = re.sub(r"(?<=.)\.$|(?<=\d)\.0$", "", word)
     # AA, Aa and aa are three genotypes, not one word typed three ways.

@@ -133,14 +133,14 @@ def group_sums_of(
         stop = min(start + run, rows)
         columns, weights = read(start, stop)
         u = [np.ones(stop - start), *(column - shift for column, shift in zip(columns, centre, strict=True))]
-        z = [np.array([u[0], *(u[1 + column] for column in own)]) for own in slopes]
-        levels = [each[start:stop].astype(np.int64) for each in codes]
-        weighted = z if weights is None else [each * weights for each in z]
+        z = [[u[0], *(u[1 + column] for column in own)] for own in slopes]
+        levels = [each[start:stop].astype(np.int64, copy=False) for each in codes]
+        weighted = z if weights is None else [[each * weights for each in own] for own in z]
         for total, level, own, size in zip(sums, levels, weighted, sizes, strict=True):
             for a, b in np.ndindex(*total.shape[:2]):
-                total[a, b] += np.bincount(level, own[a] * u[b], size)
+                total[a, b] += np.bincount(level, u[b] if own[a] is u[0] else own[a] * u[b], size)
         for found, (a, b) in zip(parts, pairings, strict=True):
-            products = np.einsum("in,jn->nij", weighted[a], z[b])
+            products = np.einsum("in,jn->nij", np.array(weighted[a]), np.array(z[b]))
             found.append(PairSums.gathered(np.column_stack([levels[a], levels[b]]), products))
     groupings = (
         LevelSums(own, np.moveaxis(total, 2, 0), np.bincount(level, minlength=size))

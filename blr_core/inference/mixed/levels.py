@@ -52,6 +52,14 @@ class Levels:
                 grams[start + place] = dense(white.T @ white)
         return grams, log_dets
 
+    def scatter(self, noise: float) -> np.ndarray:
+        """Roughly `ΛΛᵀ`, from the levels' own least-squares effects on the last column, whose variance is `noise`."""
+        toward = np.einsum("abj,aj->bj", self.roots, self.between[:, -1].reshape(len(self.roots), -1))
+        sizes = np.maximum((self.roots**2).sum(axis=0), 1e-100)
+        effects = toward / np.sqrt(sizes)
+        lengths = np.sqrt(sizes)
+        return (effects @ effects.T / noise - self.count * np.eye(len(sizes))) / (lengths @ lengths.T)
+
     def rows_of(self, levels: np.ndarray) -> np.ndarray:
         """`B` for some levels, shape (q, levels, columns)."""
         places = (levels + self.count * np.arange(len(self.roots))[:, None]).ravel()

@@ -20,7 +20,7 @@ _STEP = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
-    """`blur` is, for each setting, about half the distance between neighbours."""
+    """`blur` is, for each setting, about a third of the distance between neighbours."""
 
     settings: np.ndarray
     weights: np.ndarray
@@ -56,25 +56,28 @@ def place_nodes(log_density: LogDensity, starts: np.ndarray, bound: np.ndarray) 
 
 def _mode(log_density: LogDensity, starts: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
     """Newton's method on finite differences. Returns the mode, the height there, and minus the Hessian."""
-    here, axes = starts[np.argmax(log_density(starts))], np.eye(starts.shape[1])
-    first, second = np.triu_indices(len(axes), 1)
+    here = starts[np.argmax(log_density(starts))] if len(starts) > 1 else starts[0]
+    axes, (first, second) = np.eye(len(here)), np.triu_indices(len(here), 1)
     offsets = _STEP * np.vstack([axes, axes[first] + axes[second]])
-    lengths = np.array([[2], [1], [0.5], [0.15], [0.03]])
-    for _ in range(60):
-        values = log_density(np.vstack([here, here + offsets, here - offsets]))
-        peak, (ahead, behind) = values[0], values[1:].reshape(2, -1)
+    peak, step, curvature = -np.inf, np.zeros(len(here)), axes
+    for _ in range(80):
+        values = log_density(here + step + np.vstack([np.zeros(len(here)), offsets, -offsets]))
+        if values[0] <= peak:
+            if step @ curvature @ step < 1e-3:
+                break
+            step /= 3
+            continue
+        here, peak, (ahead, behind) = here + step, values[0], values[1:].reshape(2, -1)
         slope, bends = (ahead - behind)[: len(axes)] / (2 * _STEP), (2 * peak - ahead - behind) / _STEP**2
         curvature = np.diag(bends[: len(axes)])
         curvature[first, second] = curvature[second, first] = (bends[len(axes) :] - bends[first] - bends[second]) / 2
         sizes, directions = np.linalg.eigh(curvature)
         curvature = directions * np.maximum(np.abs(sizes), 0.1) @ directions.T
         step = np.linalg.solve(curvature, slope)
-        if step @ slope < 1e-3:
+        # What one more step leaves is of the order of its square.
+        if step @ slope < 1e-3 or (step @ slope < 1 and np.abs(step).max() < 0.03):
             return here + step, float(peak + step @ slope / 2), curvature
-        trials = here + lengths * step / max(np.abs(step).max() / 2, 1)
-        if (heights := log_density(trials)).max() <= peak:
-            break
-        here = trials[heights.argmax()]
+        step /= max(np.abs(step).max() / 2, 1)
     return here, float(peak), curvature
 
 
@@ -96,7 +99,7 @@ def _lattice(log_density: LogDensity, mode: np.ndarray, steps: np.ndarray) -> No
         near = {tuple(a + b for a, b in zip(point, move, strict=True)) for point in high for move in moves}
         frontier = sorted(near - heights.keys())
     log_shares = np.array(list(heights.values())) + np.log(steps).sum()
-    return _weighted(mode + np.array(list(heights)) * steps, log_shares, 0.45 * steps)
+    return _weighted(mode + np.array(list(heights)) * steps, log_shares, 0.3 * steps)
 
 
 def _around_mode(log_density: LogDensity, mode: np.ndarray, peak: float, root: np.ndarray) -> Nodes:

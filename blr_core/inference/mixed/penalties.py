@@ -1,6 +1,8 @@
 """Priors on blocks of weights, whose spread is a setting. In units of the noise, each `τ` is half-Cauchy(1)."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 from scipy import special
@@ -26,7 +28,7 @@ class GroupPenalty:
     def n_spreads(self) -> int:
         return self.standard.shape[1]
 
-    @property
+    @cached_property
     def _below_diagonal(self) -> tuple[np.ndarray, np.ndarray]:
         rows, columns = np.tril_indices(self.n_spreads if self.is_correlated else 0, -1)
         return rows, columns
@@ -42,14 +44,24 @@ class GroupPenalty:
         correlations = -2 * shape * log_cosh - special.betaln(0.5, shape)
         return log_half_cauchy(settings[:, : self.n_spreads]).sum(axis=1) + correlations.sum(axis=1)
 
+    def settings_near(self, covariance: np.ndarray) -> np.ndarray:
+        """Settings to search from, for a rough `ΛΛᵀ`."""
+        back = np.linalg.pinv(self.standard)
+        standard = back @ covariance @ back.T
+        spreads, (rows, columns) = np.sqrt(np.clip(standard.diagonal(), 1e-3, 1e8)), self._below_diagonal
+        links = np.clip(standard[rows, columns] / spreads[rows] / spreads[columns], -0.9, 0.9)
+        return np.append(np.log(spreads), np.arctanh(links))
+
     def roots(self, settings: np.ndarray) -> np.ndarray:
-        """`Λ` for each row of settings."""
+        """`Λ` for each row of settings, made square."""
         size, (rows, columns) = self.n_spreads, self._below_diagonal
         partial = np.tile(np.eye(size), (len(settings), 1, 1))
         partial[:, rows, columns] = np.tanh(settings[:, size:])
         rest = np.ones_like(partial)
         rest[:, :, 1:] = np.sqrt(np.cumprod(1 - partial**2, axis=2))[:, :, :-1]
-        return self.standard @ (np.exp(settings[:, :size, None]) * partial * rest)
+        roots = np.zeros((len(settings), len(self.standard), len(self.standard)))
+        roots[:, :, :size] = self.standard @ (np.exp(settings[:, :size, None]) * partial * rest)
+        return roots
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +72,8 @@ class Penalties:
     smooths: tuple[int, ...]
 
     def _parts(self, settings: np.ndarray) -> list[np.ndarray]:
-        return np.split(settings, np.cumsum([each.n_settings for each in self.groupings], dtype=int), axis=1)
+        edges = [*accumulate((each.n_settings for each in self.groupings), initial=0), settings.shape[1]]
+        return [settings[:, start:stop] for start, stop in pairwise(edges)]
 
     @property
     def is_spread(self) -> np.ndarray:

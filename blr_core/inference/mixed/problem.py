@@ -18,6 +18,7 @@ from blr_core.notices import InputError
 
 _DENSE_CELLS = 1 << 23
 _CELLS = 1 << 22
+_MANY_LEVELS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +109,8 @@ class Problem:
     def scale_columns(self, matrices: np.ndarray, settings: np.ndarray, roots: list[np.ndarray]) -> np.ndarray:
         """In place: each matrix times the root of the penalised weights' prior covariance."""
         for place, block in self.blocks.items():
-            padded = np.zeros((*roots[place].shape[:2], roots[place].shape[1]))
-            padded[:, :, : roots[place].shape[2]] = roots[place]
             part = matrices[:, :, block]
-            part[...] = (part.reshape(len(part), -1, padded.shape[1]) @ padded).reshape(part.shape)
+            part[...] = (part.reshape(len(part), -1, roots[place].shape[1]) @ roots[place]).reshape(part.shape)
         amplitudes = np.repeat(self.penalties.amplitudes(settings), self.penalties.smooths, axis=1)
         matrices[:, :, self.n_penalised - amplitudes.shape[1] : self.n_penalised] *= amplitudes[:, None]
         return matrices
@@ -125,8 +124,9 @@ class Problem:
             grams, log_dets = self.levels.integrated(roots[self.largest])
             grams += self._gram
             log_weights -= log_dets / 2
-        self.scale_columns(grams, settings, roots)
-        self.scale_columns(grams.swapaxes(1, 2), settings, roots)
+        if self.n_penalised:
+            self.scale_columns(grams, settings, roots)
+            self.scale_columns(grams.swapaxes(1, 2), settings, roots)
         penalised = np.arange(self.n_penalised)
         grams[:, penalised, penalised] += 1
         lower = np.linalg.cholesky(grams)
@@ -146,7 +146,11 @@ class Problem:
 
     @property
     def starts(self) -> np.ndarray:
-        """Each spread alone over its range, and all of them together."""
+        """For one grouping of many levels, a guess from them. Otherwise each spread alone, and all together."""
+        if self.levels and not self.n_penalised and self.levels.count >= _MANY_LEVELS:
+            noise = self._gram[-1, -1] / max(self.moments.count - self.levels.count * len(self.levels.roots), 1)
+            if noise > 0:
+                return self.penalties.groupings[0].settings_near(self.levels.scatter(noise))[None]
         is_spread = self.penalties.is_spread
         directions = np.unique(np.vstack([np.diag(is_spread)[is_spread], is_spread]), axis=0)
         return np.vstack([directions * size for size in (-2.5, -1.0, 0.5, 2.0, 4.0)])

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from blr_core.data.cells import match_name
 from blr_core.design.profile import scrambled
@@ -52,7 +53,9 @@ class Hashes:
     def response_varies(self) -> bool:
         """Whether two rows seldom agree in it. Otherwise an honest new row can well equal an old one."""
         times, size = np.unique(self.responses, return_counts=True)[1], len(self.responses)
-        return len(times) >= 3 and bool(times @ (times - 1) <= 0.15 * size * (size - 1))
+        if len(times) < 3 or (np.ptp(self.responses) < 7 and not (self.responses % 1).any()):
+            return False  # Ratings and small counts, which a few rows can make look more varied than they are.
+        return bool(times @ (times - 1) <= 0.15 * size * (size - 1))
 
 
 @dataclass(frozen=True)
@@ -87,13 +90,14 @@ class Ledger:
         table, head = rows.table, rows.at(slice(_HEAD))
         labels = (name for name, how in table.reading.columns.items() if how.identifier or how.kind == "date")
         keys, hashes = list[str](), np.zeros(min(len(rows), _HEAD), np.uint64)
+        repeats = 0
         for name in rows.values:
-            if len(keys) < 2 or len(np.unique(hashes)) < len(hashes):
-                keys.append(name)
-                hashes = hashes * _ODD + _codes(rows, name, head)
-            else:
+            keys.append(name)
+            hashes = hashes * _ODD + _codes(rows, name, head)
+            repeats = int(np.count_nonzero(np.diff(np.sort(hashes)) == 0))
+            if len(keys) > 1 and not repeats:
                 break
-        if len(np.unique(hashes)) < 0.9 * len(hashes):
+        if repeats > 0.1 * len(hashes):
             keys += [name for name in labels if not match_name(name, keys)][:2]
         return replace(self, keys=tuple(keys))
 
@@ -103,10 +107,10 @@ class Ledger:
         count, at = (len(rows), rows.at()) if places is None else (len(places), rows.at(places))
         if not self.keys or not all(name in rows.values or match_name(name, rows.table.columns) for name in self.keys):
             return Hashes((), count, 0, np.empty(0, np.uint64), np.empty(0), most)
-        values = np.zeros(count, np.uint64)
-        for name in self.keys:
-            values += _codes(rows, name, at)
+        values = _codes(rows, self.keys[0], at).astype(np.uint64)
+        for name in self.keys[1:]:
             values *= _ODD
+            values += _codes(rows, name, at)
         values = scrambled(values)
         responses = rows.values[rows.formula.response.column][at][:_HEAD].astype(float)
         return Hashes(self.keys, count, int(values.sum()) & _MASK, _lowest(values, most, count), responses, most)
@@ -171,9 +175,15 @@ def _lowest(values: np.ndarray, most: int, count: int) -> np.ndarray:
 
 
 def _votes(values: np.ndarray, size: int) -> np.ndarray:
-    """`size` bytes' worth of ±1 for each hash."""
+    """`size` bytes' worth of 0 or 1 for each hash, which stand for −1 and +1."""
     words = scrambled(values[:, None] + np.arange(1, -(-size // 8) + 1, dtype=np.uint64) * _ODD)
-    return np.unpackbits(words.astype("<u8").view(np.uint8), axis=1)[:, : 8 * size].view(np.int8) * 2 - 1
+    return np.unpackbits(words.astype("<u8").view(np.uint8)[:, :size], axis=1)
+
+
+def _tally(values: np.ndarray, size: int) -> np.ndarray:
+    """The sum of the hashes' ±1 vectors."""
+    kind = np.uint16 if len(values) < 1 << 16 else np.uint32
+    return 2.0 * _votes(values, size).sum(axis=0, dtype=kind) - len(values)
 
 
 def _sketch(batch: Hashes) -> bytes:
@@ -181,8 +191,8 @@ def _sketch(batch: Hashes) -> bytes:
     if batch.count < _FEWEST_SKETCHED:
         return b""
     size = min(max(batch.count // 2, SKETCH_BYTES[0]), SKETCH_BYTES[-1])
-    votes = _votes(np.unique(_lowest(batch.held, _SKETCHED_ROWS, batch.count)), size)
-    return np.packbits(votes.sum(axis=0, dtype=np.int32) > 0).tobytes()
+    distinct = pd.unique(_lowest(batch.held, _SKETCHED_ROWS, batch.count))
+    return np.packbits(_tally(distinct, size) > 0).tobytes()
 
 
 def _signs(entry: Entry) -> np.ndarray:
@@ -213,7 +223,7 @@ def _leaning(entry: Entry, values: np.ndarray, count: int) -> float | None:
     # Where rows repeat within a file, so they will between honest files.
     if len(distinct) < _FEWEST_DIGESTED or times @ (times - 1) / times.sum() * entry.sketched / count > 0.12:
         return None
-    total = _votes(distinct, len(entry.sketch)).sum(axis=0, dtype=float)
+    total = _tally(distinct, len(entry.sketch))
     return float(total @ _signs(entry) / np.linalg.norm(total))
 
 
