@@ -172,7 +172,7 @@ def update(
     with exclusively(model_file):
         before = blr.load(model_file)
         start = before.without_filters() if drop_filters else before
-        after = start.update(file, forget, force=force, new_only=new_only, options=options)
+        after = start.updated(file, forget, force, new_only, options)
         text = _summary(after, level, as_json)
         if after.n_rows > before.n_rows or drop_filters:
             replace_model(model_file, after)

@@ -6,6 +6,7 @@ sentence is safe to show as Markdown and still reads well on a terminal.
 
 import difflib
 import re
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -47,6 +48,17 @@ class Notice(NamedTuple):
 
     def __str__(self) -> str:
         return _with_flag(self.text, self.flag)
+
+
+class DataWarning(UserWarning):
+    """How a notice that bears on the result reaches someone who works in Python."""
+
+
+def warn_of(notices: Iterable[Notice], depth: int) -> None:
+    """Rows that a fit could not use count too. `depth` is how many calls lie between here and the user's line."""
+    for notice in notices:
+        if notice.warning or (notice.topic == "rows" and notice.column):
+            warnings.warn(notice.text, DataWarning, stacklevel=depth + 2)
 
 
 def _with_flag(text: str, flag: str | None) -> str:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import TypeVar
@@ -133,14 +133,15 @@ class Design:
         return (False, *flags) if self.formula.intercept else tuple(flags)
 
     @cached_property
-    def _keys(self) -> list[tuple[str, ...]]:
+    def keys(self) -> list[tuple[str, ...]]:
+        """For each weight, the names of the factors' columns that it is the product of."""
         columns = [key for parts in self._term_parts for key in _crossed(parts)]
         return [(), *columns] if self.formula.intercept else columns
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The weights' names, in R's order."""
-        names = tuple(":".join(key) or "Intercept" for key in self._keys)
+        names = tuple(":".join(key) or "Intercept" for key in self.keys)
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
             raise InputError(f"Two terms give a weight named {quote(twice)}. Remove one, or rename the column.")
@@ -152,10 +153,10 @@ class Design:
 
         It has a row for each of `names`, and a column for each weight, bends included.
         """
-        matrix = np.eye(len(self._keys), self.formula.intercept + self.n_columns)
+        matrix = np.eye(len(self.keys), self.formula.intercept + self.n_columns)
         if not self.anchors:
             return matrix
-        place = {frozenset(key): j for j, key in enumerate(self._keys)}
+        place = {frozenset(key): j for j, key in enumerate(self.keys)}
         for (term, span), parts in zip(self.spans.items(), self._term_parts, strict=True):
             if any(factor.shape.as_raw(self.anchors_of(factor)) is not None for factor in term):
                 expansions = [self._expansions(factor, names) for factor, names in zip(term, parts, strict=True)]
@@ -243,6 +244,17 @@ class Design:
             levels = self.levels.get(slope.column)
             places += span[len(span) + 1 - len(levels) :] if levels else span[:1]
         return places
+
+    def parts_with(self, column: str, values: np.ndarray) -> Iterator[tuple[int, np.ndarray, frozenset[str]]]:
+        """Each weight that a predictor is part of: its place, that part at these values, and the other parts' names."""
+        own: dict[str, np.ndarray] = {}
+        for factor in self.formula.factors:
+            if factor.column == column:
+                names = self.shape_of(factor).names(factor.label, self.anchors_of(factor))
+                own |= dict(zip(names, self._factor_columns(factor, values), strict=True))
+        for place, key in enumerate(self.keys):
+            if parts := [own[name] for name in key if name in own]:
+                yield place, np.prod(parts, axis=0), frozenset(key) - own.keys()
 
     def all_columns(self, cases: EncodedCases) -> list[np.ndarray]:
         """With the intercept's, if there is one. A column of length 1 stands for every case."""

@@ -79,7 +79,7 @@ class Rows:
         codes = self.reasons()[0] if self.problems else None
         for code, problem in enumerate(self.problems, 1):
             text = f"{outcome} because {quote(problem.column)} {problem.reason}"
-            remark = Notice(text, "rows", warning=problem.reason != "is blank")
+            remark = Notice(text, "rows", warning=problem.reason != "is blank", column=self.table.find(problem.column))
             row_notes += RowNotes.of(remark, self.table.lines[codes == code])
         return row_notes
 

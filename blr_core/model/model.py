@@ -1,5 +1,6 @@
 """A fitted model: a frozen value that needs no rows."""
 
+import html
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -35,10 +36,11 @@ from blr_core.model.group_effects import GroupEffects
 from blr_core.model.learning.ledger import Ledger
 from blr_core.model.learning.surprises import surprises
 from blr_core.model.learning.updating import Addition, addition_to, check_memory, filtered, with_addition
+from blr_core.model.means import LevelMeans
 from blr_core.model.prediction import Predictor
 from blr_core.model.specification import Specification
 from blr_core.model.state import State
-from blr_core.notices import InputError, Notice, quote_all, unknown
+from blr_core.notices import InputError, Notice, quote_all, unknown, warn_of
 from blr_core.priors import Automatic
 from blr_core.priors.prior import Prior, PriorContext, as_prior
 
@@ -53,6 +55,19 @@ class Model(State):
 
     def __repr__(self) -> str:
         return f"<Model {self.formula}: {self.n_rows:,} rows, {self.prior.title} prior>"
+
+    def __str__(self) -> str:
+        return "\n".join(
+            [self._heading, self.summary().to_string(float_format="{:.4g}".format), *map(str, self.notices)]
+        )
+
+    def _repr_html_(self) -> str:
+        first, *notices = (f"<p>{html.escape(str(each))}</p>" for each in (self._heading, *self.notices))
+        return "".join([first, self.summary().to_html(float_format="{:.4g}".format, escape=True), *notices])
+
+    @property
+    def _heading(self) -> str:
+        return f"{self.formula}: {self.n_rows:,} rows, {self.family.name} family, {self.prior.title} prior"
 
     @property
     def formula(self) -> str:
@@ -175,6 +190,33 @@ class Model(State):
         """The median of the noise's standard deviation (at a row weight of 1), and its credible interval."""
         return self.posterior.noise_sd(level)
 
+    def covariance(self) -> pd.DataFrame:
+        """Of the weights in `summary`."""
+        spreads = self.weights.spread
+        unit = self.design.to_raw / spreads[:, None]
+        variances = (self.weights.sd / spreads) ** 2
+        with np.errstate(invalid="ignore"):
+            sums = np.array([self.posterior.combine(unit + row).sd ** 2 for row in unit])
+            matrix = (sums - variances - variances[:, None]) / 2 * np.outer(spreads, spreads)
+        return pd.DataFrame(matrix, pd.Index(self.names, name="weight"), list(self.names))
+
+    def draws(self, number: int = 4000, seed: int = 0) -> pd.DataFrame:
+        """Independent joint draws of the weights in `summary`, one a row."""
+        if not (isinstance(number, int | np.integer) and number > 0):
+            raise InputError("The number of draws must be a whole number from 1 up.")
+        return pd.DataFrame(self.posterior.draw(self.design.to_raw, number, seed), columns=list(self.names))
+
+    def level_means(self, name: str) -> LevelMeans:
+        return LevelMeans.of(name, self.design, self.profile, self.memory.whole.means[:-1], self.posterior, self.link)
+
+    def means(self, name: str, level: float = 0.95) -> pd.DataFrame:
+        """A row for each level of a category, with the other predictors averaged over."""
+        return self.level_means(name).table(level)
+
+    def contrasts(self, name: str, level: float = 0.95) -> pd.DataFrame:
+        """A row for each pair of those levels."""
+        return self.level_means(name).differences(level)
+
     def settings(self, level: float = 0.95) -> pd.DataFrame:
         """A row for the noise and for each other spread that was learned: `median`, `lower` and `upper`."""
         found = self.solution.settings(level)
@@ -259,6 +301,14 @@ class Model(State):
 
         A source that holds rows already learned is refused. `new_only` passes over those, and `force` adds them again.
         """
+        after = self.updated(source, forget, force, new_only, options)
+        warn_of(after.news_since(self), depth=1)
+        return after
+
+    def updated(
+        self, source: Data, forget: float, force: bool, new_only: bool = False, options: ReadOptions | None = None
+    ) -> "Model":
+        """`update`, for a caller that shows the notices itself."""
         if not 0 < forget <= 1:
             raise InputError(f"`forget` is the share of the past to keep: above 0 and at most 1, not {forget:g}.")
         if force and new_only:

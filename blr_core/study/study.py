@@ -137,7 +137,7 @@ def _with_batch(model: Model, whole: Table, batch: Batch) -> tuple[Model, Table]
     if batch.new_only:
         table = model.addition(table).new_part()
     table = table.without_lines(batch.left_out)
-    return model.update(table, batch.forget, force=batch.force), table
+    return model.updated(table, batch.forget, batch.force), table
 
 
 def unusable_rows(model: Model, table: Table) -> RowNotes:

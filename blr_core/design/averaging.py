@@ -1,0 +1,33 @@
+"""The design's row with one predictor set to a value and the others averaged over the rows, from column means alone."""
+
+import numpy as np
+
+from blr_core.design.design import Design
+from blr_core.notices import InputError, quote
+
+
+def averaged_rows(design: Design, column_means: np.ndarray, column: str, values: np.ndarray) -> np.ndarray:
+    """A row for each value. `column_means` are those of the design's `columns`."""
+    first = int(design.formula.intercept)
+    means = np.append(np.ones(first), column_means)
+    rows = np.tile(means, (len(values), 1))
+    known = {frozenset(key): mean for key, mean in zip(design.keys, means, strict=False)} | {frozenset(): 1.0}
+    for place, own, others in design.parts_with(column, values):
+        rows[:, place] = own * _mean_of(design, known, others, column)
+    return rows
+
+
+def _mean_of(design: Design, known: dict[frozenset[str], float], parts: frozenset[str], column: str) -> float:
+    """Of a product of other predictors' columns. A baseline has none of its own, but is 1 less the other levels'."""
+    if parts in known:
+        return known[parts]
+    for factor in design.formula.factors:
+        baseline, *levels = design.shape_of(factor).names(factor.label, design.anchors_of(factor))
+        if factor.column in design.levels and baseline in parts:
+            rest = parts - {baseline}
+            others = sum(_mean_of(design, known, rest | {level}, column) for level in levels)
+            return _mean_of(design, known, rest, column) - others
+    raise InputError(
+        f"To average over what {quote(column)} interacts with, the formula needs those as terms of their own. "
+        "Write the interaction with `*`."
+    )
