@@ -11,7 +11,7 @@ def averaged_rows(design: Design, column_means: np.ndarray, column: str, values:
     first = int(design.formula.intercept)
     means = np.append(np.ones(first), column_means)
     rows = np.tile(means, (len(values), 1))
-    known = {frozenset(key): mean for key, mean in zip(design.keys, means, strict=False)} | {frozenset(): 1.0}
+    known = {frozenset[str](): 1.0} | {frozenset(key): mean for key, mean in zip(design.keys, means, strict=False)}
     for place, own, others in design.parts_with(column, values):
         rows[:, place] = own * _mean_of(design, known, others, column)
     return rows

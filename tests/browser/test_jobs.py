@@ -112,10 +112,10 @@ def test_an_experiment_with_three_arms(visit):
     visitor = visit().upload(untidy.encode("utf-16"), "export.txt").type("Formula", "score ~ arm + before")
     visitor.press("Curves and baselines").pick("Baseline of arm", "Control")
     visitor.go("Weights").sees("arm being B rather than Control").tab("Ask about one")
-    visitor.pick("Effect of", "arm").pick("Level", "B").pick("Against", "C").type("Threshold", 1.5)
+    visitor.pick("Effect of", "arm").pick("Against", "C").type("Threshold", 1.5)
     fit = smf.ols("score ~ C(arm, Treatment('C')) + before", frame).fit()
     lift = stats.t(fit.df_resid, fit.params.iloc[1], fit.bse.iloc[1])
-    assert number(r"arm\[C\] is #", visitor.text) == pytest.approx(lift.mean(), abs=0.06)
+    assert number(r"rather than C is associated with #", visitor.text) == pytest.approx(lift.mean(), abs=0.06)
     assert number("above 1.5 is #%", visitor.text) == pytest.approx(100 * lift.sf(1.5), abs=0.6)
 
     visitor.go("Replay").sees("sorted by arm").pick("Batch by", "day").sees("of 13 batches")
