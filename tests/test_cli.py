@@ -96,7 +96,7 @@ def test_compare_and_report(command, tmp_path):
         (["update", "data.csv", "data.csv"], "not a whole model file"),
         (["update", "absent.json", "data.csv"], "Cannot open"),
         (["compare", "data.csv", "y ~ x", "x ~ z"], "different responses"),
-        (["report", "data.csv", "y ~ x + I(x)"], "no function"),
+        (["report", "data.csv", "y ~ x + ns(x, 3)"], "do not support `ns`"),
     ],
 )
 def test_bad_input_exits_2_with_one_line(command, arguments, message):

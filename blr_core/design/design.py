@@ -11,6 +11,7 @@ import numpy as np
 
 from blr_core import limits
 from blr_core.data.columns.labels import identities, in_order
+from blr_core.design.derived.expressions import derivation_of, sources_of
 from blr_core.design.formula import Factor, Formula, Grouping, Precision, Term
 from blr_core.design.groups import GroupLevels
 from blr_core.design.profile import Profile
@@ -177,9 +178,7 @@ class Design:
         """A column in its stated unit and through its transform, before any curve."""
         if clock := self.clocks.get(factor.column):
             return (values - clock.origin) / clock.days
-        if factor.transform is None:
-            return values
-        return (np.log if factor.transform == "log" else np.sqrt)(values, dtype=float)
+        return factor.transformed(values)
 
     def cycle_length(self, factor: Factor) -> float:
         """After how much of the column, or how many days, a factor repeats."""
@@ -269,22 +268,26 @@ class Design:
         return matrix.T
 
     def inputs(self, weighted: bool = True) -> list[str]:
-        """The columns that a prediction reads."""
+        """The table's columns that a prediction reads."""
         weights = [self.precision.column] if self.precision and weighted else []
-        return [*self.formula.predictors, *self.formula.group_columns, *weights]
+        return sources_of([*self.formula.columns[1:], *weights])
 
     @property
     def variables(self) -> list[str]:
         """The columns that learning reads."""
-        return [self.formula.response.column, *self.inputs()]
+        return [*self.formula.response_sources, *self.inputs()]
 
     @property
     def labelled(self) -> tuple[str, ...]:
         """The columns that it takes as labels."""
         numbers = set(self.formula.predictors) - self.levels.keys()
-        return tuple(
-            dict.fromkeys([*self.levels, *(name for name in self.formula.group_columns if name not in numbers)])
-        )
+        names = dict.fromkeys([*self.levels, *(name for name in self.formula.group_columns if name not in numbers)])
+        return tuple(name for name in names if not derivation_of(name))
+
+    def offset(self, cases: EncodedCases) -> np.ndarray | float:
+        """The part of the linear predictor that has no weight. Cases that do not state it have an offset of zero."""
+        factor = self.formula.offset
+        return self.measure(factor, cases[factor.column]) if factor and factor.column in cases else 0.0
 
     def response(self, cases: EncodedCases) -> np.ndarray:
         return self.measure(self.formula.response, cases[self.formula.response.column])

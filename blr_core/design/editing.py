@@ -13,7 +13,8 @@ _MOST_PAIRED = 30
 def with_response(formula: Formula, column: str, logged: bool) -> Formula:
     rest = with_predictors(formula, [name for name in formula.predictors if name != column])
     groupings = tuple(each for each in rest.groupings if column not in each.columns)
-    return replace(rest, response=Factor(column, "log" if logged else None), groupings=groupings)
+    shift = formula.response.shift if logged and column == formula.response.column else 0.0
+    return replace(rest, response=Factor(column, "log" if logged else None, shift=shift), groupings=groupings)
 
 
 def with_predictors(formula: Formula, names: Sequence[str]) -> Formula:

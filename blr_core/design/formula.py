@@ -5,25 +5,29 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
+from blr_core.design.derived.expressions import derivation_of, sources_of
 from blr_core.design.shapes import Shape, Straight
+from blr_core.design.tokens import quoted_name
 from blr_core.notices import InputError, quote
 
 TRANSFORMS = ("log", "sqrt")
-BARE_NAME = r"[^\W\d][\w.]*"
 
 
 def name_text(name: str) -> str:
-    """A column's name as a formula spells it."""
-    return name if re.fullmatch(BARE_NAME, name) else "`" + name.replace("`", "``") + "`"
+    """A column's name, or a derived one's, as a formula spells it."""
+    return name if derivation_of(name) else quoted_name(name)
 
 
 @dataclass(frozen=True)
 class Factor:
-    """A column, perhaps through `log` or `sqrt`, and then in a `shape`."""
+    """A column, perhaps through `log` or `sqrt`, and then in a `shape`. A response's log may take a `shift`."""
 
     column: str
     transform: str | None = None
     shape: Shape = field(default_factory=Straight)
+    shift: float = 0.0
 
     @property
     def line(self) -> "Factor":
@@ -37,11 +41,24 @@ class Factor:
     @property
     def label(self) -> str:
         """The transformed column, as it appears in a weight's name."""
-        return f"{self.transform}({self.column})" if self.transform else self.column
+        return self._transformed(self.column)
+
+    def _transformed(self, name: str) -> str:
+        if self.transform is None:
+            return name
+        derived = derivation_of(self.column)
+        shift = f" {'-' if self.shift < 0 else '+'} {repr(abs(self.shift)).removesuffix('.0')}" if self.shift else ""
+        return f"{self.transform}({derived or name}{shift})"
+
+    def transformed(self, values: np.ndarray) -> np.ndarray:
+        if self.transform is None:
+            return values
+        return (np.log if self.transform == "log" else np.sqrt)(
+            values + self.shift if self.shift else values, dtype=float
+        )
 
     def text(self, plain: bool = False) -> str:
-        inner = self.column if plain else name_text(self.column)
-        inner = f"{self.transform}({inner})" if self.transform else inner
+        inner = self._transformed(self.column if plain else name_text(self.column))
         return self.shape.text(inner, plain)
 
 
@@ -87,10 +104,13 @@ class Formula:
     terms: tuple[Term, ...]
     intercept: bool = True
     groupings: tuple[Grouping, ...] = ()
+    offset: Factor | None = None
 
     def __str__(self) -> str:
         fixed = [":".join(factor.text() for factor in term) for term in self.terms]
-        terms = " + ".join([*fixed, *map(str, self.groupings)])
+        terms = " + ".join(
+            [*fixed, *map(str, self.groupings), *([f"offset({self.offset.text()})"] if self.offset else [])]
+        )
         return f"{self.response.text()} ~ {terms or 1}{'' if self.intercept else ' - 1'}"
 
     @cached_property
@@ -104,6 +124,16 @@ class Formula:
     @property
     def group_columns(self) -> list[str]:
         return list(dict.fromkeys(column for grouping in self.groupings for column in grouping.columns))
+
+    @property
+    def columns(self) -> list[str]:
+        """All that it names, derived ones included, with the response first."""
+        offset = [self.offset.column] if self.offset else []
+        return list(dict.fromkeys([self.response.column, *self.predictors, *self.group_columns, *offset]))
+
+    @property
+    def response_sources(self) -> list[str]:
+        return sources_of([self.response.column])
 
     def term_of(self, slope: Factor) -> Term | None:
         """The main effect whose weight a group's slope varies about."""

@@ -10,6 +10,7 @@ from blr_core.data.columns.dates import date_text, days_of, stamps_of
 from blr_core.data.columns.labels import in_order
 from blr_core.data.columns.reading import Reading
 from blr_core.data.table import Table
+from blr_core.design.derived.expressions import derivation_of, sources_of
 from blr_core.design.design import Clock, Design
 from blr_core.design.formula import Factor, Formula, Grouping, Precision
 from blr_core.design.groups import GroupLevels
@@ -30,7 +31,7 @@ class _Columns(Vocabulary):
         self.passed_over: list[str] = []
 
     def others(self, response: str) -> list[str]:
-        taken = {match_name(response, self._columns), self._unavailable}
+        taken = {self._unavailable, *(match_name(name, self._columns) for name in (response, *sources_of([response])))}
         columns = {name: how for name, how in self._columns.items() if name not in taken}
         self.passed_over = [
             name
@@ -41,7 +42,7 @@ class _Columns(Vocabulary):
 
     def column(self, name: str, must_exist: bool) -> str:
         found = match_name(name, self._columns)
-        if found is None and must_exist:
+        if found is None and must_exist and not derivation_of(name):
             raise unknown("column", name, list(self._columns))
         return found or name
 
@@ -51,7 +52,9 @@ def resolve_formula(text: str, reading: Reading, unavailable: str | None = None)
     columns = _Columns(reading, unavailable)
     formula = parse_formula(text, columns)
     response = match_name(formula.response.column, reading.columns)
-    used = [*formula.predictors, *formula.group_columns]
+    named = [*formula.predictors, *formula.group_columns, *([formula.offset.column] if formula.offset else [])]
+    used = [*named, *sources_of(named)]
+    _check_derived(formula)
     if response and any(match_name(name, reading.columns) == response for name in used):
         raise InputError(f"{quote(response)} is the response, so it cannot also be a predictor. Remove it after `~`.")
     left = [name for name in columns.passed_over if name not in used]
@@ -59,9 +62,22 @@ def resolve_formula(text: str, reading: Reading, unavailable: str | None = None)
     return formula, (Notice(remark, "design"),) if left else ()
 
 
+def _check_derived(formula: Formula) -> None:
+    """Each effect is told with the other predictors held still, which cannot be done if one follows from the rest."""
+    for name in formula.predictors:
+        derived = derivation_of(name)
+        if derived and not derived.gives_labels and set(derived.columns) <= set(formula.predictors):
+            raise InputError(
+                f"{quote(name)} follows from {quote_all(derived.columns)}, which the formula also has. "
+                "Write a curve as `poly(x, 2)`, `log(x)` or `smooth(x)`, and a product as `a * b`."
+            )
+
+
 def learn_design(formula: Formula, precision: Precision | None, profile: Profile, keep_case: bool = False) -> Design:
     if profile.ranges[formula.response.column].is_date:
         raise InputError(f"The response {quote(formula.response.column)} holds dates. Choose a number column.")
+    if formula.offset:
+        raise InputError("An offset is for a count. For an amount, take it from the response, as in `I(y - x) ~ z`.")
     levels: dict[str, tuple[str, ...]] = {}
     clocks = {}
     for factor in formula.factors:
@@ -122,7 +138,11 @@ def _extent(design: Design, factor: Factor, profile: Profile) -> Extent:
     name, span = factor.column, profile.ranges[factor.column]
     low, high = design.measure(factor, np.array([span.low, span.high])).tolist()
     distinct = design.measure(factor, profile.distinct[name] if factor.shape.needs_values else np.empty(0))
-    return Extent(name, low, high, distinct, design.unit_of(name), may_centre(design, factor))
+    mean, squares = profile.spreads.get(factor.label, (0.0, 0.0))
+    sd = (squares / max(profile.rows - 1, 1)) ** 0.5
+    if clock := design.clocks.get(name):
+        mean, sd = (mean - clock.origin) / clock.days, sd / clock.days
+    return Extent(name, low, high, distinct, design.unit_of(name), may_centre(design, factor), (mean, sd))
 
 
 def may_centre(design: Design, factor: Factor) -> bool:

@@ -1,21 +1,15 @@
 """R's formula notation, read by recursive descent. Nothing in the text is ever evaluated."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from blr_core import limits
-from blr_core.design.formula import BARE_NAME, TRANSFORMS, Factor, Formula, Grouping, Term, tidy_terms
-from blr_core.design.shapes import SHAPES, Shape
-from blr_core.notices import InputError, listing, quote
+from blr_core.design.factors import read_factor
+from blr_core.design.formula import Factor, Formula, Grouping, Term, name_text, tidy_terms
+from blr_core.design.shapes import Polynomial
+from blr_core.design.tokens import DEEPEST, Tokens
+from blr_core.notices import InputError, quote
 
-_TOKEN = re.compile(
-    rf"""\s*(?:(?P<name>{BARE_NAME})|`(?P<odd>(?:[^`]|``)+)`|"(?P<text>(?:[^"]|"")*)"|'(?P<single>[^']*)'
-    |(?P<number>[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?|\.[0-9]+)|(?P<symbol>\*\*|\S))""",
-    re.X,
-)
-_FUNCTIONS = [*TRANSFORMS, *dict.fromkeys(shape.function for shape in SHAPES.values())]
-_DEEPEST = 20
 _INTERCEPT: Term = ()
 
 
@@ -43,8 +37,8 @@ def parse_formula(text: str, vocabulary: Vocabulary | None = None) -> Formula:
 
 class _Parser:
     def __init__(self, text: str, vocabulary: Vocabulary) -> None:
-        found = _TOKEN.finditer(text.rstrip().replace("−", "-") if "`" not in text else text.rstrip())
-        self._tokens = [(token.lastgroup or "", token[token.lastgroup or 0]) for token in found][::-1]
+        self._tokens, self._text = Tokens(text), text.replace("**", "^")
+        self._offset: Factor | None = None
         self._vocabulary = vocabulary
         self._order: dict[Factor, int] = {}
         self._intercept = True
@@ -53,20 +47,23 @@ class _Parser:
         self._named: set[Factor] = set()
 
     def formula(self) -> Formula:
-        if self._accept("~"):
+        if self._tokens.accept("~"):
             raise InputError("Name the response before `~`, as in `y ~ x`.")
-        response = self._factor()
-        if not response.is_straight or response.transform == "sqrt":
-            raise InputError("The response must be a column or the `log` of one, as in `log(y) ~ x`.")
+        response = read_factor(self._tokens, is_response=True)
+        if not response.is_straight:
+            raise InputError(
+                "The response must be a column, its `log` or arithmetic, such as `log(y + 1)` or `I(cost / units)`."
+            )
         self._response = response.column
-        self._expect("~")
+        self._tokens.expect("~")
         terms = self._sum(0)
         if self._tokens:
-            raise self._unexpected()
+            raise self._tokens.unexpected()
         grouped = {self._vocabulary.column(name, False) for each in self._groupings.values() for name in each.columns}
         # `.` does not stand for a column that groups the rows.
         terms = [term for term in terms if all(each in self._named or each.column not in grouped for each in term)]
-        ordered = tidy_terms(tuple(sorted(term, key=self._order.__getitem__)) for term in terms if term)
+        terms = [tuple(sorted(term, key=self._order.__getitem__)) for term in terms if term]
+        ordered = tidy_terms(_with_powers_joined(terms) if "^" in self._text else terms)
         if not (ordered or self._intercept):
             raise InputError("The formula has no terms. Add a predictor, or remove `- 1`.")
         for factor in (factor for term in ordered if len(term) > 1 for factor in term if not factor.shape.can_interact):
@@ -74,40 +71,20 @@ class _Parser:
                 f"{quote(factor.text())} cannot be part of an interaction. Keep it as a term of its own, and let "
                 f"{quote(factor.line.text())} interact; or use `spline`."
             )
-        return Formula(response, ordered, self._intercept, tuple(self._groupings.values()))
-
-    def _accept(self, symbol: str) -> bool:
-        found = self._tokens[-1:] == [("symbol", symbol)]
-        if found:
-            self._tokens.pop()
-        return found
-
-    def _expect(self, symbol: str) -> None:
-        if not self._accept(symbol):
-            raise self._unexpected(symbol)
-
-    def _unexpected(self, wanted: str | None = None) -> InputError:
-        if not self._tokens:
-            return InputError(f"The formula ends too early: add {quote(wanted) if wanted else 'a column'}.")
-        kind, token = self._tokens[-1]
-        if token == "|":
-            return InputError("Put a group term in brackets, and add it to the others, as in `y ~ x + (1 | store)`.")
-        if token in ("^", "**"):
-            return InputError(f"Formulas have no {quote(token)}. Use `poly(x, 2)` for powers, `a * b` to interact.")
-        advice = "Put backticks around a name that holds spaces or symbols" + (
-            ", and `+` between terms." if kind != "symbol" else "."
-        )
-        return InputError(f"The formula has an unexpected {quote(token[:40])}. {advice}")
+        return Formula(response, ordered, self._intercept, tuple(self._groupings.values()), self._offset)
 
     def _sum(self, depth: int) -> list[Term]:
-        if depth > _DEEPEST:
+        if depth > DEEPEST:
             raise InputError("The formula has too many nested brackets. Simplify it.")
         terms: dict[frozenset[object], Term] = {}
-        adding = not self._accept("-")
+        adding = self._tokens.accept("-") is None
         while True:
-            if self._tokens[-1:] == [("number", "0")]:
-                self._tokens.pop()
+            if self._tokens.peek() == ("number", "0"):
+                self._tokens.take()
                 operand, adding = [_INTERCEPT], not adding
+            elif adding and (self._tokens.peek(), self._tokens.peek(1)) == (("name", "offset"), ("symbol", "(")):
+                self._read_offset()
+                operand = []
             elif adding and depth == 0 and self._opens_group():
                 self._group()
                 operand = []
@@ -126,13 +103,22 @@ class _Parser:
                 else:
                     terms.pop(key, None)
             _bound(len(terms))
-            if not ((adding := self._accept("+")) or self._accept("-")):
+            if not ((adding := self._tokens.accept("+") is not None) or self._tokens.accept("-")):
                 return list(terms.values())
+
+    def _read_offset(self) -> None:
+        self._tokens.take()
+        self._tokens.expect("(")
+        factor = read_factor(self._tokens)
+        self._tokens.expect(")")
+        if self._offset or not factor.is_straight:
+            raise InputError("A formula can have one offset, written like `offset(log(hours))`.")
+        self._offset = factor
 
     def _opens_group(self) -> bool:
         """Whether a bracket comes next, with a bar directly inside it."""
         depth = 0
-        for kind, token in reversed(self._tokens):
+        for kind, token in map(self._tokens.peek, range(len(self._tokens))):
             if kind == "symbol" and token in "()":
                 depth += 1 if token == "(" else -1
             if depth <= 0:
@@ -143,32 +129,32 @@ class _Parser:
 
     def _group(self) -> None:
         """`(x | a/b)` is `(x | a) + (x | a:b)`. Two terms for one grouping become one, with independent effects."""
-        self._expect("(")
+        self._tokens.expect("(")
         outer, self._intercept = self._intercept, True
         terms = [term for term in self._sum(1) if term]
         intercept, self._intercept = self._intercept, outer
-        self._expect("|")
-        is_correlated = not self._accept("|")
+        self._tokens.expect("|")
+        is_correlated = not self._tokens.accept("|")
         if any(len(term) > 1 or not (term[0].is_straight or term[0].shape.is_category) for term in terms):
             raise InputError("A slope that differs by group must be a plain column or its log, as in `(x | store)`.")
         if not (terms or intercept):
             raise InputError("A group term needs an effect before its bar, as in `(1 | store)`.")
         slopes, columns = tuple(term[0].line for term in terms), [self._group_column()]
         while True:
-            if not self._accept(":"):
+            if not self._tokens.accept(":"):
                 new, key = Grouping(tuple(columns), slopes, intercept, is_correlated), frozenset(columns)
                 if (old := self._groupings.get(key)) and old != new:
                     new = Grouping(old.columns, (), old.intercept or intercept, False).with_slopes(old.slopes + slopes)
                 self._groupings[key] = new.with_slopes(new.slopes)
-                if not self._accept("/"):
+                if not self._tokens.accept("/"):
                     break
             columns.append(self._group_column())
-        self._expect(")")
+        self._tokens.expect(")")
         if len(self._groupings) > limits.GROUPINGS:
             raise InputError(f"A formula can have at most {limits.GROUPINGS} group terms. Remove some.")
 
     def _group_column(self) -> str:
-        factor = self._factor()
+        factor = read_factor(self._tokens)
         if factor.transform or not (factor.is_straight or factor.shape.is_category):
             raise InputError("After the bar, name the column that groups the rows, as in `(1 | store)`.")
         return factor.column
@@ -180,81 +166,43 @@ class _Parser:
             return self._product(depth, ":") if operator == "*" else self._atom(depth)
 
         terms = operand()
-        while self._accept(operator):
+        while self._tokens.accept(operator):
             right = operand()
             _bound(len(terms) * len(right))
             crossed = [tuple(dict.fromkeys(a + b)) for a in terms for b in right]
             terms = list(dict.fromkeys(terms + right + crossed if operator == "*" else crossed))
-            if max(map(len, terms), default=0) > _DEEPEST:
-                raise InputError(f"An interaction can join at most {_DEEPEST} columns. Simplify it.")
+            if max(map(len, terms), default=0) > DEEPEST:
+                raise InputError(f"An interaction can join at most {DEEPEST} columns. Simplify it.")
         return terms
 
     def _atom(self, depth: int) -> list[Term]:
-        if self._accept("("):
+        if self._tokens.accept("("):
             terms = self._sum(depth + 1)
-            self._expect(")")
+            self._tokens.expect(")")
             return terms
-        if self._tokens[-1:] == [("number", "1")]:
-            self._tokens.pop()
+        if self._tokens.peek() == ("number", "1"):
+            self._tokens.take()
             return [_INTERCEPT]
-        if self._accept("."):
+        if self._tokens.accept("."):
             factors = [Factor(name) for name in self._vocabulary.others(self._response)]
         else:
-            factors = [self._factor()]
+            factors = [read_factor(self._tokens)]
             self._named.update(factors)
         for factor in factors:
             self._order.setdefault(factor, len(self._order))
         return [(factor,) for factor in factors]
 
-    def _factor(self, depth: int = 0) -> Factor:
-        if not self._tokens or self._tokens[-1][0] not in ("name", "odd"):
-            raise self._unexpected()
-        kind, name = self._tokens.pop()
-        if kind == "odd" or not self._accept("("):
-            return Factor(name.replace("``", "`"))
-        if name not in (*TRANSFORMS, *SHAPES):
-            raise InputError(
-                f"Formulas have no function {quote(name)}. They have {listing(_FUNCTIONS, 20)}; "
-                "if this is a column's name, put backticks around all of it."
-            )
-        shape = SHAPES.get(name, Shape)
-        misuse = InputError(f"Write {quote(name)} like this: {quote(shape.usage or f'{name}(x)')}.")
-        inner = self._factor(depth + 1) if depth < 2 else None
-        if inner is None or not inner.is_straight or (inner.transform and (name in TRANSFORMS or shape.is_category)):
-            raise misuse
-        try:
-            arguments = self._arguments(shape)
-            self._expect(")")
-            parsed = shape.parse(arguments)
-        except InputError:
-            raise
-        except ValueError:
-            raise misuse from None
-        return replace(inner, transform=name) if name in TRANSFORMS else replace(inner, shape=parsed)
 
-    def _arguments(self, shape: type[Shape]) -> list[str]:
-        """In the order of the shape's parameters. As in R, those with no name fill the places that are left."""
-        unnamed, named = list[str](), dict[int, str]()
-        while self._accept(","):
-            if self._tokens[-2:-1] != [("symbol", "=")]:
-                unnamed.append(self._value())
-                continue
-            name = self._tokens.pop()[1]
-            self._expect("=")
-            places = [place for place, names in enumerate(shape.parameters) if name.lower() in names]
-            if not places or places[0] in named:
-                raise ValueError
-            named[places[0]] = self._value()
-        for place in sorted(named):
-            unnamed.insert(place, named[place])
-        return unnamed
-
-    def _value(self) -> str:
-        minus = "-" if self._accept("-") else ""
-        if not self._tokens or self._tokens[-1][0] == "symbol":
-            raise ValueError
-        kind, value = self._tokens.pop()
-        return minus + (value.replace('""', '"') if kind == "text" else value)
+def _with_powers_joined(terms: list[Term]) -> list[Term]:
+    """`x + I(x^2)` is `poly(x, 2)`, whose weights are the same and whose effect can be told as one curve."""
+    for (line,) in [term for term in terms if len(term) == 1 and term[0] == Factor(term[0].column)]:
+        powers: list[Term] = []
+        while (power := (Factor(f"I({name_text(line.column)}^{len(powers) + 2})"),)) in terms:
+            powers.append(power)
+        if powers:
+            curve = (replace(line, shape=Polynomial(len(powers) + 1)),)
+            terms = [curve if term == (line,) else term for term in terms if term not in powers]
+    return terms
 
 
 def _bound(terms: int) -> None:

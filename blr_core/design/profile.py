@@ -40,7 +40,8 @@ class Range:
 class Profile:
     """`periods` spans every date column, used or not.
 
-    Only a design's learning needs `distinct`, which samples values for knots, and `groups`, which lists their labels.
+    Only a design's learning needs `distinct`, which samples values for knots; `groups`, which lists their labels;
+    and `spreads`, which holds a mean and a sum of squares about it, under a factor's label.
     """
 
     rows: int
@@ -49,6 +50,7 @@ class Profile:
     periods: dict[str, tuple[float, float]] = field(default_factory=dict)
     distinct: dict[str, np.ndarray] = field(default_factory=dict, compare=False)
     groups: dict[str, dict[str, None]] = field(default_factory=dict, compare=False)
+    spreads: dict[str, tuple[float, float]] = field(default_factory=dict, compare=False)
 
     def __add__(self, other: "Profile") -> "Profile":
         if not (self.rows and other.rows):
@@ -68,7 +70,12 @@ class Profile:
         groups = {name: labels | other.groups[name] for name, labels in self.groups.items()}
         for name, labels in groups.items():
             check_group_count(name, len(labels))
-        return Profile(rows, ranges, levels, periods, distinct, groups)
+        spreads = {}
+        for name in self.spreads.keys() & other.spreads.keys():
+            (mean, squares), (later, more) = self.spreads[name], other.spreads[name]
+            share = other.rows / rows
+            spreads[name] = mean + (later - mean) * share, squares + more + (later - mean) ** 2 * self.rows * share
+        return Profile(rows, ranges, levels, periods, distinct, groups, spreads)
 
     def typical(self, name: str) -> float | str:
         """A category's commonest level; otherwise the mean, rounded to what the range makes meaningful."""
@@ -111,7 +118,12 @@ def profile_of(rows: Rows) -> Profile:
         days = rows.table.columns[name][rows.at()]
         if not np.isnan(days).all():
             periods[name] = float(np.nanmin(days)), float(np.nanmax(days))
-    return Profile(len(rows), ranges, levels, periods, distinct, groups)
+    spreads = {}
+    for factor in rows.formula.factors:
+        if factor.shape.needs_spread and factor.column in ranges:
+            values = factor.transformed(rows.values[factor.column][rows.at()])
+            spreads[factor.label] = float(values.mean()), float(values.var() * len(values))
+    return Profile(len(rows), ranges, levels, periods, distinct, groups, spreads)
 
 
 def with_means(profile: Profile, rows: Rows, known: Mapping[str, float]) -> Profile:

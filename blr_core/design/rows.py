@@ -12,6 +12,8 @@ from blr_core.data.cells import match_name
 from blr_core.data.columns.labels import truth
 from blr_core.data.row_notes import RowNotes
 from blr_core.data.table import Table
+from blr_core.design.derived.expressions import derivation_of, sources_of
+from blr_core.design.derived.values import with_derived
 from blr_core.design.formula import Formula, Grouping, Precision
 from blr_core.notices import InputError, Notice, quote
 from blr_core.threads import in_shares
@@ -79,9 +81,13 @@ class Rows:
         codes = self.reasons()[0] if self.problems else None
         for code, problem in enumerate(self.problems, 1):
             text = f"{outcome} because {quote(problem.column)} {problem.reason}"
-            remark = Notice(text, "rows", warning=problem.reason != "is blank", column=self.table.find(problem.column))
+            remark = Notice(text, "rows", warning=problem.reason != "is blank", column=self._source(problem.column))
             row_notes += RowNotes.of(remark, self.table.lines[codes == code])
         return row_notes
+
+    def _source(self, name: str) -> str:
+        """The file's own column that a remark on this one concerns."""
+        return match_name(name, self.table.reading.habits.kinds) or self.table.find(sources_of([name])[0])
 
     def refuse(self, column: str, reason: str, rows: np.ndarray) -> None:
         if rows.any() and not any((each.column, each.reason) == (column, reason) for each in self.problems):
@@ -135,13 +141,14 @@ class Rows:
         self._check_words(name)
         self.refuse(name, "is blank", self.values[name] < 0)
 
-    def check_measure(self, name: str, transforms: set[str | None]) -> None:
+    def check_measure(self, name: str, transforms: set[str | None], shift: float) -> None:
         values, (low, high) = self.values[name], self.extremes[name]
         if not -limits.LARGEST_NUMBER < low <= high < limits.LARGEST_NUMBER:
             self.refuse(name, "is blank", np.isnan(values))
             self.refuse(name, "is infinite", np.abs(values, dtype=float) >= limits.LARGEST_NUMBER)
-        if "log" in transforms and not low > 0:
-            self.refuse(name, "is zero or negative, and so has no log", values <= 0)
+        if "log" in transforms and not low > -shift:
+            bound = f"is {-shift:g} or less" if shift else "is zero or negative"
+            self.refuse(name, f"{bound}, and so has no log", values <= -shift)
         if "sqrt" in transforms and not low >= 0:
             self.refuse(name, "is negative, and so has no square root", values < 0)
 
@@ -170,24 +177,28 @@ class Rows:
 
 def category_columns(formula: Formula, table: Table) -> set[str]:
     """The predictors that count as categories: those that hold words, and those inside `C()`."""
+
+    def holds_labels(name: str) -> bool:
+        derived = None if name in table.columns else derivation_of(name)
+        return derived.gives_labels if derived else table.kind(table.find(name)) in ("category", "text")
+
     return {
         factor.column
         for factor in formula.factors
-        if factor.shape.is_category
-        or (
-            factor.is_straight
-            and not factor.transform
-            and table.kind(table.find(factor.column)) in ("category", "text")
-        )
+        if factor.shape.is_category or (factor.is_straight and not factor.transform and holds_labels(factor.column))
     }
 
 
 def gather(
     table: Table, formula: Formula, precision: Precision | None, categories: set[str], response: bool = True
 ) -> Rows:
+    factors = [formula.response, *formula.factors] if response else formula.factors
+    if formula.offset:
+        factors = [*factors, formula.offset]
+    table = with_derived(table, [*(factor.column for factor in factors), *formula.group_columns])
     rows = Rows(table, formula)
     transforms: dict[str, set[str | None]] = {}
-    for factor in [formula.response, *formula.factors] if response else formula.factors:
+    for factor in factors:
         transforms.setdefault(factor.column, set()).add(factor.transform)
     for name in transforms:
         (rows.add_category if name in categories else rows.add_measure)(name)
@@ -197,7 +208,7 @@ def gather(
         if name in categories:
             rows.check_category(name)
         else:
-            rows.check_measure(name, used)
+            rows.check_measure(name, used, formula.response.shift if name == formula.response.column else 0)
     for grouping in formula.groupings:
         rows.add_grouping(grouping, is_required=response)
     if precision:

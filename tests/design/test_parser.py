@@ -36,8 +36,8 @@ def test_any_name_and_baseline_survive_being_written(name, baseline):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("y ~ __import__('os')", "no function"),
-        ("y ~ (x + z)**7", "no `\\*\\*`"),
+        ("y ~ __import__('os')", "do not support `__import__`"),
+        ("y ~ (x + z)**7", "do not support `\\*\\*`"),
         ("y ~ x^2", "poly"),
         ("y x", "needs `~`"),
         ("~ x", "Name the response"),

@@ -18,7 +18,7 @@ class Extent:
     """What the first rows say of a column, after its transform. `unit` is what a date column counts in.
 
     `distinct` samples its values, for a shape that `needs_values`. `may_centre` says that shifting the column
-    would leave the model the same.
+    would leave the model the same. `spread` is its mean and sd, for a shape that `needs_spread`.
     """
 
     column: str
@@ -27,6 +27,7 @@ class Extent:
     distinct: np.ndarray
     unit: str | None
     may_centre: bool
+    spread: tuple[float, float]
 
     def require_variation(self) -> None:
         if self.low == self.high:
@@ -52,6 +53,7 @@ class Shape:
     # Its weights share one unit, so a chart may put them on one scale.
     has_one_unit: ClassVar[bool] = True
     needs_values: ClassVar[bool] = False
+    needs_spread: ClassVar[bool] = False
     can_interact: ClassVar[bool] = True
 
     @classmethod

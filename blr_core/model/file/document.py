@@ -198,7 +198,7 @@ def _state(document: _Document, most_weights: int) -> State:
     groupings = parse_formula(" + ".join(["y ~ 1", *stored.groups])).groupings
     labels = (GroupLevels(each, document.reading.keep_case) for each in stored.groups.values())
     design = Design(
-        Formula(_factor(stored.response), terms, stored.intercept, groupings),
+        Formula(parse_formula(f"{stored.response} ~ 1").response, terms, stored.intercept, groupings),
         stored.row_weights and Precision(*stored.row_weights),
         stored.levels,
         {name: Clock(*clock) for name, clock in stored.clocks.items()},
