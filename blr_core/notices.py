@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-Topic = Literal["reading", "rows", "design", "prior", "check", "update"]
+Topic = Literal["reading", "rows", "design", "prior", "check", "update", "family"]
 
 
 class InputError(ValueError):

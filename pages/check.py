@@ -3,6 +3,7 @@ from functools import partial
 import streamlit as st
 
 from blr_core.answers.bands import MOST_POINTS
+from blr_core.checks.backtest import backtest
 from blr_core.checks.checked import Checks
 from blr_core.checks.left_out_groups import left_out_groups
 from blr_core.checks.loo import LeaveOneOut, leave_one_out, rows_to_score
@@ -11,6 +12,8 @@ from blr_core.dashboard import display
 from blr_core.dashboard.controls import choice_widget, view_widget
 from blr_core.dashboard.navigation import start_page
 from blr_core.figures import checks
+from blr_core.figures.series import backtest_figure
+from blr_core.narrative import about_series
 from blr_core.narrative.about_fit import check_sentence, untold_sentence
 from blr_core.narrative.about_groups import left_out_sentence
 from blr_core.narrative.tables import unusual_rows
@@ -26,7 +29,9 @@ def apply(remedy: Remedy) -> None:
     if remedy.left_out:
         session.choose(**fit.leaving_out(session.choices, [*fit.left_out(session.choices), *remedy.left_out]))
     else:
-        session.choose(formula=remedy.specification.formula, row_weights=remedy.specification.row_weights)
+        wanted = remedy.specification
+        family = session.choices.family if wanted.family == model.family else wanted.family
+        session.choose(formula=wanted.formula, row_weights=wanted.row_weights, family=family)
 
 
 def show_verdicts(found: Checks) -> None:
@@ -90,6 +95,22 @@ def show_unusual(loo: LeaveOneOut) -> None:
     )
 
 
+def show_backtest(loo: LeaveOneOut) -> None:
+    scores = session.run(backtest, model, fit.table, level)
+    st.markdown(about_series.backtest_sentence(model, scores, level))
+    left, right = st.columns([3, 2])
+    with left:
+        display.chart(backtest_figure(model, scores, level), "Misses and intervals by how far ahead")
+    with right:
+        display.table(about_series.backtest_table(model, scores))
+
+
+def show_discounted(loo: LeaveOneOut) -> None:
+    st.markdown(about_series.discounted_sentence(loo))
+    if len(loo.discounted):
+        display.table(session.run(about_series.discounted_table, loo, fit.lines))
+
+
 if fit.table is None or fit.checks is None:
     display.cautions(model)
     display.needs_rows("Checking the intervals")
@@ -101,6 +122,10 @@ else:
             st.markdown(left_out_sentence(session.run(left_out_groups, model, fit.table, name, level), level))
     show_verdicts(fit.checks)
     views = {"Coverage": show_coverage, "Residuals": show_residuals, "Unusual rows": show_unusual}
+    if model.family.time_column:
+        views["Backtest"] = show_backtest
+    if model.family.discounts:
+        views = {"Discounted rows": show_discounted} | views
     display.show_tabs(session, {title: partial(view, loo) for title, view in views.items()})
     if len(loo.observed) > MOST_POINTS:
         st.caption(f"Scatter plots show a sample of {MOST_POINTS:,} rows.")

@@ -7,6 +7,7 @@ from blr_core.answers.bands import default_view
 from blr_core.answers.effects import effects_of
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import choice_widget, upload
+from blr_core.dashboard.controls.family import family_control, family_remark
 from blr_core.dashboard.controls.filters import filter_controls
 from blr_core.dashboard.controls.formula import model_controls
 from blr_core.dashboard.navigation import start_page
@@ -67,10 +68,12 @@ else:
         )
 if is_fitted:
     st.markdown(f"{headline(model, session.run(effects_of, model), session.level)} {fit_sentence(model)}")
+    family_remark(session, can_undo=table is not None)
     controls, picture = st.columns([1, 2], gap="medium") if table else (st.container(), st.container())
     with controls:
         if table:
             model_controls(session, table, model.design.formula)
+            family_control(session, table)
         elif not isinstance(draft.source, File):
             st.caption("This is a saved model. It holds a summary of its rows, so its formula is fixed.")
     with picture:
@@ -87,7 +90,7 @@ if table:
         "`C(x)` and groups such as `(1 | store)`. Put backticks around a name with spaces.",
     )
 warnings = [notice for notice in table.notices if notice.warning and notice.text != session.error] if table else []
-display.notices([*warnings, *(model.notices if is_fitted else ())])
+display.notices([*warnings, *(notice for notice in model.notices if is_fitted and notice.topic != "family")])
 if table:
     code_buttons(draft.choices.options, table, lambda options: session.choose(options=options))
 if is_fitted and isinstance(draft.source, File):

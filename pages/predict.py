@@ -2,9 +2,11 @@ from functools import partial
 
 import streamlit as st
 
+from blr_core import limits
 from blr_core.answers.bands import View, default_view
 from blr_core.answers.calibration import calibrate, calibrate_rows, invertible
 from blr_core.answers.cases import difference, forecast, probability_above, suggested_threshold
+from blr_core.answers.fan import fan_of, forecasts
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import view_widget
 from blr_core.dashboard.controls.cases import (
@@ -14,16 +16,19 @@ from blr_core.dashboard.controls.cases import (
     group_inputs,
     row_weight_input,
     split_input,
+    value_input,
 )
 from blr_core.dashboard.controls.numbers import number, whole_number
 from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.reading_controls import preview, side_file
 from blr_core.data.cells import match_name
+from blr_core.data.columns.labels import in_order
 from blr_core.data.file import File
-from blr_core.export.spreadsheet import for_excel, predictions_csv
+from blr_core.export.spreadsheet import for_excel, predictions_csv, table_csv
 from blr_core.figures.bands import calibration_figure
+from blr_core.figures.series import fan_figure
 from blr_core.figures.weights import outcome_figure
-from blr_core.narrative import about_cases, about_fit, tables
+from blr_core.narrative import about_cases, about_fit, about_series, tables
 from blr_core.notices import count, quote
 from blr_core.rounding import percent
 
@@ -33,6 +38,26 @@ predictors, response = model.design.formula.predictors, model.design.formula.res
 BEYOND = (
     "This lies outside what the rows cover, alone or in combination. The interval assumes that the model still holds."
 )
+
+
+def show_forecast() -> None:
+    horizon, series, given = model.horizon, 0, dict[str, float | str]()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        steps = whole_number(f"{horizon.period.title()}s ahead", 12, 1, limits.FORECAST_STEPS, width=150)
+        if labels := horizon.series:
+            label = view_widget(st.selectbox, quote(horizon.family.by), in_order(labels), scope=labels, width=220)
+            series = labels.index(label)
+        if others := horizon.others:
+            with st.popover("Set the other predictors"):
+                for name in view_widget(st.multiselect, "Set these", others, scope=tuple(others), width=300):
+                    given[name] = value_input(model, name, "forecast", start=horizon.held(name, series))
+    fan = session.run(fan_of, model, rows, steps, series, given, level)
+    st.markdown(about_series.fan_sentence(model, fan, level))
+    display.chart(fan_figure(model, fan, level), "The series so far, and its forecast")
+    display.notices(fan.notices)
+    display.table(about_series.fan_table(model, fan, level))
+    label = "Download every series' forecast" if horizon.series else "Download the forecast"
+    display.download(label, "forecast.csv", lambda: table_csv(forecasts(model, steps, given, level)))
 
 
 def show_curve() -> None:
@@ -151,6 +176,8 @@ def show_inverse() -> None:
 tabs = {"Curve": show_curve, "One case": show_case, "Two cases": show_difference, "Many rows": show_rows}
 if not predictors:
     del tabs["Curve"], tabs["Two cases"]
+if model.family.time_column:
+    tabs = {"Forecast": show_forecast} | tabs
 if invertible(model):
     tabs["Inverse"] = show_inverse
 display.show_tabs(session, tabs)

@@ -43,7 +43,7 @@ with st.container(border=True), display.guarded():
         link = link_to(model, address, session.level)
         st.code(link, language=None)
         if is_read_only(link):
-            st.caption("This link leaves out the groups' labels and sums, so it opens read-only.")
+            st.caption("This link holds a thinned copy, with no group's label or sums, so it opens read-only.")
 
 st.subheader("Methods paragraph", anchor=False)
 st.code(as_plain_text(report.methods(study.choices.comparing.is_in_use)), language=None, wrap_lines=True)

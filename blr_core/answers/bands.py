@@ -9,6 +9,7 @@ from blr_core.answers.effects import clearest, effects_of
 from blr_core.data.table import Table
 from blr_core.design.design import EncodedCases
 from blr_core.design.learning import rows_for
+from blr_core.families.noise.robust import is_discounted
 from blr_core.inference.posterior import Posterior
 from blr_core.model.model import Model
 
@@ -49,6 +50,7 @@ class Points:
     groups: np.ndarray | None
     lines: np.ndarray
     is_sample: bool
+    discounted: np.ndarray
 
 
 def default_view(model: Model) -> View | None:
@@ -133,4 +135,7 @@ def points_of(model: Model, table: Table, view: View, most: int = MOST_POINTS) -
     rows = rows_for(model.design, table.take(spread_evenly(len(table), most)))
     cases = rows.block()
     groups = cases[view.by] if view.by else None
-    return Points(cases[view.along], adjusted(model, view, cases), groups, rows.lines, len(table) > most)
+    discounted = np.zeros(len(rows), bool)
+    if model.family.discounts and len(rows):
+        discounted = is_discounted(model.predictor.row_weights(rows))
+    return Points(cases[view.along], adjusted(model, view, cases), groups, rows.lines, len(table) > most, discounted)

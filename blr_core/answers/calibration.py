@@ -107,9 +107,13 @@ def calibrate_rows(model: Model, source: Data, along: str, level: float = 0.95, 
     return pd.concat([result, pd.DataFrame(failed)], ignore_index=True) if rows.problems else result
 
 
+def _reads_back(model: Model) -> bool:
+    return model.family.reads_back and not model.design.is_penalised
+
+
 def invertible(model: Model) -> list[str]:
     """The predictors that can be solved for."""
-    if not model.is_conjugate:
+    if not _reads_back(model):
         return []
     ranges = model.profile.ranges
     numbers = [name for name in model.design.formula.predictors if name not in model.design.levels]
@@ -117,7 +121,11 @@ def invertible(model: Model) -> list[str]:
 
 
 def _check(model: Model, along: str) -> None:
-    model.conjugate("Reading a predictor back from a response")
+    if not _reads_back(model):
+        raise InputError(
+            "Reading a predictor back from a response needs the normal or the uneven family, with no group or "
+            "`smooth` term. Change the model first."
+        )
     if along not in invertible(model):
         raise unknown("number predictor called", along, invertible(model))
 
@@ -148,7 +156,9 @@ def _misses(
         )
         columns = [np.add.reduceat(column * shares, firsts) for column in model.design.all_columns(cases)]
         precisions = readings.repeats / np.add.reduceat(shares**2 / weights, firsts)
-        mean = model.posterior.forecast(DesignRows(columns, len(samples), precisions)).new
+        # A sample's readings are taken to scatter alike.
+        situation = model.family.situation(model.design, {name: values[firsts] for name, values in cases.items()})
+        mean = model.posterior.forecast(DesignRows(columns, len(samples), precisions, situation=situation)).new
         lower, upper = mean.interval(level)
         return np.array([lower, mean.median, upper]) - readings.targets[samples]
 
@@ -160,7 +170,11 @@ def _solve(model: Model, along: str, readings: _Readings, level: float) -> pd.Da
         return _misses(model, along, readings, level, samples.astype(int), x)[edges.astype(int), np.arange(len(x))]
 
     places, total, records = _search_grid(model, along), len(readings.targets), []
-    step = max(1, _CELLS // (len(places) * len(model.names) * np.diff(readings.starts).max(initial=1)))
+    step = max(
+        1,
+        _CELLS
+        // (len(places) * (len(model.names) + model.posterior.cells_a_row) * np.diff(readings.starts).max(initial=1)),
+    )
     for start in range(0, total, step):
         samples = np.arange(start, min(start + step, total))
         on_grid = _misses(model, along, readings, level, np.repeat(samples, len(places)), np.tile(places, len(samples)))

@@ -1,7 +1,7 @@
 """Cutting a table's rows into batches."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,8 @@ import pandas as pd
 from blr_core.data.columns.dates import stamps_of
 from blr_core.data.columns.labels import in_order
 from blr_core.data.table import Table
-from blr_core.design.learning import rows_for
 from blr_core.design.rows import Rows
+from blr_core.families import Normal
 from blr_core.inference.moments import Moments
 from blr_core.model.model import Model
 from blr_core.notices import InputError, count, quote, quote_all
@@ -24,7 +24,7 @@ PERIODS = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 class Batching:
     """`size` rows a batch, or one batch for each value of `by`, or for each `period` of it if it holds dates.
 
-    Rows come in file order, sorted by a column, or shuffled. `half_life` is in batches.
+    Rows come in file order (a series' in order of time), sorted by a column, or shuffled. `half_life` is in batches.
     """
 
     size: int = 20
@@ -54,7 +54,9 @@ class Batches:
 
     def __init__(self, model: Model, table: Table, batching: Batching) -> None:
         self._design, self._family, self.keep = model.design, model.family, batching.keep
-        self.rows = rows_for(model.design, table)
+        self.rows = model.rows_of(table)
+        if not (batching.by or batching.sort_by or batching.shuffle):
+            batching = replace(batching, sort_by=model.family.time_column)
         self.order, self.edges, self._labels = _arrange(self.rows, batching)
 
     @cached_property
@@ -73,15 +75,27 @@ class Batches:
         return self._labels[step - 1] if self._labels else count(int(self.edges[step]), "row")
 
     def learned_at(self, steps: Sequence[int]) -> Iterator[Moments]:
-        """At rising steps, in one pass over the rows."""
+        """At rising steps, in one pass over the rows if the family allows."""
+        if not self._family.is_additive:
+            yield from map(self._afresh, steps)
+            return
         learned, done = Moments.empty(self._design.n_columns + 1), 0
         for step in steps:
-            places = self.order[self.edges[done] : self.edges[step]]
-            ages = np.repeat(np.arange(step - done)[::-1], np.diff(self.edges[done : step + 1]))
-            shares = self.keep**ages if self.keep < 1 and len(ages) else None
-            fresh = self._family.reduce(self._design, self.rows, places, shares)
+            fresh = self._family.reduce(self._design, self.rows, *self._between(done, step))
             learned, done = learned.faded(self.keep ** (step - done)) + fresh, step
             yield learned
+
+    def _between(self, done: int, step: int) -> tuple[np.ndarray, np.ndarray | None]:
+        """The rows of the batches after one step and up to another, and what each then counts for."""
+        ages = np.repeat(np.arange(step - done)[::-1], np.diff(self.edges[done : step + 1]))
+        return self.order[self.edges[done] : self.edges[step]], self.keep**ages if self.keep < 1 and len(ages) else None
+
+    def _afresh(self, step: int) -> Moments:
+        """A step with too few rows for the family has only their plain moments, and so no answer."""
+        try:
+            return self._family.reduce(self._design, self.rows, *self._between(0, step))
+        except InputError:
+            return Normal().reduce(self._design, self.rows, *self._between(0, step))
 
 
 def _keys(rows: Rows, column: str, period: str | None) -> tuple[np.ndarray, list[str]]:

@@ -69,7 +69,7 @@ class Replay:
             return ConjugateTrack(self.batches, self.model, self._last)
         if len(self) > limits.REPLAY_STEPS_SOLVED + 1:
             raise InputError(
-                f"With a group or `smooth` term each step is a fit of its own, so a replay follows at most "
+                f"For this model each step is a fit of its own, so a replay follows at most "
                 f"{limits.REPLAY_STEPS_SOLVED} batches, not {len(self) - 1:,}. Use larger ones."
             )
         return SolvedTrack(self.batches, self._models(range(len(self))))
@@ -92,6 +92,7 @@ class Replay:
             in_runs = name in design.levels and changes < len(design.levels[name]) <= len(moves) / 3
             if changes and len(moves) > 5 and (in_runs or (moves >= 0).all() or (moves <= 0).all()):
                 ordered.append(name)
+        ordered = [name for name in ordered if name != self.model.family.time_column]
         if not ordered:
             return ()
         return (

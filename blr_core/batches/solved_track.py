@@ -44,7 +44,7 @@ class SolvedTrack(Track):
         return ends[:, 0], ends[:, 1]
 
     def scores(self, level: float) -> pd.DataFrame:
-        """On a sample of each batch, if the rows are many. Rows of one group miss together, so they count as one."""
+        """On a sample of each batch, if the rows are many. Rows of a group or series miss together, so they count as one."""
         batches, design = self._batches, self._last.design
         sizes, table = np.diff(batches.edges), batches.rows.table
         positions = np.arange(len(table))[batches.rows.at(batches.order)]
@@ -61,5 +61,7 @@ class SolvedTrack(Track):
             log_score[step] = np.mean(forecast.log_density(observed))
             misfit[step] = np.mean(forecast.residuals(observed) ** 2)
             groups = [len(np.unique(rows.values[each.key])) for each in design.formula.groupings]
+            if predictor.posterior.is_ordered:
+                groups.append(1)
             independent[step], freedom[step] = min([len(own), *groups]), batches.counts[step] - len(design.names)
         return score_table(sizes, coverage, rmse, log_score, is_surprising(misfit, independent, freedom))

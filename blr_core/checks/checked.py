@@ -48,7 +48,7 @@ class Checks:
         return verdicts_of(self.model, self.examination, self.lines)
 
     def remedies(self, check: str) -> list[Remedy]:
-        return remedies_for(self.model, self.examination, check)
+        return remedies_for(self.model, self.examination, check, self.sample)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -68,8 +68,11 @@ class CheckedModel(Model):
 
 def checked(model: Model, sample: Table, lines: LineNames | None = None) -> CheckedModel:
     """Residuals are taken under the Automatic prior, so that a poor prior is not blamed on the formula."""
-    judged = replace(model, prior=Automatic(), memory=model.memory.unfaded)
-    return CheckedModel.of(model, checks=Checks(judged, sample, lines or LineNames(sample.reading.origin.unit)))
+    judged = model
+    if model.prior != Automatic() or model.has_forgotten:
+        judged = replace(model, prior=Automatic(), memory=model.memory.unfaded)
+    checks = Checks(judged, sample, lines or LineNames(sample.reading.origin.unit))
+    return CheckedModel.of(model, checks=checks).solved_like(model)
 
 
 def fit_checked(
@@ -78,5 +81,5 @@ def fit_checked(
     model = checked(*fit_model(source, specification, prior, options))
     rows = model.checks.rows
     if isinstance(source, pd.DataFrame) and len(rows.columns) < len(source.columns):
-        return replace(model, checks=replace(model.checks, unread=source.take(rows.lines - 1)))
+        return replace(model, checks=replace(model.checks, unread=source.take(rows.lines - 1))).solved_like(model)
     return model

@@ -1,7 +1,7 @@
 """Running the checks in an order that keeps one fault from passing for another."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ from blr_core.checks import faults, likeness
 from blr_core.checks.loo import LeaveOneOut, leave_one_out
 from blr_core.data.table import Table
 from blr_core.design.learning import rows_for
+from blr_core.families import Robust
 from blr_core.model.fitting import fit_model
 from blr_core.model.model import Model
 from blr_core.model.specification import Specification
@@ -35,6 +36,9 @@ _OF_RESIDUALS = {
 }
 _FEWEST_TO_TEST, _FEWEST_TO_CLEAR = 10, 20
 _MOST_NAMED = 5
+_MOST_TO_UNMASK = 2000
+# In the total log score.
+_CLEAR_GAIN = 7
 # In standard errors.
 _PLAIN_ERROR, _REMOTE_ERROR = 10, 4
 
@@ -103,7 +107,26 @@ def _residual_findings(loo: LeaveOneOut, checks: list[str]) -> tuple[LeaveOneOut
             is_plain_error = search is _without_wild_rows and np.abs(loo.residuals).max() > _PLAIN_ERROR
             if is_plain_error or not is_misshapen:
                 return rest, findings | {"Tails": faults.HeavyTails(tuple(sorted(lines)))}
-    return loo, {check: _OF_RESIDUALS[check](loo) for check in checks}
+    findings = {check: _OF_RESIDUALS[check](loo) for check in checks}
+    if searches and any(findings.get(check) for check in ("Curvature", "Even spread", "Independence")):
+        rest, lines = _without_masked_rows(loo)
+        if lines and not _OF_RESIDUALS["Curvature"](rest) and not _OF_RESIDUALS["Even spread"](rest):
+            own = {check: _OF_RESIDUALS[check](rest) for check in checks}
+            return rest, own | {"Tails": faults.HeavyTails(tuple(sorted(lines)))}
+    return loo, findings
+
+
+def _without_masked_rows(loo: LeaveOneOut) -> tuple[LeaveOneOut, list[int]]:
+    """Several wrong rows hide one another, and pass for a curve. Only a fit that discounts them shows them up."""
+    model, table = loo.model, loo.rows.table
+    if not model.is_conjugate or len(loo.observed) > _MOST_TO_UNMASK:
+        return loo, []
+    with suppress(InputError):
+        robust = leave_one_out(*refit(replace(model.specification, family=Robust()), table))
+        lines = robust.rows.lines[robust.discounted].tolist()
+        if lines and (robust.score - loo.score) * len(loo.observed) > _CLEAR_GAIN:
+            return leave_one_out(*refit(model.specification, table.without_lines(lines))), lines
+    return loo, []
 
 
 def _without_remote_rows(loo: LeaveOneOut) -> tuple[LeaveOneOut, list[int]]:

@@ -1,6 +1,5 @@
 """The statistics of each check. One finds a fault only if it is both clear and large."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +8,11 @@ from scipy import special
 
 from blr_core.checks.loo import LeaveOneOut
 from blr_core.design.formula import Factor
+from blr_core.families.noise.calendar import time_columns
 from blr_core.model.model import Model
 
 ALPHA = 0.005
 _CELLS = 2_000_000
-_TIME = re.compile(r"(?i)(?:.*[ _.-])?(?:year|yr|quarter|month|week|day|time|period|t)s?")
 
 
 @dataclass(frozen=True)
@@ -54,8 +53,7 @@ class Collinear:
 
 
 def _roots(loo: LeaveOneOut, places: np.ndarray) -> np.ndarray:
-    weights = loo.rows.precisions_at(places)
-    return np.ones(len(places)) if weights is None else np.sqrt(weights)
+    return np.sqrt(loo.row_weights[places])
 
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:
@@ -164,7 +162,8 @@ def heavy_tails(loo: LeaveOneOut) -> HeavyTails | None:
     ratio = np.abs(residuals).sum() / np.sqrt(rows * squares)
     is_heavy = ratio < 0.765 and (np.sqrt(2 / np.pi) - ratio) * np.sqrt(rows) / 0.2123 > -special.ndtri(ALPHA)
     # Wild rows outside a sample show as a noise level that the sample's own residuals cannot account for.
-    is_hidden = rows < loo.model.n_rows / 1.01 and squares / rows < 0.7 * loo.model.noise().lower ** 2
+    is_sample = rows < loo.model.n_rows / 1.01 and not loo.model.family.time_column
+    is_hidden = is_sample and squares / rows < 0.7 * loo.model.noise().lower ** 2
     return HeavyTails() if is_heavy or is_hidden or wildest_row(loo) is not None else None
 
 
@@ -173,10 +172,9 @@ def following(loo: LeaveOneOut) -> Following | None:
     table, at = loo.rows.table, loo.rows.at(np.flatnonzero(loo.scored))
     residuals = np.clip(loo.residuals[loo.scored], -4, 4)
     residuals -= residuals.mean()
-    response, shuffle = table.find(loo.model.design.formula.response.column), np.random.default_rng(0)
-    clocks = [*table.names("date"), *(name for name in table.names("number") if _TIME.fullmatch(name))]
+    shuffle = np.random.default_rng(0)
     orders: dict[str | None, np.ndarray] = {}
-    for name in [name for name in clocks if name != response][:3]:
+    for name in time_columns(table, loo.model.design.formula.response.column)[:3]:
         # Rows of one time come in no order, whatever the file's.
         orders[name] = np.lexsort((shuffle.random(len(residuals)), table.columns[name][at]))
     moves = np.sign(np.diff(loo.observed))

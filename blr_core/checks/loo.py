@@ -1,4 +1,7 @@
-"""Exact leave-one-out: each row as predicted from all the others, with no refit."""
+"""Exact leave-one-out: each row as predicted from all the others, with no refit.
+
+In a series a row's neighbours would give it away, so its level is taken from earlier rows alone.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from blr_core.data.table import Table
-from blr_core.design.learning import rows_for
 from blr_core.design.rows import Rows
+from blr_core.families.noise.robust import is_discounted
 from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
 from blr_core.notices import InputError
@@ -42,6 +45,18 @@ class LeaveOneOut:
     def expected(self) -> np.ndarray:
         """The middle of each row's prediction."""
         return self.predicted.median
+
+    @cached_property
+    def row_weights(self) -> np.ndarray:
+        return self.model.predictor.row_weights(self.rows)
+
+    @cached_property
+    def discounted(self) -> np.ndarray:
+        """The rows that the family has all but set aside as outliers, the farthest first."""
+        if not self.model.family.discounts:
+            return np.empty(0, int)
+        order = np.argsort(self.row_weights, kind="stable")
+        return order[is_discounted(self.row_weights[order])]
 
     def reach(self, level: float) -> float:
         """The size of residual that this share of rows should stay within."""
@@ -84,7 +99,7 @@ def leave_one_out(model: Model, table: Table) -> LeaveOneOut:
     """`table` holds rows that the model has learned: all of them, or any sample."""
     if model.has_forgotten:
         raise InputError("This model has forgotten part of its rows, so they cannot be left out one by one.")
-    rows = rows_for(model.design, table)
+    rows = model.rows_of(table)
     result = LeaveOneOut(
         model, rows, model.design.response(rows.block()).astype(float), *model.predictor.left_out(rows)
     )

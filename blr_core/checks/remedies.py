@@ -10,9 +10,12 @@ from blr_core import limits
 from blr_core.checks import faults, likeness
 from blr_core.checks.examination import Examination, Fault, examine, refit
 from blr_core.checks.loo import LeaveOneOut
+from blr_core.data.table import Table
 from blr_core.design.editing import with_grouping, with_slopes
 from blr_core.design.formula import Factor, Formula, Precision
 from blr_core.design.shapes import Smooth
+from blr_core.families import Drifting, Robust, Uneven
+from blr_core.families.noise.glance import PREDICTION
 from blr_core.model.model import Model
 from blr_core.model.specification import Specification
 from blr_core.notices import InputError, count, quote
@@ -30,12 +33,13 @@ class Remedy:
     left_out: tuple[int, ...] = ()
 
 
-def remedies_for(model: Model, examination: Examination, check: str) -> list[Remedy]:
+def remedies_for(model: Model, examination: Examination, check: str, sample: Table) -> list[Remedy]:
     """Those that cure the fault, the ones that leave the fewest others and predict best first."""
     fault, loo = examination.findings[check], examination.loo
     if isinstance(fault, faults.HeavyTails) and fault.lines:
         which = "that row" if len(fault.lines) == 1 else f"those {count(len(fault.lines), 'row')}"
-        return [Remedy(f"Leave out {which}", model.specification, fault.lines)]
+        leaving = Remedy(f"Leave out {which}", model.specification, fault.lines)
+        return [leaving, *_discounting(model, examination, sample)]
     if fault is None or loo is None:
         return []
     cures = []
@@ -44,10 +48,34 @@ def remedies_for(model: Model, examination: Examination, check: str) -> list[Rem
             after = examine(*refit(remedy.specification, loo.rows.table))
             # Rows can be grouped in two ways at once, and each button cures one.
             is_cured = check not in after.failed or (check == "Groups" and _differs(after.findings[check], fault))
-            if after.loo and is_cured and _is_no_worse(loo, after.loo, fault):
+            undoes = not model.family.is_additive and after.failed - examination.failed
+            if after.loo and is_cured and not undoes and _is_no_worse(loo, after.loo, fault):
                 cures.append((len(after.failed), -after.loo.score, remedy))
     cures.sort(key=lambda cure: cure[:2])
     return [remedy for failures, _, remedy in cures[:_MOST_OFFERED] if failures == cures[0][0]]
+
+
+def _robust(model: Model) -> Remedy:
+    return Remedy("Discount outliers", replace(model.specification, family=Robust()))
+
+
+def _discounting(model: Model, examination: Examination, sample: Table) -> list[Remedy]:
+    """A model has one family, so this is offered only if it brings back no fault that the present one cures."""
+    with suppress(InputError):
+        if examine(*refit(_robust(model).specification, sample)).failed <= examination.failed or model.is_conjugate:
+            return [_robust(model)]
+    return []
+
+
+def _of_family(model: Model, fault: Fault) -> Iterator[Remedy]:
+    if isinstance(fault, faults.HeavyTails):
+        yield _robust(model)
+    if isinstance(fault, faults.UnevenScatter):
+        family = Uneven(fault.column or PREDICTION)
+        yield Remedy(f"Let the scatter change with {family.subject}", replace(model.specification, family=family))
+    if isinstance(fault, faults.Following) and fault.time and fault.time != model.family.time_column:
+        label = f"Allow for drift along {quote(fault.time)}"
+        yield Remedy(label, replace(model.specification, family=Drifting(fault.time)))
 
 
 def _differs(first: Fault | None, second: Fault) -> bool:
@@ -74,6 +102,7 @@ def _candidates(loo: LeaveOneOut, fault: Fault) -> Iterator[Remedy]:
     def changed(label: str, new: Formula) -> Remedy:
         return Remedy(label, replace(model.specification, formula=str(new)))
 
+    yield from _of_family(model, fault)
     logged = replace(formula, response=Factor(formula.response.column, "log"))
     can_log = isinstance(fault, _OF_SHAPE) and may_take_log(model) and not model.design.precision
     if can_log:

@@ -57,9 +57,9 @@ def _described(model: Model, fault: Fault, lines: LineNames) -> str:
             how = "grows with" if is_rising else "shrinks with"
             if column in model.design.levels:
                 how = "differs across"
-            advice = "other row weights" if model.design.precision else "row weights"
+            advice = "other row weights" if model.design.precision else "the uneven family"
             if is_rising and may_take_log(model) and not model.design.precision:
-                advice = "a log of the response, or row weights"
+                advice = "a log of the response, or the uneven family"
             return (
                 f"The scatter {how} {'the fitted value' if column is None else quote(column)}, by a factor of about "
                 f"{ratio:.2g}, so intervals are too wide in some places and too narrow in others. Try {advice}."
@@ -69,11 +69,16 @@ def _described(model: Model, fault: Fault, lines: LineNames) -> str:
                 f"Neighbouring rows in the file have like residuals (correlation {link:.2f}). If its order is that of "
                 "time or place, the intervals are too narrow. If it is merely sorted, they stand."
             )
+        case faults.Following(time, link) if time == model.family.time_column:
+            return (
+                f"Even allowing for drift, residuals follow each other along {quote(time)} (correlation {link:.2f}), "
+                "so some intervals may be too narrow. Add a season, or a predictor for what the rows have in common."
+            )
         case faults.Following(time, link):
             return (
                 f"Residuals follow each other along {quote(time)} (correlation {link:.2f}), so the weights' intervals "
-                f"are too narrow, perhaps {math.sqrt((1 + link) / (1 - link)):.1f} times. Add a trend or a season, "
-                "or average the rows over longer periods."
+                f"are too narrow, perhaps {math.sqrt((1 + link) / (1 - link)):.1f} times. Allow for drift, or add "
+                "a trend or a season."
             )
         case likeness.Likeness(column, share, widening):
             harm = "predictions for them could be sharper"

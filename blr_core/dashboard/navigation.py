@@ -135,5 +135,6 @@ def _summarise(session: Session) -> None:
     st.code(formula, language=None, wrap_lines=True)
     weights = f" · weighted by {quote(model.design.precision)}" if model.design.precision else ""
     st.caption(f"{count(model.n_rows, 'row')} · {model.prior.title} prior{weights}")
+    st.caption(model.family.title)
     if session.waiting and session.page != HOME:
         st.caption(f"What you last opened in {quote(session.waiting.name)} is not fitted yet. See the Data page.")

@@ -34,7 +34,7 @@ def _versions(model: Model) -> Iterator[Model]:
     groups = [] if model.is_read_only else [model.grouping(each.name) for each in model.design.formula.groupings]
     if not any(each.n_exposed or len(each.labels) > _MOST_GROUPS for each in groups):
         yield model
-    if groups:
+    if groups or not model.family.is_additive:
         yield from map(model.snapshot, _MEMBERS)
 
 

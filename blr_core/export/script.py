@@ -33,7 +33,7 @@ def script_of(study: Study, fit: Fit, level: float) -> str:
         if choices.left_out:
             lines.append(f"table = table.without_lines({list(choices.left_out)})")
         stated = [f"prior={prior}"] if not choices.batches and model.prior != Automatic() else []
-        call = _call("blr.fit", "table", repr(model.formula), *stated, **weights, family=model.family.name)
+        call = _call("blr.fit", "table", repr(model.formula), *stated, _family(model), **weights)
         lines += [f"model = {call}", *updates]
         settled = bool(stated) or model.prior == Automatic()
     if not settled:
@@ -47,6 +47,11 @@ def script_of(study: Study, fit: Fit, level: float) -> str:
     if fit.table is not None and not choices.batches:
         lines += _comparisons(study, model, weights)
     return "\n".join(lines) + "\n"
+
+
+def _family(model: Model) -> str:
+    family = model.family.request
+    return f"family={family.name!r}" if family == type(family)() else f"family=blr.families.{family!r}"
 
 
 def _updates(study: Study) -> Iterator[str]:
@@ -80,6 +85,7 @@ def _comparisons(study: Study, model: Model, weights: dict[str, str]) -> list[st
     comparing, lines = study.choices.comparing, []
     scoring = scoring_of(model, comparing)
     prior = [f"prior=blr.priors.{scoring.prior!r}"] if scoring.prior else []
+    prior.append(_family(model))
     shared: dict[str, object] = {**weights, **({"scale": scoring.scale} if scoring.scale != Scoring().scale else {})}
     if comparing.added or comparing.odds or scoring != Scoring():
         formulas = list(dict.fromkeys([*map(str, usual_rivals(model.design.formula)), *comparing.added]))

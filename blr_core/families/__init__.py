@@ -1,13 +1,17 @@
 """How the response scatters about its mean, one file a family."""
 
+from blr_core.families.automatic import Auto
 from blr_core.families.family import Family
+from blr_core.families.noise.drifting import Drifting
+from blr_core.families.noise.robust import Robust
+from blr_core.families.noise.uneven import Uneven
 from blr_core.families.normal import Normal
 from blr_core.notices import unknown
 
-__all__ = ["Family", "Normal"]
+__all__ = ["Auto", "Drifting", "Family", "Normal", "Robust", "Uneven"]
 
-DEFAULT = "normal"
-FAMILIES: dict[str, type[Family]] = {each.name: each for each in (Normal,)}
+DEFAULT = "auto"
+FAMILIES: dict[str, type[Family]] = {each.name: each for each in (Auto, Normal, Drifting, Uneven, Robust)}
 
 
 def as_family(family: str | Family) -> Family:

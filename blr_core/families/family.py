@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
-from blr_core.design.design import Design
+from blr_core.design.design import Design, EncodedCases
 from blr_core.design.rows import Rows
 from blr_core.families.links import Link
 from blr_core.inference.distribution import Estimate
@@ -14,6 +14,7 @@ from blr_core.inference.memory import Memory
 from blr_core.inference.moments import Moments
 from blr_core.inference.posterior import Posterior
 from blr_core.inference.selection.jzs import GMixture
+from blr_core.notices import Notice
 from blr_core.priors.prior import Prior, PriorContext
 
 
@@ -61,10 +62,75 @@ class Solution(ABC):
 
 @dataclass(frozen=True)
 class Family(ABC):
-    """Its fields are what a model file stores of it. `checks` names those of the Check page that apply."""
+    """Its fields are what a model file stores of it. `checks` names those of the Check page that apply.
+
+    A first fit takes it through `located`, `screened`, `settled` and `reduce`, and an update through `screened`,
+    `settled`, `added` and `continued`.
+    """
 
     name: ClassVar[str]
+    # What the response is, in an analyst's words.
+    title: ClassVar[str]
     checks: ClassVar[tuple[str, ...]]
+    # What `Posterior.noise_sd` measures.
+    noise_words: ClassVar[str] = "a standard deviation"
+    # The statistics of two sets of rows add up to that of both. Otherwise `reduce` must be given all rows at once.
+    is_additive: ClassVar[bool] = True
+    # A predictor can be read back from the mean of a few responses, if there is no group or smooth.
+    reads_back: ClassVar[bool] = False
+    # It gives outlying rows less weight.
+    discounts: ClassVar[bool] = False
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that it reads for itself, whether or not the formula has them."""
+        return ()
+
+    @property
+    def time_column(self) -> str | None:
+        """If it follows the rows through time."""
+        return None
+
+    @property
+    def request(self) -> "Family":
+        """As a user would ask for it: without what a fit has learned."""
+        return self
+
+    @property
+    def anonymous(self) -> Self:
+        """Without the labels of any groups."""
+        return self
+
+    def located(self, rows: Rows) -> Self:
+        """With any column that it needs, and was not given, found in the table."""
+        return self
+
+    def screened(self, rows: Rows) -> Rows:
+        """Without the rows that lack one of its `columns`."""
+        return rows
+
+    def settled(self, design: Design, rows: Rows) -> Self:
+        """With what the first rows fix, or what later ones add to that."""
+        return self
+
+    def with_inputs(self, design: Design, rows: Rows) -> Rows:
+        """With whatever `situation` needs of the table among their values."""
+        return rows
+
+    def situation(self, design: Design, cases: EncodedCases) -> tuple[np.ndarray, ...]:
+        """What the noise depends on, as the posterior takes it."""
+        return ()
+
+    def notices(self, design: Design) -> tuple[Notice, ...]:
+        return ()
+
+    def added(self, design: Design, rows: Rows) -> Moments:
+        """Of later rows, as `continued` takes them."""
+        return self.reduce(design, rows)
+
+    def continued(self, design: Design, rows: Rows | None, earlier: Moments, batch: Moments) -> Moments:
+        """The statistic after a `batch`. Its `rows` are given unless the family `is_additive`."""
+        return earlier + batch
 
     @abstractmethod
     def link(self, design: Design) -> Link: ...

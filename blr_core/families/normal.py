@@ -20,6 +20,8 @@ from blr_core.priors.prior import Prior, PriorContext
 @dataclass(frozen=True)
 class Normal(Family):
     name = "normal"
+    title = "An amount with even, independent scatter"
+    reads_back = True
     checks = ("Tails", "Curvature", "Even spread", "Groups", "Independence", "Collinearity")
 
     def link(self, design: Design) -> Link:

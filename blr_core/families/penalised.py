@@ -9,6 +9,7 @@ from blr_core.design.design import Design
 from blr_core.design.formula import Grouping
 from blr_core.families.conjugate import ConjugateSolution
 from blr_core.families.family import Solution
+from blr_core.inference.conjugate import PriorRows
 from blr_core.inference.coordinates import Coordinates
 from blr_core.inference.distribution import Estimate
 from blr_core.inference.memory import Memory
@@ -67,19 +68,29 @@ class PenalisedSolution(Solution):
         sums = learned.detail.about(self.memory.whole.means) if isinstance(learned.detail, GroupSums) else None
         return Problem(learned, self._coordinates, self._penalties, sums)
 
+    def _resolved(self, strength: float) -> tuple[PriorRows, float, int]:
+        """As `MemberPrior` takes it."""
+        stated = int(np.isfinite(self.prior.claims(self.context, 1)[1]).sum())
+        return self.prior.resolve(self.context).scaled(strength), self.context.noise_variance, stated
+
     def _solver(self, strength: float = 1) -> Solver:
         if not self.prior.follows_noise:
             raise InputError(
                 f"The {self.prior.title} prior is for the plain model, since it says nothing of how groups or curves "
                 "vary. With a group or `smooth` term, use Automatic, Beliefs or Flat."
             )
-        problem, rows = self._problem, self.prior.resolve(self.context).scaled(strength)
-        stated = int(np.isfinite(self.prior.claims(self.context, 1)[1]).sum())
-        return Solver(problem, rows, self.context.noise_variance, stated)
+        return Solver(self._problem, *self._resolved(strength))
+
+    @property
+    def _all_slopes(self) -> tuple[Slopes, ...]:
+        return tuple(map(self._slopes, self.design.formula.groupings))
 
     def _assembled(self, members: Members) -> MixedPosterior:
-        slopes = tuple(map(self._slopes, self.design.formula.groupings))
-        return MixedPosterior(self._coordinates, self._penalties, slopes, members)
+        return MixedPosterior(self._coordinates, self._penalties, self._all_slopes, members)
+
+    def _with_groups(self, problem: Problem, solver: Solver, nodes: Nodes) -> MixedPosterior:
+        posterior = self._assembled(solver.members(nodes))
+        return replace(posterior, largest=problem.largest, levels=solver.levels(), starts=problem.effect_starts)
 
     @property
     def _snapshot(self) -> Snapshot | None:
@@ -90,10 +101,8 @@ class PenalisedSolution(Solution):
     def posterior(self) -> MixedPosterior:
         if self._snapshot:
             return self._assembled(self._snapshot.members)
-        solver, problem, width = self._solver(), self._problem, len(self._coordinates.centre)
-        starts = {place: width + block.start for place, block in problem.blocks.items()}
-        posterior = self._assembled(solver.members(solver.nodes()))
-        return replace(posterior, largest=problem.largest, levels=solver.levels(), starts=starts)
+        solver = self._solver()
+        return self._with_groups(self._problem, solver, solver.nodes())
 
     @cached_property
     def prior_picture(self) -> MixedPosterior | None:
@@ -129,10 +138,15 @@ class PenalisedSolution(Solution):
     def log_bayes_factor(self, mixture: GMixture) -> float:
         return np.nan if self.context.spectrum.dof < 1 else log_bayes_factor(self._problem, mixture)
 
+    @property
+    def _noise_variances(self) -> np.ndarray | float:
+        """Of a typical row, over `σ²`, for each draw of the settings."""
+        return 1.0
+
     def settings(self, level: float) -> dict[str, Estimate]:
         """A grouping's own sd is at the average of its slopes' columns, and a smooth's is its bends' amplitude."""
         design, (noise, roots, amplitudes) = self.design, self.posterior.setting_draws
-        draws = {"noise sd": noise}
+        draws = {"noise sd": noise * np.sqrt(self._noise_variances)}
         for grouping, root in zip(design.formula.groupings, roots, strict=True):
             places, spreads = design.slope_places(grouping), np.linalg.norm(root, axis=2)
             if grouping.intercept:
@@ -155,10 +169,10 @@ class PenalisedSolution(Solution):
             columns = whole.factor[:, [place - first for place in self.design.slope_places(grouping)]]
             slopes = ((columns @ root[:, 1:]) ** 2).sum(axis=(1, 2)) if columns.size else 0
             variances[grouping.name] = (root[:, 0] ** 2).sum(axis=1) + slopes / whole.weight
-        total = sum(variances.values()) + whole.count / whole.weight
+        total = sum(variances.values()) + self._noise_variances * whole.count / whole.weight
         return {name: Estimate.of_draws(each / total, level) for name, each in variances.items()}
 
-    def method(self, interval: str) -> str:
+    def _penalty_sentences(self) -> list[str]:
         parts = []
         if self.design.formula.groupings:
             correlations = any(each.n_settings > each.n_spreads for each in self._penalties.groupings)
@@ -172,8 +186,11 @@ class PenalisedSolution(Solution):
                 "Smooth terms were natural cubic splines, penalised by their squared second derivative, with a "
                 "half-Cauchy(1) prior on their amplitude in units of the noise."
             )
-        parts.append(
+        return parts
+
+    def method(self, interval: str) -> str:
+        exact = (
             "Given those spreads the posterior is exact, and they were integrated out numerically, without sampling; "
             f"we report posterior means and {interval} of the resulting mixture."
         )
-        return " ".join(parts)
+        return " ".join([*self._penalty_sentences(), exact])

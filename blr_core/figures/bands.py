@@ -73,10 +73,16 @@ def _figure(model: Model, view: View, drawn: list[Band], points: Points | None, 
         for chosen, tint, shift in sets:
             x = jittered(model, view.along, points.x[chosen], shift, 0.2 / len(sets))
             rows.append(theme.row_dots(x, points.y[chosen], points.lines[chosen], tint))
+            if points.discounted.any():
+                rows[-1]["marker"] |= _crossed(rows[-1]["marker"], points.discounted[chosen])
     # Rows go over the fills, which would tint them, and under the lines.
     traces = sorted(rows + traces, key=lambda trace: "fill" not in trace)
     layout = _beyond(model, view, drawn[0].x) if view.beyond and view.along not in model.design.levels else {}
     return theme.figure(traces, 420, xaxis=along_axis(model, view.along), yaxis=response_axis(model), **layout)
+
+
+def _crossed(marker: dict[str, Any], is_marked: np.ndarray) -> dict[str, Any]:
+    return {"symbol": np.where(is_marked, "x", "circle").tolist(), "size": np.where(is_marked, 10.0, marker["size"])}
 
 
 def _beyond(model: Model, view: View, x: np.ndarray) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def predicted_figure(loo: LeaveOneOut) -> Figure:
     shown, units = _shown(loo), loo.model.link.inverse
     predicted, observed = units(loo.expected[shown]), units(loo.observed[shown])
     traces = [theme.row_dots(predicted, observed, loo.rows.lines[shown]), _diagonal(observed, "Perfect prediction")]
-    return theme.figure(traces, _HEIGHT, xaxis=axis("Predicted from the other rows"), yaxis=response_axis(loo.model))
+    return theme.figure(traces, _HEIGHT, xaxis=axis("Predicted without that row"), yaxis=response_axis(loo.model))
 
 
 def quantile_figure(loo: LeaveOneOut) -> Figure:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import add
 
 from blr_core.inference.moments import Moments
 
@@ -39,12 +40,12 @@ class Memory:
         """As if nothing had been forgotten."""
         return Memory.of(self.whole) if self.has_forgotten else self
 
-    def then(self, batch: Moments, keep: float = 1.0) -> "Memory":
+    def then(self, batch: Moments, keep: float = 1.0, add: Callable[[Moments, Moments], Moments] = add) -> "Memory":
         """After a batch, with each earlier row counting for `keep` of what it did."""
-        learned = self.learned.faded(keep) + batch
+        learned = add(self.learned.faded(keep), batch)
         if keep == 1 and not self.has_forgotten:
             return Memory.of(learned)
-        return Memory(learned, self.n_rows + round(batch.count), self.whole + batch, learned)
+        return Memory(learned, self.n_rows + round(batch.count), add(self.whole, batch), learned)
 
     def faded_to(self, remembered: Moments) -> "Memory":
         """The same rows, as far as they are `remembered`."""

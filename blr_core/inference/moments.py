@@ -5,6 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -19,21 +20,25 @@ _LARGEST_LOSS = 1e-10
 _BLOCK_CELLS = 1 << 18
 
 
-class Detail(ABC):
+class Follower(ABC):
     """Whatever a model needs of its rows beyond their moments. It follows the moments through each of their changes."""
+
+    @abstractmethod
+    def faded(self, keep: float) -> Self: ...
+
+    @abstractmethod
+    def select(self, predictors: Sequence[int]) -> Self: ...
+
+    @abstractmethod
+    def widened(self, places: Sequence[int], predictors: int) -> Self: ...
+
+
+class Detail(Follower):
+    """One that also merges."""
 
     @abstractmethod
     def merged(self, other: "Detail", means: np.ndarray) -> "Detail":
         """With that of later rows. `means` are those of all the rows."""
-
-    @abstractmethod
-    def faded(self, keep: float) -> "Detail": ...
-
-    @abstractmethod
-    def select(self, predictors: Sequence[int]) -> "Detail": ...
-
-    @abstractmethod
-    def widened(self, places: Sequence[int], predictors: int) -> "Detail": ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,9 @@ class Moments:
 
     `factor` is upper triangular, and `factorᵀ·factor` is their centred, weighted cross-product
     matrix. `log_weights` is `Σ log ω`. Forgetting makes `count` fractional.
+
+    `whitened` holds the same rows as a family with other noise has transformed them. Adding moments lets it go, since
+    only that family can carry it on.
     """
 
     count: float
@@ -50,6 +58,7 @@ class Moments:
     means: np.ndarray
     factor: np.ndarray
     detail: Detail | None = None
+    whitened: Follower | None = None
 
     def __post_init__(self) -> None:
         self.means.flags.writeable = self.factor.flags.writeable = False
@@ -78,16 +87,18 @@ class Moments:
         if keep == 1:
             return self
         factor, detail = self.factor * np.sqrt(keep), self.detail.faded(keep) if self.detail else None
-        return Moments(self.count * keep, self.weight * keep, self.log_weights * keep, self.means, factor, detail)
+        sums = self.count * keep, self.weight * keep, self.log_weights * keep
+        return Moments(*sums, self.means, factor, detail, self.whitened.faded(keep) if self.whitened else None)
 
     def select(self, predictors: Sequence[int]) -> "Moments":
         """The moments of some predictors and the response."""
         columns, detail = [*predictors, -1], self.detail.select(predictors) if self.detail else None
-        return replace(self, means=self.means[columns], factor=triangle(self.factor[:, columns]), detail=detail)
+        factor, whitened = triangle(self.factor[:, columns]), self.whitened and self.whitened.select(predictors)
+        return replace(self, means=self.means[columns], factor=factor, detail=detail, whitened=whitened)
 
     def first(self, predictors: int) -> "Moments":
         """Of the first predictors and the response, with no detail."""
-        plain = replace(self, detail=None) if self.detail else self
+        plain = replace(self, detail=None, whitened=None) if self.detail or self.whitened else self
         return plain if predictors == len(self.means) - 1 else plain.select(range(predictors))
 
     def widened(self, places: Sequence[int], predictors: int) -> "Moments":
@@ -96,7 +107,8 @@ class Moments:
         means, factor = np.zeros(predictors + 1), np.zeros((len(columns), predictors + 1))
         means[columns], factor[:, columns] = self.means, self.factor
         detail = self.detail.widened(places, predictors) if self.detail else None
-        return replace(self, means=means, factor=triangle(factor), detail=detail)
+        whitened = self.whitened and self.whitened.widened(places, predictors)
+        return replace(self, means=means, factor=triangle(factor), detail=detail, whitened=whitened)
 
     @property
     def spreads(self) -> np.ndarray:
@@ -154,7 +166,7 @@ def moments_of(rows: int, size: int, read: BlockReader) -> Moments:
         gram, log_weights = np.sum([share[0] for share in shares], axis=0), sum(share[1] for share in shares)
     if not np.isfinite(gram).all():
         raise InputError("Products of the predictors are too large to compute. Use larger units for them.")
-    factor = _cholesky(gram)
+    factor = cholesky_or_none(gram)
     if factor is None:
         factor = np.zeros((0, size + 1))
         for block, _ in _blocks(runs, centre, read, turn):
@@ -188,7 +200,7 @@ def _blocks(
         yield block, weights
 
 
-def _cholesky(gram: np.ndarray) -> np.ndarray | None:
+def cholesky_or_none(gram: np.ndarray) -> np.ndarray | None:
     """The upper factor, or None if the loss `κ²·ε` is too large. Constant columns stay exactly zero."""
     varying = np.flatnonzero(gram.diagonal())
     block, scale = np.ix_(varying, varying), np.sqrt(gram.diagonal()[varying])

@@ -13,13 +13,15 @@ from blr_core.inference.distribution import Distribution, Estimate
 class DesignRows:
     """`size` rows, as the design's columns. A column of length 1 stands for every row.
 
-    `levels` has, for each grouping, each row's level, or −1 for a new one.
+    `levels` has, for each grouping, each row's level, or −1 for a new one. `situation` is what the family's
+    noise depends on, such as each row's time.
     """
 
     columns: Sequence[np.ndarray]
     size: int
     precisions: np.ndarray | float = 1.0
     levels: tuple[np.ndarray, ...] | None = None
+    situation: tuple[np.ndarray, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,15 @@ class Posterior(ABC):
     def cells_a_row(self) -> int:
         """How many numbers a forecast holds for each row, beyond the design's."""
         return 1
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether `leave_one_out` predicts each row from earlier ones, and so must be given them all at once."""
+        return False
+
+    def row_weights(self, rows: DesignRows, observed: np.ndarray) -> np.ndarray:
+        """For rows that it has learned: the precision that each was given."""
+        return np.broadcast_to(rows.precisions, rows.size)
 
     @property
     @abstractmethod

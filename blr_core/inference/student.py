@@ -23,7 +23,8 @@ class StudentT(Distribution):
     @classmethod
     def joined(cls, parts: list["StudentT"]) -> "StudentT":
         centres, scales = [part.centre for part in parts], [part.scale for part in parts]
-        return cls(np.concatenate(centres), np.concatenate(scales), parts[0].dof)
+        dof = np.concatenate([part.dof for part in parts]) if np.ndim(parts[0].dof) else parts[0].dof
+        return cls(np.concatenate(centres), np.concatenate(scales), dof)
 
     @property
     def mean(self) -> Any:

@@ -1,6 +1,9 @@
 """The first fit: it learns the design as well as the moments."""
 
 from dataclasses import replace
+from functools import cache, partial
+
+import pandas as pd
 
 from blr_core.data.columns.reading import Reading
 from blr_core.data.options import ReadingHabits, ReadOptions
@@ -12,8 +15,12 @@ from blr_core.design.learning import learn_design
 from blr_core.design.parser import Vocabulary, parse_formula
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows, category_columns, gather
+from blr_core.families import Auto, Drifting, Family, Normal
+from blr_core.families.noise.calendar import series_columns
 from blr_core.inference.memory import Memory
-from blr_core.model.learning.absorbing import Plan, absorb
+from blr_core.inference.moments import Moments
+from blr_core.model.choosing import chosen, leaves_choice
+from blr_core.model.learning.absorbing import Plan, absorb, held_whole
 from blr_core.model.learning.ledger import Ledger
 from blr_core.model.model import Model
 from blr_core.model.specification import Specification
@@ -35,7 +42,12 @@ class _FirstFit(Plan):
 
     def rows(self, table: Table) -> Rows:
         formula, precision, _ = self.meaning(table.reading)
-        return gather(table, formula, precision, category_columns(formula, table))
+        rows = gather(table, formula, precision, category_columns(formula, table))
+        self.family = self.family.located(rows)
+        return self.family.screened(rows)
+
+    def reduce(self, family: Family, design: Design, rows: Rows) -> Moments:
+        return family.reduce(design, rows)
 
     def design(self, rows: Rows, profile: Profile) -> Design:
         reading = rows.table.reading
@@ -45,17 +57,30 @@ class _FirstFit(Plan):
 def fit_model(
     source: Data, specification: Specification, prior: Prior | None = None, options: ReadOptions | None = None
 ) -> tuple[Model, Table]:
-    """The model, and a bounded sample of its rows. Its posterior is not computed yet."""
-    opened, plan = open_for(source, specification, options), _FirstFit(specification)
+    """The model, and a bounded sample of its rows. Its prior has not been put to work yet."""
+    if isinstance(specification.family, Auto) and not leaves_choice(prior):
+        specification = replace(specification, family=Normal())
+    opened = open_for(source, specification, options)
+    if isinstance(specification.family, Auto):
+        model, sample = _fit(opened, replace(specification, family=Normal()))
+        whole = cache(partial(held_whole, opened))
+        model = chosen(model, sample, whole, lambda table, own: _fit(table, replace(specification, family=own))[0])
+    else:
+        model, sample = _fit(opened, specification)
+    return model if prior is None else replace(model, prior=as_prior(prior).bound_to(model.names)), sample
+
+
+def _fit(opened: Source, specification: Specification) -> tuple[Model, Table]:
+    plan = _FirstFit(specification)
     absorbed = absorb(opened, plan)
     design, habits = absorbed.design, opened.reading.habits
     filters = opened.filters if isinstance(opened, Table) else ()
-    used = [*design.variables, *(each.column for each in filters)]
+    used = [*design.variables, *absorbed.family.columns, *(each.column for each in filters)]
     model = Model(
         design,
-        specification.family,
+        absorbed.family,
         Memory.of(absorbed.moments),
-        as_prior(Automatic() if prior is None else prior).bound_to(design.names),
+        Automatic(),
         absorbed.profile,
         replace(habits.only(used), labelled=design.labelled),
         filters,
@@ -85,6 +110,9 @@ def open_for(source: Data, specification: Specification, options: ReadOptions | 
     names = [formula.response.column, *formula.predictors, *formula.group_columns]
     if specification.row_weights is not None:
         names.append(Precision.parse(specification.row_weights, ()).column)
+    names += specification.family.columns
+    if isinstance(source, pd.DataFrame) and isinstance(specification.family, Auto | Drifting):
+        names += series_columns(source)
     labelled = tuple(factor.column for factor in formula.factors if factor.shape.is_category)
     labelled += tuple(name for name in formula.group_columns if name not in formula.predictors)
     habits = ReadingHabits(labelled=labelled) if labelled else None

@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
@@ -18,8 +18,10 @@ from blr_core.data.columns.labels import in_order
 from blr_core.data.columns.reading import remarks_on
 from blr_core.data.options import ReadOptions
 from blr_core.data.source import Data, Stream, as_table, open_source
+from blr_core.data.table import Table
 from blr_core.design.groups import GroupLevels
-from blr_core.design.learning import design_notices
+from blr_core.design.learning import design_notices, rows_for
+from blr_core.design.rows import Rows
 from blr_core.families.conjugate import ConjugateSolution
 from blr_core.families.family import Solution
 from blr_core.families.links import Link
@@ -33,6 +35,7 @@ from blr_core.model import prior_warnings
 from blr_core.model.column_summary import ColumnSummary
 from blr_core.model.file.storage import read_bounded, write_whole
 from blr_core.model.group_effects import GroupEffects
+from blr_core.model.horizon import Horizon
 from blr_core.model.learning.ledger import Ledger
 from blr_core.model.learning.surprises import surprises
 from blr_core.model.learning.updating import Addition, addition_to, check_memory, filtered, with_addition
@@ -118,6 +121,8 @@ class Model(State):
     def conjugate(self, what: str) -> ConjugateSolution:
         """The one gate to what only the plain model has: a single Student-t posterior, and the moments behind it."""
         if not isinstance(self.solution, ConjugateSolution):
+            if not self.family.is_additive:
+                raise InputError(f"{what} needs the plain model, not the {self.family.name} family. Choose `normal`.")
             raise InputError(f"{what} needs the plain model, with no group or `smooth` term. Take those out first.")
         return self.solution
 
@@ -166,10 +171,15 @@ class Model(State):
             yield Notice(text, "design", warning=True)
         if self.is_read_only:
             text = (
-                "This model came from a link that leaves out its groups' labels and summaries. It is read-only, it "
-                "predicts every row as from a new group, and its intervals are a close approximation."
+                "This model came from a link that holds a thinned copy. It is read-only, and its intervals are close."
             )
+            if self.design.groups:
+                text = (
+                    "This model came from a link that leaves out its groups' labels and summaries. It is read-only, "
+                    "it predicts every row as from a new group, and its intervals are a close approximation."
+                )
             yield Notice(text, "design", warning=True)
+        yield from self.family.notices(self.design)
         yield from self.prior.notices(self._context)
         if not self.prior.is_neutral:
             texts = list(prior_warnings.dominance(self.names, self.solution))
@@ -178,6 +188,19 @@ class Model(State):
                     self.prior, self._context, self.design.to_raw, self.posterior, alone
                 )
             yield from (Notice(text, "prior", warning=True) for text in texts)
+
+    def with_remark(self, notice: Notice) -> Self:
+        return replace(self, remarks=(*self.remarks, notice)).solved_like(self)
+
+    def solved_like(self, other: "Model") -> Self:
+        """Takes over what a model of the same rows and prior has already worked out."""
+        if self.memory is other.memory and self.prior == other.prior:
+            vars(self).update({name: vars(other)[name] for name in ("_context", "solution") if name in vars(other)})
+        return self
+
+    def rows_of(self, table: Table) -> Rows:
+        """Those that it could learn, coded for its design."""
+        return self.family.screened(rows_for(self.design, table))
 
     def news_since(self, earlier: "Model") -> tuple[Notice, ...]:
         return tuple(notice for notice in self.notices if notice.topic == "update" or notice not in earlier.notices)
@@ -241,7 +264,7 @@ class Model(State):
 
     @property
     def is_read_only(self) -> bool:
-        """Whether it came from a link that left its groups' summaries out."""
+        """Whether it came from a link that holds only a short form of it."""
         return isinstance(self.memory.learned.detail, Snapshot)
 
     def snapshot(self, members: int) -> "Model":
@@ -253,14 +276,17 @@ class Model(State):
         return Model.of(
             self,
             design=replace(self.design, groups=dict.fromkeys(self.design.groups, GroupLevels())),
-            memory=memory.mapped(lambda each: replace(each, detail=kept if each is memory.learned else None)),
+            memory=memory.mapped(
+                lambda each: replace(each, detail=kept if each is memory.learned else None, whitened=None)
+            ),
+            family=self.family.anonymous if self.design.groups else self.family,
             ledger=Ledger(),
             remarks=tuple(notice for notice in self.lasting_notices if notice.topic != "update"),
         )
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.design, self.profile, self.columns, self.link, self.posterior)
+        return Predictor(self.design, self.family, self.profile, self.columns, self.link, self.posterior)
 
     def predict(
         self, source: Data, level: float = 0.95, *, row_weight: float | None = None, options: ReadOptions | None = None
@@ -270,6 +296,7 @@ class Model(State):
         A weighted model needs each new row's weight: from its own column, or `row_weight` for all.
         """
         needed = self.design.inputs(row_weight is None and not self.predictor.weights_by_response)
+        needed += self.family.columns
         opened = open_source(source, options, self.habits.for_new_cases, needed)
         if isinstance(opened, Stream):
             answers = [(self.predictor.table(each, level, row_weight), each.row_notes) for _, each in opened.chunks()]
@@ -281,6 +308,22 @@ class Model(State):
         if notices := notices + self.predictor.notices(opened.reading):
             result.attrs["notices"] = notices
         return result.set_axis(source.index) if isinstance(source, pd.DataFrame) else result
+
+    @cached_property
+    def horizon(self) -> Horizon:
+        return Horizon.of(self.design, self.profile, self.family, self.posterior)
+
+    def forecast(
+        self, periods: int | str = 12, given: Mapping[str, Any] | None = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """The next periods of each series, with `predict`'s columns. `periods` may be a span, such as `12 months`.
+
+        Another predictor is `given` as one value, or as one for each period. Otherwise it is held where it has been.
+        """
+        rows = self.horizon.rows(periods, given)
+        result = rows.join(self.predict(rows, level), lsuffix=" (predictor)")
+        result.attrs["notices"] = self.horizon.notices(given)
+        return result
 
     def addition(self, source: Data, options: ReadOptions | None = None) -> Addition:
         """Rows made ready to be added, with what is known of their having been learned before."""

@@ -14,6 +14,7 @@ from blr_core.design.design import Design, EncodedCases, case_count
 from blr_core.design.learning import rows_for
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
+from blr_core.families import Family
 from blr_core.families.links import Link
 from blr_core.inference.conjugate import ConjugatePosterior
 from blr_core.inference.distribution import Distribution, check_level
@@ -31,6 +32,7 @@ COLUMNS = ("estimate", "mean_lower", "mean_upper", "lower", "upper")
 @dataclass(frozen=True, eq=False)
 class Predictor:
     design: Design
+    family: Family
     profile: Profile
     columns: ColumnSummary
     link: Link
@@ -54,7 +56,8 @@ class Predictor:
         if any(key in cases for key in keys):
             levels = tuple(np.broadcast_to(cases.get(key, -1), size) for key in keys)
         with np.errstate(over="ignore", invalid="ignore"):
-            return DesignRows(self.design.all_columns(cases), size, 1.0 if precisions is None else precisions, levels)
+            columns, situation = self.design.all_columns(cases), self.family.situation(self.design, cases)
+        return DesignRows(columns, size, 1.0 if precisions is None else precisions, levels, situation)
 
     def precisions(self, cases: EncodedCases, size: int, row_weight: float | None = None) -> np.ndarray | float:
         """`ω` for new rows: as stated; or from a predictor; or from the predicted response; or the average row's."""
@@ -80,9 +83,10 @@ class Predictor:
     def _runs(self, rows: Rows) -> list[tuple[int, int]]:
         return list(spans(len(rows), self.design.n_columns + 1 + self.posterior.cells_a_row))
 
-    def _blocks(self, rows: Rows) -> Iterator[tuple[DesignRows, np.ndarray]]:
+    def _blocks(self, rows: Rows, together: bool = False) -> Iterator[tuple[DesignRows, np.ndarray]]:
         """Each run of usable rows, with its responses."""
-        for start, stop in self._runs(rows) or [(0, 0)]:
+        rows = self.family.with_inputs(self.design, rows)
+        for start, stop in [(0, len(rows))] if together or not len(rows) else self._runs(rows):
             cases, precisions = rows.block(slice(start, stop)), rows.precisions_at(slice(start, stop))
             yield self._rows(cases, stop - start, precisions), self.design.response(cases)
 
@@ -93,8 +97,14 @@ class Predictor:
 
     def left_out(self, rows: Rows) -> tuple[Distribution, np.ndarray]:
         """Of rows that it has learned: each one given the others, and its share in its own fit."""
-        parts, shares = zip(*(self.posterior.leave_one_out(*block) for block in self._blocks(rows)), strict=True)
+        blocks = self._blocks(rows, self.posterior.is_ordered)
+        parts, shares = zip(*(self.posterior.leave_one_out(*block) for block in blocks), strict=True)
         return parts[0].joined(list(parts)), np.concatenate(shares)
+
+    def row_weights(self, rows: Rows) -> np.ndarray:
+        """The precision that it gave each of these rows, which it has learned."""
+        blocks = self._blocks(rows, self.posterior.is_ordered)
+        return np.concatenate([self.posterior.row_weights(*block) for block in blocks])
 
     def table(self, table: Table, level: float, row_weight: float | None = None) -> pd.DataFrame:
         check_level(level)
@@ -106,7 +116,7 @@ class Predictor:
                 f"{quote(precision.column)}. Add it, or give one weight for all rows.",
                 "--row-weight",
             )
-        rows = rows_for(self.design, table, response=False, weighted=reads_weights)
+        rows = self.family.with_inputs(self.design, rows_for(self.design, table, False, reads_weights))
         result = np.full((len(COLUMNS), len(table)), np.nan) if rows.problems else np.empty((len(COLUMNS), len(table)))
         extrapolated = np.zeros(len(table), bool)
 
@@ -136,7 +146,13 @@ class Predictor:
         """About a table of rows to predict."""
         absent = [name for name in self.design.formula.group_columns if not match_name(name, reading.columns)]
         text = "There is no column {}, so every row is predicted as from a new group."
-        return tuple(Notice(text.format(quote(name)), "design", warning=True) for name in absent)
+        texts = [text.format(quote(name)) for name in absent]
+        for name in self.family.columns if self.family.time_column else ():
+            if name not in absent and not match_name(name, reading.columns):
+                texts.append(
+                    f"There is no column {quote(name)}, so the forecasts cannot start from where the series is."
+                )
+        return tuple(Notice(text, "design", warning=True) for text in texts)
 
     def is_extrapolated(self, cases: EncodedCases) -> np.ndarray:
         block = self._rows(cases, case_count(cases))

@@ -20,6 +20,10 @@ def view_caption(model: Model, view: View, points: Points | None) -> str:
         parts.append(f"Drawn where {case_text(model, held)}{'; the points are adjusted to match' if points else ''}.")
     if groups := [grouping.name for grouping in model.design.formula.groupings]:
         parts.append(f"The curve is for an average {quote_all(groups)}, and the wide band for a row of a new one.")
+    if model.family.time_column:
+        parts.append("Up to the last row, the curve leaves the drift out and the wide band allows for all of it.")
+    if points is not None and points.discounted.any():
+        parts.append("Crosses mark rows that count for little.")
     if model.predictor.needs_row_weight:
         weight = view.row_weight or model.columns.average_row_weight
         parts.append(f"The wide band is for a row weight of {rounded(weight)}.")

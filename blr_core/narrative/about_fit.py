@@ -68,7 +68,7 @@ def noise_sentence(model: Model, level: float) -> str:
         return f"The noise is taken as known: a standard deviation of **{rounded(model.noise().median)}** in {scale}."
     centre = "their group's fit" if model.design.formula.groupings else "the fit"
     spread = estimate_text(*model.noise(level), level)
-    return f"Rows scatter around {centre} with a standard deviation of {spread} in {scale}."
+    return f"Rows scatter around {centre} with {model.family.noise_words} of {spread} in {scale}."
 
 
 def threshold_sentence(subject: str, above: float, threshold: float, unit: str = "") -> str:
@@ -101,8 +101,9 @@ def check_sentence(loo: LeaveOneOut, level: float) -> str:
     rest = f" {count(unscored, 'row')} alone in a category could not be scored." if unscored else ""
     if len(loo.observed) < loo.model.n_rows:
         rest += f" This is for {len(loo.observed):,} of the model's {loo.model.n_rows:,} rows."
+    source = "from where the series stood just before" if loo.model.family.time_column else "from all the other rows"
     return (
-        f"Predicted from all the other rows, **{coverage:.1%}** of rows fall inside their {percent(level)} interval. "
+        f"Predicted {source}, **{coverage:.1%}** of rows fall inside their {percent(level)} interval. "
         f"Those predictions have an R² of **{rounded(loo.r_squared, 0.01)}** and a log score of "
         f"{rounded(loo.score, 0.01)} a row.{rest}"
     )

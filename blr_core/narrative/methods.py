@@ -31,6 +31,8 @@ def methods_paragraph(
         if len(known):
             parts.append(f"There were {count(len(known), 'group')} by {quote(name)}.")
     parts += [model.family.description(design), f"We used {model.prior.phrase}."]
+    if any(notice.topic == "family" for notice in model.remarks):
+        parts.insert(-1, "That model of the errors was chosen from the data, by its evidence over independent errors.")
     if model.has_forgotten:
         parts.append(f"Older observations were discounted, leaving the worth of {rounded(model.rows_remembered)}.")
     parts.append(model.solution.method(f"central {percent(level)} credible intervals"))
@@ -65,4 +67,5 @@ def _about_checks(fit: Fit) -> str:
         return "There were too few observations, or too little scatter, to check the assumptions."
     else:
         outcome = "which raised no concern"
-    return f"Assumptions were checked on the leave-one-out residuals{sample}, {outcome}."
+    residuals = "one-step-ahead" if fit.model.family.time_column else "leave-one-out"
+    return f"Assumptions were checked on the {residuals} residuals{sample}, {outcome}."

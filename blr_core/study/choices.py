@@ -9,6 +9,7 @@ from blr_core.data.filters import Filter
 from blr_core.data.options import ReadOptions
 from blr_core.data.table import Table
 from blr_core.design.formula import Formula
+from blr_core.families import Auto, Family
 from blr_core.priors import Automatic, Prior
 from blr_core.study.statements import Statements
 
@@ -74,6 +75,7 @@ class Choices:
     formula: str = ""
     options: ReadOptions = field(default_factory=ReadOptions)
     row_weights: str | None = None
+    family: Family = field(default_factory=Auto)
     prior: Prior = field(default_factory=Automatic)
     left_out: tuple[int, ...] = ()
     filters: tuple[Filter, ...] = ()

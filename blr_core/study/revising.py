@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from blr_core.data.file import File
 from blr_core.data.samples import sample_of
 from blr_core.design.design import Design
+from blr_core.families import Auto, Uneven
 from blr_core.notices import InputError
 from blr_core.priors import Automatic
 from blr_core.study.carrying import Offer, for_another_file, for_another_sheet
@@ -40,6 +41,7 @@ def revise(before: Study | None, wanted: Study, run: Run = operator.call) -> Rev
             offers = list(for_another_sheet(before, wanted.choices.options.sheet, run))
         else:
             is_prior_new = wanted.choices.prior != before.choices.prior
+            offers += _without_stale_family(before.choices, wanted.choices)
     elif before and _is_own_file(before) and _is_own_file(wanted) and wanted.choices == Choices():
         offers = list(for_another_file(before, wanted, run))
 
@@ -52,6 +54,14 @@ def revise(before: Study | None, wanted: Study, run: Run = operator.call) -> Rev
             continue
         return replace(revision, remarks=(*remarks, *_about_prior(before, choices, revision, is_prior_new)))
     raise failures[-1]
+
+
+def _without_stale_family(before: Choices, wanted: Choices) -> list[Offer]:
+    """A new formula may lack the predictor that the scatter was to follow."""
+    if wanted.formula == before.formula or not isinstance(wanted.family, Uneven) or not wanted.family.along:
+        return []
+    remark = f"The scatter can no longer follow {wanted.family.subject}, so the choice is back on Automatic."
+    return [(replace(wanted, family=Auto()), [remark])]
 
 
 def _is_own_file(study: Study) -> bool:

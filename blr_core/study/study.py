@@ -20,8 +20,9 @@ from blr_core.data.row_notes import RowNotes
 from blr_core.data.source import as_table
 from blr_core.data.table import Table
 from blr_core.design.formula import term_name
-from blr_core.design.learning import rows_for
 from blr_core.design.parser import parse_formula
+from blr_core.families import Auto, Family, Normal
+from blr_core.model.choosing import leaves_choice
 from blr_core.model.fitting import fit_model
 from blr_core.model.learning.absorbing import SAMPLE_ROWS
 from blr_core.model.learning.updating import filtered
@@ -92,7 +93,7 @@ def carry_out(study: Study, run: Run = operator.call) -> Fit:
         whole = run(as_table, study.source, choices.options)
         table = run(chosen_rows, whole, choices.filters, choices.left_out)
         formula = choices.formula or str(run(first_formula, whole))
-        model, sample = run(fit_model, table, Specification(formula, choices.row_weights))
+        model, sample = run(fit_model, table, Specification(formula, choices.row_weights, _family_for(choices)))
         tables, ends = [table], [int(whole.lines.max(initial=0))]
     models = [model]
     for batch in choices.batches:
@@ -115,12 +116,17 @@ def carry_out(study: Study, run: Run = operator.call) -> Fit:
     return run(_fit, run(_under, model, choices.prior), rows, checks, history)
 
 
+def _family_for(choices: Choices) -> Family:
+    """The prior is applied after the fit, so what it rules out is settled here."""
+    return Normal() if isinstance(choices.family, Auto) and not leaves_choice(choices.prior) else choices.family
+
+
 def _fit(model: Model, table: Table | None, checks: Checks | None, history: tuple[Model, ...]) -> Fit:
     return Fit(model.solved(), table, checks, history)
 
 
 def _under(model: Model, prior: Prior) -> Model:
-    return replace(model, prior=prior.for_weights(model.names))
+    return replace(model, prior=prior.for_weights(model.names)).solved_like(model)
 
 
 @contextmanager
@@ -141,7 +147,7 @@ def _with_batch(model: Model, whole: Table, batch: Batch) -> tuple[Model, Table]
 
 
 def unusable_rows(model: Model, table: Table) -> RowNotes:
-    return rows_for(model.design, table).unusable()
+    return model.rows_of(table).unusable()
 
 
 def rivals_of(model: Model, table: Table | None, added: tuple[str, ...]) -> Rivals:

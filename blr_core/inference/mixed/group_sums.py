@@ -121,8 +121,12 @@ def group_sums_of(
     codes: Sequence[np.ndarray],
     sizes: Sequence[int],
     slopes: Sequence[tuple[int, ...]],
+    constant: np.ndarray | None = None,
 ) -> GroupSums:
-    """For each grouping, `codes` holds each row's level, and `sizes` the number of levels."""
+    """For each grouping, `codes` holds each row's level, and `sizes` the number of levels.
+
+    Where the columns have been whitened, `constant` is what that made of the column of ones.
+    """
     rows, width = len(codes[0]), len(centre) + 1
     sums = [np.zeros((1 + len(own), width, size)) for size, own in zip(sizes, slopes, strict=True)]
     pairings = list(itertools.combinations(range(len(codes)), 2))
@@ -132,13 +136,14 @@ def group_sums_of(
     for start in range(0, max(rows, 1), run):
         stop = min(start + run, rows)
         columns, weights = read(start, stop)
-        u = [np.ones(stop - start), *(column - shift for column, shift in zip(columns, centre, strict=True))]
+        ones = np.ones(stop - start) if constant is None else constant[start:stop]
+        u = [ones, *(column - shift for column, shift in zip(columns, centre, strict=True))]
         z = [[u[0], *(u[1 + column] for column in own)] for own in slopes]
         levels = [each[start:stop].astype(np.int64, copy=False) for each in codes]
         weighted = z if weights is None else [[each * weights for each in own] for own in z]
         for total, level, own, size in zip(sums, levels, weighted, sizes, strict=True):
             for a, b in np.ndindex(*total.shape[:2]):
-                total[a, b] += np.bincount(level, u[b] if own[a] is u[0] else own[a] * u[b], size)
+                total[a, b] += np.bincount(level, u[b] if own[a] is ones and constant is None else own[a] * u[b], size)
         for found, (a, b) in zip(parts, pairings, strict=True):
             products = np.einsum("in,jn->nij", np.array(weighted[a]), np.array(z[b]))
             found.append(PairSums.gathered(np.column_stack([levels[a], levels[b]]), products))

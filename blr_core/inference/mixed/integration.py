@@ -9,11 +9,12 @@ from blr_core.inference.mixed.levels import Levels
 from blr_core.inference.mixed.nodes import Nodes, place_nodes
 from blr_core.inference.mixed.posterior import Members
 from blr_core.inference.mixed.problem import Problem
+from blr_core.inference.moments import Moments
 from blr_core.inference.selection.jzs import GMixture
 from blr_core.notices import InputError
 
 
-def _integrate(problem: Problem, log_likelihood: Callable[[np.ndarray], np.ndarray]) -> Nodes:
+def integrate(problem: Problem, log_likelihood: Callable[[np.ndarray], np.ndarray]) -> Nodes:
     """`log_likelihood` takes a stack of `Problem.marginal` rows."""
 
     def log_density(settings: np.ndarray) -> np.ndarray:
@@ -28,40 +29,62 @@ def _integrate(problem: Problem, log_likelihood: Callable[[np.ndarray], np.ndarr
         ) from None
 
 
-class Solver:
-    """`prior` was resolved for the plain model, with noise of variance `variance`.
+class MemberPrior:
+    """`prior` was resolved for the plain model, with noise of variance `variance`, for columns of this `rank`.
 
     Its rows grow with the root of the noise's variance, so each member takes them at its own. `stated` of the rows
     are proper statements in the user's units, whose determinant therefore differs between members.
+    Each method takes a stack of `Problem.marginal` rows.
     """
 
-    def __init__(self, problem: Problem, prior: PriorRows, variance: float, stated: int) -> None:
-        self._problem, self._prior, self._variance, self._stated = problem, prior, variance, stated
-        self._spare = problem.moments.count - problem.rank
-        self._shape = prior.a + problem.moments.count / 2
-        if self._spare < 1 or self._shape <= 0.5 or problem.rank + len(prior.rows) < problem.n_fixed:
+    def __init__(self, prior: PriorRows, variance: float, stated: int, count: float, rank: int) -> None:
+        self._prior, self._variance, self._spare = prior, variance, count - rank
+        width = prior.rows.shape[1] - 1
+        self._proper, self.shape = stated + width - rank, prior.a + count / 2
+        if self._spare < 1 or self.shape <= 0.5 or rank + len(prior.rows) < width:
             raise InputError("There are too few rows for a group or `smooth` term. Add rows, or remove terms.")
 
-    def _with_prior(self, marginal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def factors(self, marginal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The factors `[[U, u], [0, ρ]]`, and the prior's rows' scale in each."""
-        scales = np.abs(marginal[:, -1, -1]) / np.sqrt(self._spare * self._variance)
+        scales = np.maximum(np.abs(marginal[:, -1, -1]) / np.sqrt(self._spare * self._variance), 1e-100)
         stack = np.concatenate([marginal, scales[:, None, None] * self._prior.rows], axis=1)
         return np.asarray(np.linalg.qr(stack, mode="r")), scales
 
-    def _log_likelihood(self, marginal: np.ndarray) -> np.ndarray:
-        factors, scales = self._with_prior(marginal)
+    def log_likelihood(self, marginal: np.ndarray) -> np.ndarray:
+        factors, scales = self.factors(marginal)
         logs = np.log(np.maximum(np.abs(np.diagonal(factors, axis1=1, axis2=2)), 1e-300))
-        proper = self._stated + self._problem.n_fixed - self._problem.rank
-        return proper * np.log(scales) - logs[:, :-1].sum(axis=1) - 2 * self._shape * logs[:, -1]
+        return self._proper * np.log(scales) - logs[:, :-1].sum(axis=1) - 2 * self.shape * logs[:, -1]
+
+    def members(self, nodes: Nodes, marginal: np.ndarray) -> Members:
+        """Where nothing is penalised."""
+        factors, _ = self.factors(marginal)
+        roots = np.linalg.inv(factors[:, :-1, :-1])
+        means = np.einsum("kij,kj->ki", roots, factors[:, :-1, -1])
+        return Members(nodes, means, roots, np.abs(factors[:, -1, -1]) / np.sqrt(2 * self.shape), 2 * self.shape)
+
+    def shares(self, marginal: np.ndarray, combinations: np.ndarray) -> np.ndarray:
+        """`cᵀΛₙ⁻¹Λ₀Λₙ⁻¹c / cᵀΛₙ⁻¹c` for rows `c` on the unpenalised weights, in a stack of one."""
+        (factor,), (scale,) = self.factors(marginal)
+        inverse = np.linalg.inv(factor[:-1, :-1])
+        white = combinations @ inverse
+        from_prior = white @ (scale * self._prior.rows[:, :-1] @ inverse).T
+        return np.clip((from_prior**2).sum(axis=1) / (white**2).sum(axis=1), 0, 1)
+
+
+class Solver:
+    """The arguments after the problem are those of `MemberPrior`."""
+
+    def __init__(self, problem: Problem, prior: PriorRows, variance: float, stated: int) -> None:
+        self._problem, self._prior = problem, MemberPrior(prior, variance, stated, problem.moments.count, problem.rank)
 
     def nodes(self) -> Nodes:
-        return _integrate(self._problem, self._log_likelihood)
+        return integrate(self._problem, self._prior.log_likelihood)
 
     def members(self, nodes: Nodes) -> Members:
         """The weights come out in the design's order, and then the smaller groupings' effects."""
         problem, penalised = self._problem, self._problem.n_penalised
         factored = problem.factored(nodes.settings)
-        last, _ = self._with_prior(problem.marginal(factored))
+        last, _ = self._prior.factors(problem.marginal(factored))
         full = np.zeros((len(last), *[penalised + problem.n_fixed + 1] * 2))
         full[:, :penalised, :penalised] = factored.factors[:, :penalised, :penalised]
         full[:, :penalised, penalised:] = factored.factors[:, :penalised, penalised:] @ problem.to_columns
@@ -70,8 +93,8 @@ class Solver:
         transposed = [each.swapaxes(1, 2) for each in problem.penalties.roots(nodes.settings)]
         problem.scale_columns(roots.swapaxes(1, 2), nodes.settings, transposed)
         means = np.einsum("kij,kj->ki", roots, full[:, :-1, -1])
-        noises = np.abs(last[:, -1, -1]) / np.sqrt(2 * self._shape)
-        return Members(nodes, means[:, self._order], roots[:, self._order], noises, 2 * self._shape)
+        noises = np.abs(last[:, -1, -1]) / np.sqrt(2 * self._prior.shape)
+        return Members(nodes, means[:, self._order], roots[:, self._order], noises, 2 * self._prior.shape)
 
     @property
     def _order(self) -> np.ndarray:
@@ -95,18 +118,14 @@ class Solver:
         return Levels(problem.levels.roots, joined[:, [*self._order, len(self._order)]])
 
     def prior_shares(self, nodes: Nodes, combinations: np.ndarray) -> np.ndarray:
-        """`cᵀΛₙ⁻¹Λ₀Λₙ⁻¹c / cᵀΛₙ⁻¹c` for rows `c` on the unpenalised weights, at the most probable node."""
+        """At the most probable node."""
         best = self._problem.factored(nodes.settings[[nodes.weights.argmax()]])
-        (factor,), (scale,) = self._with_prior(self._problem.marginal(best))
-        inverse = np.linalg.inv(factor[:-1, :-1])
-        white = combinations @ inverse
-        from_prior = white @ (scale * self._prior.rows[:, :-1] @ inverse).T
-        return np.clip((from_prior**2).sum(axis=1) / (white**2).sum(axis=1), 0, 1)
+        return self._prior.shares(self._problem.marginal(best), combinations)
 
 
-def log_bayes_factor(problem: Problem, mixture: GMixture) -> float:
-    """Against the intercept alone with no penalty. Each member has the g-prior on its whitened slopes."""
-    moments = problem.moments
+def g_likelihood(moments: Moments, rank: int, mixture: GMixture) -> Callable[[np.ndarray], np.ndarray]:
+    """With the g-prior on each member's whitened slopes, against the intercept alone on the plain `moments`."""
+    plain_total = moments.factor[:, -1] @ moments.factor[:, -1]
 
     def log_likelihood(marginal: np.ndarray) -> np.ndarray:
         ones, response = marginal[:, :, 0], marginal[:, :, -1]
@@ -114,7 +133,11 @@ def log_bayes_factor(problem: Problem, mixture: GMixture) -> float:
         total = ((response - ones * ((ones * response).sum(axis=1) / weight)[:, None]) ** 2).sum(axis=1)
         unexplained = np.minimum(marginal[:, -1, -1] ** 2 / total, 1)
         alone = np.log(weight / moments.weight) + (moments.count - 1) * np.log(total / plain_total)
-        return mixture.log_factor(moments.count, problem.rank - 1, unexplained) - alone / 2
+        return mixture.log_factor(moments.count, rank - 1, unexplained) - alone / 2
 
-    plain_total = moments.factor[:, -1] @ moments.factor[:, -1]
-    return _integrate(problem, log_likelihood).log_integral
+    return log_likelihood
+
+
+def log_bayes_factor(problem: Problem, mixture: GMixture) -> float:
+    """Against the intercept alone with no penalty."""
+    return integrate(problem, g_likelihood(problem.moments, problem.rank, mixture)).log_integral

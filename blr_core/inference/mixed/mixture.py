@@ -23,12 +23,19 @@ class Mixture(Distribution):
     members: StudentT
 
     def __getitem__(self, index: Any) -> "Mixture":
-        return Mixture(self.weights[index] if self.weights.ndim > 1 else self.weights, self.members[index])
+        return type(self)(self.weights[index] if self.weights.ndim > 1 else self.weights, self.members[index])
 
     @classmethod
     def joined(cls, parts: list["Mixture"]) -> "Mixture":
         weights = np.concatenate([part.weights for part in parts]) if parts[0].weights.ndim > 1 else parts[0].weights
         return cls(weights, StudentT.joined([part.members for part in parts]))
+
+    @staticmethod
+    def without(weights: np.ndarray, left_out: StudentT, observed: np.ndarray) -> "Mixture":
+        """Of rows that were left out: a member's weight is divided by the density that it gave the row."""
+        logs = np.log(weights) - left_out.log_density(observed[:, None])
+        weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+        return Mixture(weights / weights.sum(axis=1, keepdims=True), left_out)
 
     def _average(self, values: np.ndarray) -> Any:
         return values @ self.weights if self.weights.ndim == 1 else np.einsum("...k,...k->...", values, self.weights)
@@ -62,7 +69,7 @@ class Mixture(Distribution):
         return peak + np.log(np.maximum(self._average(np.exp(densities - np.expand_dims(peak, -1))), 1e-300))
 
     def times(self, factor: Any) -> "Mixture":
-        return Mixture(self.weights, self.members.times(np.expand_dims(factor, -1)))
+        return type(self)(self.weights, self.members.times(np.expand_dims(factor, -1)))
 
     def residuals(self, value: Any) -> Any:
         return (value - self.mean) / np.maximum(self.spread, 1e-300)
@@ -74,7 +81,7 @@ class Mixture(Distribution):
     def quantile(self, probability: Any) -> Any:
         """Newton's method from the matched t, kept between the members' own quantiles."""
         size, shape = self.members.centre.shape[-1], np.shape(self.mean)
-        own = self.members.quantile(probability).reshape(-1, size)
+        own = self._own_quantiles(probability).reshape(-1, size)
         low, high, spread = own.min(axis=1), own.max(axis=1), np.ravel(self.spread)
         x = np.clip(np.ravel(self.mean) + self.standard.quantile(probability) * spread, low, high)
         centres, scales = self.members.centre.reshape(-1, size), self.members.scale.reshape(-1, size)
@@ -84,7 +91,7 @@ class Mixture(Distribution):
             if not len(open_):
                 break
             here, scale = x[open_], np.maximum(scales[open_], 1e-150)
-            below, density = _tabulated((here[:, None] - centres[open_]) / scale, float(self.members.dof))
+            below, density = self._standard_curves((here[:, None] - centres[open_]) / scale)
             miss = np.einsum("ik,ik->i", below, weights[open_]) - probability
             step = miss / np.maximum(np.einsum("ik,ik->i", density / scale, weights[open_]), 1e-200)
             low[open_], high[open_] = np.where(miss < 0, here, low[open_]), np.where(miss < 0, high[open_], here)
@@ -94,8 +101,14 @@ class Mixture(Distribution):
             open_ = open_[np.abs(step) > np.sqrt(_TOLERANCE) * spread[open_]]
         return x.reshape(shape)[()]
 
+    def _own_quantiles(self, probability: Any) -> np.ndarray:
+        return self.members.quantile(probability)
 
-@lru_cache(maxsize=16)
+    def _standard_curves(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return tabulated(t, float(self.members.dof))
+
+
+@lru_cache(maxsize=32)
 def _table(dof: float) -> tuple[np.ndarray, np.ndarray]:
     places = np.linspace(-1, 1, _TABLE + 1)
     with np.errstate(divide="ignore"):
@@ -103,7 +116,7 @@ def _table(dof: float) -> tuple[np.ndarray, np.ndarray]:
     return below, np.append(np.diff(below), 0)
 
 
-def _tabulated(t: np.ndarray, dof: float) -> tuple[np.ndarray, np.ndarray]:
+def tabulated(t: np.ndarray, dof: float) -> tuple[np.ndarray, np.ndarray]:
     """The t distribution's function and density, ten times faster, from a table that is even in `t/(3 + |t|)`."""
     below, rises = _table(dof)
     shrink = 1 / (3 + np.abs(t))

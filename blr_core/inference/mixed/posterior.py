@@ -134,20 +134,18 @@ class MixedPosterior(Posterior):
     def forecast(self, rows: DesignRows) -> Forecast:
         """Where no levels are given, the mean is that of an average group, and the new row is from a new one."""
         centres, leverage = self._locate_rows(rows)
-        unseen = leverage
-        if rows.levels is None:
-            for roots, slopes in zip(self._group_roots, self.slopes, strict=True):
-                unseen = unseen + ((roots.swapaxes(1, 2) @ slopes.z(rows)) ** 2).sum(axis=1).T
+        unseen = leverage + self._new_groups(rows)
         mean, new = self._mixture(centres, leverage, np.inf), self._mixture(centres, unseen, rows.precisions)
         return Forecast(mean, new, np.zeros(rows.size))
 
+    def _new_groups(self, rows: DesignRows) -> np.ndarray | float:
+        pairs = zip(self._group_roots, self.slopes, strict=True) if rows.levels is None else ()
+        return sum((((roots.swapaxes(1, 2) @ slopes.z(rows)) ** 2).sum(axis=1).T for roots, slopes in pairs), 0.0)
+
     def leave_one_out(self, rows: DesignRows, observed: np.ndarray) -> tuple[Mixture, np.ndarray]:
-        """Without a row, a member's weight is divided by the density that it gave that row."""
         members, precisions = self.members, np.expand_dims(rows.precisions, -1)
         own, shares = left_out(observed[:, None], *self._locate_rows(rows), precisions, members.noises, members.dof)
-        logs = np.log(members.nodes.weights) - own.log_density(observed[:, None])
-        weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-        return Mixture(weights / weights.sum(axis=1, keepdims=True), own), shares @ members.nodes.weights
+        return Mixture.without(members.nodes.weights, own, observed), shares @ members.nodes.weights
 
     def effects(self, grouping: int, levels: np.ndarray, z: np.ndarray) -> Mixture:
         """`zᵀ` times each of these levels' effects."""

@@ -140,6 +140,11 @@ class Problem:
         return np.array_split(settings, -(-len(settings) // max(1, _CELLS // len(self._gram) ** 2)))
 
     @property
+    def effect_starts(self) -> dict[int, int]:
+        """Where each smaller grouping's effects begin among a member's weights."""
+        return {place: len(self.coordinates.centre) + block.start for place, block in self.blocks.items()}
+
+    @property
     def bounds(self) -> np.ndarray:
         """Past these, rounding would outweigh what the rows say within a group."""
         return np.where(self.penalties.is_spread, 0.5 * np.log(1e12 / self.moments.count), 6.0)

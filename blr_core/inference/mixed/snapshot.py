@@ -1,4 +1,4 @@
-"""A posterior that has let its groups' sums go. It still answers, but can learn no more."""
+"""A posterior that has let its groups' sums, or most of its members, go. It still answers, but can learn no more."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +8,8 @@ import numpy as np
 
 from blr_core.inference.mixed.posterior import Members, MixedPosterior
 from blr_core.inference.moments import Detail, triangle
+from blr_core.inference.noise.noise import Noise
+from blr_core.inference.noise.posterior import NoisePosterior
 from blr_core.notices import InputError
 
 
@@ -18,6 +20,7 @@ class Snapshot(Detail):
     members: Members
     prior: object
     prior_shares: np.ndarray
+    noise: Noise | None = None
 
     @staticmethod
     def of(posterior: MixedPosterior, most: int, prior: object, prior_shares: np.ndarray) -> "Snapshot":
@@ -32,11 +35,12 @@ class Snapshot(Detail):
         nodes = replace(members.nodes, settings=members.nodes.settings[kept], weights=weights[kept])
         roots = np.array([triangle(root[:width].T).T for root in members.roots[kept]])
         thinned = Members(nodes, members.means[kept, :width], roots, members.noises[kept], members.dof)
-        return Snapshot(thinned, prior, prior_shares)
+        noise = posterior.noise.take(kept) if isinstance(posterior, NoisePosterior) else None
+        return Snapshot(thinned, prior, prior_shares, noise.anonymous() if noise and posterior.slopes else noise)
 
     def refuse(self) -> NoReturn:
         raise InputError(
-            "This model came from a link that leaves out its groups' summaries, so it can be read and can predict, "
+            "This model came from a link that holds only a short form of it, so it can be read and can predict, "
             "but cannot be changed or compared. Ask for the model file."
         )
 

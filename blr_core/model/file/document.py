@@ -20,7 +20,8 @@ from blr_core.design.formula import Factor, Formula, Precision
 from blr_core.design.groups import GroupLevels
 from blr_core.design.parser import parse_formula
 from blr_core.design.profile import Profile, Range
-from blr_core.families import FAMILIES
+from blr_core.families import FAMILIES, Family
+from blr_core.families.noise.axis import Axis
 from blr_core.inference.memory import Memory
 from blr_core.model.file.migrations import MIGRATIONS
 from blr_core.model.file.statistics import Count, Part, StoredMoments, moments_in, moments_out
@@ -44,6 +45,16 @@ class _Design(Part):
     clocks: dict[str, tuple[float, Literal["hour", "day", "year"]]]
     anchors: dict[str, tuple[float, ...]]
     groups: dict[str, Annotated[tuple[str, ...], Field(max_length=limits.GROUP_LEVELS)]]
+
+
+class _Axis(Part):
+    design: _Design
+    weights: tuple[float, ...]
+    constant: float
+    is_log: bool
+    middle: float
+    spread: float = Field(gt=0)
+    ends: tuple[float, float]
 
 
 class _Profile(Part):
@@ -96,17 +107,8 @@ def to_json(state: State) -> str:
         "format": FORMAT,
         "version": VERSION,
         "n_rows": memory.n_rows,
-        "design": {
-            "response": design.formula.response.text(),
-            "terms": [[factor.text() for factor in term] for term in design.formula.terms],
-            "intercept": design.formula.intercept,
-            "row_weights": design.precision and (design.precision.column, design.precision.power),
-            "levels": design.levels,
-            "clocks": {name: (clock.origin, clock.unit) for name, clock in design.clocks.items()},
-            "anchors": design.anchors,
-            "groups": {str(each): design.groups[each.name].labels for each in design.formula.groupings},
-        },
-        "family": {"name": state.family.name} | vars(state.family),
+        "design": _design_out(design),
+        "family": _family_out(state.family),
         "memory": {
             "learned": moments_out(memory.learned),
             "whole": None if memory.whole is memory.learned else moments_out(memory.whole),
@@ -133,6 +135,26 @@ def to_json(state: State) -> str:
         "notices": [_notice_out(notice) for notice in state.remarks],
     }
     return json.dumps(content | {"checksum": _checksum(content)}, separators=(",", ":"), allow_nan=False)
+
+
+def _design_out(design: Design) -> dict[str, Any]:
+    return {
+        "response": design.formula.response.text(),
+        "terms": [[factor.text() for factor in term] for term in design.formula.terms],
+        "intercept": design.formula.intercept,
+        "row_weights": design.precision and (design.precision.column, design.precision.power),
+        "levels": design.levels,
+        "clocks": {name: (clock.origin, clock.unit) for name, clock in design.clocks.items()},
+        "anchors": design.anchors,
+        "groups": {str(each): design.groups[each.name].labels for each in design.formula.groupings},
+    }
+
+
+def _family_out(family: Family) -> dict[str, Any]:
+    stored = {"name": family.name} | vars(family)
+    if isinstance(axis := stored.get("axis"), Axis):
+        stored["axis"] = vars(axis) | {"design": _design_out(axis.design)}
+    return stored
 
 
 def _inward(first: float, last: float) -> tuple[float, float] | None:
@@ -174,7 +196,7 @@ def from_json(text: bytes | str, most_weights: int, build: Callable[[State], T])
             return build(_state(document, most_weights))
     except ValidationError as error:
         problem = quote(".".join(map(str, error.errors()[0]["loc"])))
-    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
+    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, AssertionError):
         problem = "the way its parts fit together"
     else:
         raise InputError(f"The model has {size:,} weights; the limit here is {most_weights:,}. Open it under `blr`.")
@@ -192,25 +214,37 @@ def _factor(text: str) -> Factor:
     return factor
 
 
-def _state(document: _Document, most_weights: int) -> State:
-    stored, seen, ledger = document.design, document.profile, document.ledger
+def _design_in(stored: _Design, keep_case: bool) -> Design:
     terms = tuple(tuple(map(_factor, term)) for term in stored.terms)
     groupings = parse_formula(" + ".join(["y ~ 1", *stored.groups])).groupings
-    labels = (GroupLevels(each, document.reading.keep_case) for each in stored.groups.values())
-    design = Design(
+    labels = (GroupLevels(each, keep_case) for each in stored.groups.values())
+    return Design(
         Formula(_factor(stored.response), terms, stored.intercept, groupings),
         stored.row_weights and Precision(*stored.row_weights),
         stored.levels,
         {name: Clock(*clock) for name, clock in stored.clocks.items()},
         stored.anchors,
-        document.reading.keep_case,
+        keep_case,
         dict(zip((each.name for each in groupings), labels, strict=True)),
     )
+
+
+def _family_in(stored: dict[str, Any], keep_case: bool) -> Family:
+    settings = {name: value for name, value in stored.items() if name != "name"}
+    if settings.get("axis"):
+        axis = _Axis.model_validate(settings["axis"])
+        settings["axis"] = Axis(**vars(axis) | {"design": _design_in(axis.design, keep_case)})
+    return FAMILIES[stored["name"]](**settings)
+
+
+def _state(document: _Document, most_weights: int) -> State:
+    seen, ledger, keep_case = document.profile, document.ledger, document.reading.keep_case
+    design = _design_in(document.design, keep_case)
     settings = {name: tuple(value) if isinstance(value, list) else value for name, value in document.prior.items()}
-    family, prior = dict(document.family), priors.KINDS[str(settings.pop("kind"))](**settings)
+    prior = priors.KINDS[str(settings.pop("kind"))](**settings)
     return State(
         design,
-        FAMILIES[family.pop("name")](**family),
+        _family_in(document.family, keep_case),
         _memory_in(document.memory, document.n_rows, design.within(most_weights), prior),
         prior,
         Profile(seen.rows, seen.ranges, {name: Counter(each) for name, each in seen.levels.items()}, seen.periods),

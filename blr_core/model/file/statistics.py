@@ -1,5 +1,6 @@
 """Moments, and the detail that goes with them, as a model file holds them. Arrays of several axes are flattened."""
 
+import math
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,11 +12,17 @@ from blr_core.inference.mixed.nodes import Nodes
 from blr_core.inference.mixed.posterior import Members
 from blr_core.inference.mixed.snapshot import Snapshot
 from blr_core.inference.moments import Detail, Moments
+from blr_core.inference.noise.drift import Drift
+from blr_core.inference.noise.ensemble import Ensemble
+from blr_core.inference.noise.noise import Noise
+from blr_core.inference.noise.scatter import LevelScatter, NumberScatter
+from blr_core.inference.noise.tails import Tails
 from blr_core.priors import Prior
 
 Count = Annotated[int, Field(ge=0, lt=1 << 62)]
 _Size = Annotated[float, Field(ge=0)]
 _Positive = Annotated[float, Field(gt=0)]
+_NOISES: dict[str, type[Noise]] = {each.kind: each for each in (Drift, NumberScatter, LevelScatter, Tails)}
 
 
 class Part(BaseModel):
@@ -30,6 +37,19 @@ class _Groups(Part):
     crossings: list[tuple[list[Count], list[float]]]
 
 
+class _Noise(Part):
+    """Each array as its shape and its values, with a gap as null."""
+
+    kind: str
+    arrays: dict[str, tuple[list[Count], list[float | None]]]
+
+
+class _Ensemble(Part):
+    noise: _Noise
+    log_priors: list[float] = Field(min_length=1)
+    members: list["StoredMoments"]
+
+
 class _Snapshot(Part):
     settings: list[list[float]]
     weights: list[_Positive] = Field(min_length=1)
@@ -39,6 +59,7 @@ class _Snapshot(Part):
     noises: list[_Positive]
     dof: _Positive
     prior_shares: list[_Size]
+    noise: _Noise | None = None
 
 
 class StoredMoments(Part):
@@ -49,6 +70,7 @@ class StoredMoments(Part):
     factor: list[list[float]]
     groups: _Groups | None = None
     snapshot: _Snapshot | None = None
+    ensemble: _Ensemble | None = None
 
 
 def moments_out(moments: Moments) -> dict[str, Any]:
@@ -77,7 +99,30 @@ def moments_out(moments: Moments) -> dict[str, Any]:
             "dof": members.dof,
             "prior_shares": _short(detail.prior_shares, 3),
         }
+        if detail.noise:
+            stored["snapshot"]["noise"] = _noise_out(detail.noise, 10)
+    if isinstance(ensemble := moments.whitened, Ensemble):
+        stored["ensemble"] = {
+            "noise": _noise_out(ensemble.noise),
+            "log_priors": ensemble.log_priors.tolist(),
+            "members": [moments_out(each) for each in ensemble.members],
+        }
     return stored
+
+
+def _noise_out(noise: Noise, digits: int | None = None) -> dict[str, Any]:
+    arrays = {}
+    for name, values in vars(noise).items():
+        flat = _short(values.ravel(), digits) if digits and name != "times" else values.ravel().tolist()
+        arrays[name] = values.shape, [None if math.isnan(value) else value for value in flat]
+    return {"kind": noise.kind, "arrays": arrays}
+
+
+def _noise_in(stored: _Noise, members: int) -> Noise:
+    arrays = {name: np.array(values, float).reshape(shape) for name, (shape, values) in stored.arrays.items()}
+    if len(arrays["settings"]) != members:
+        raise ValueError
+    return _NOISES[stored.kind](**arrays)
 
 
 def _short(values: np.ndarray, digits: int) -> Any:
@@ -97,7 +142,11 @@ def moments_in(stored: StoredMoments, design: Design, prior: Prior) -> Moments:
         detail = _snapshot_in(stored.snapshot, design, prior)
     elif stored.groups:
         detail = _groups_in(stored.groups, design)
-    return Moments(stored.count, stored.weight, stored.log_weights, np.array(stored.means), factor, detail)
+    ensemble = None
+    if own := stored.ensemble:
+        members = tuple(moments_in(each, design, prior) for each in own.members)
+        ensemble = Ensemble(_noise_in(own.noise, len(members)), np.reshape(own.log_priors, len(members)), members)
+    return Moments(stored.count, stored.weight, stored.log_weights, np.array(stored.means), factor, detail, ensemble)
 
 
 def _groups_in(stored: _Groups, design: Design) -> GroupSums:
@@ -122,6 +171,5 @@ def _snapshot_in(stored: _Snapshot, design: Design, prior: Prior) -> Snapshot:
     weights = np.array(stored.weights) / sum(stored.weights)
     nodes = Nodes(np.reshape(stored.settings, (count, len(stored.blur))), weights, 0.0, np.array(stored.blur))
     means, noises = np.reshape(stored.means, (count, width)), np.reshape(stored.noises, count)
-    return Snapshot(
-        Members(nodes, means, roots, noises, stored.dof), prior, np.reshape(stored.prior_shares, len(design.names))
-    )
+    shares, noise = np.reshape(stored.prior_shares, len(design.names)), stored.noise and _noise_in(stored.noise, count)
+    return Snapshot(Members(nodes, means, roots, noises, stored.dof), prior, shares, noise)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from blr_core import limits
 from blr_core.data.columns.reading import remarks_on
 from blr_core.data.row_notes import RowNotes
 from blr_core.data.source import Source
@@ -36,12 +37,16 @@ class Plan(ABC):
     def design(self, rows: Rows, profile: Profile) -> Design:
         """For a source with this profile, of which these are some rows."""
 
+    @abstractmethod
+    def reduce(self, family: Family, design: Design, rows: Rows) -> Moments: ...
+
 
 @dataclass(frozen=True, eq=False)
 class Absorbed:
     """`sample` holds a bounded number of the rows, for checks. `rows` is None unless they are all in memory."""
 
     design: Design
+    family: Family
     moments: Moments
     profile: Profile
     notices: tuple[Notice, ...]
@@ -75,16 +80,36 @@ class _Tally:
 
 
 def absorb(source: Source, plan: Plan) -> Absorbed:
-    return _whole(source, plan) if isinstance(source, Table) else _in_chunks(source, plan)
+    if isinstance(source, Table) or not plan.family.is_additive:
+        return _whole(held_whole(source), plan)
+    return _in_chunks(source, plan)
+
+
+def held_whole(source: Source) -> Table:
+    """For a family that weighs each row in the light of the others."""
+
+    def joined(first: list[Table], second: list[Table]) -> list[Table]:
+        if sum(len(each) * len(each.columns) for each in first + second) > limits.CELLS_HELD:
+            raise InputError(
+                "Allowing for drift, uneven scatter or outliers needs the rows in memory, and these are over "
+                f"{limits.CELLS_HELD:,} cells. Fit a first part and add the rest in order, or choose the normal "
+                "family, whose intervals may be too narrow here.",
+                "--family",
+            )
+        return first + second
+
+    return concat(source.fold(lambda table: [table], joined))
 
 
 def _whole(table: Table, plan: Plan) -> Absorbed:
     rows = plan.rows(table)
     total = _Tally.of(rows, plan.ledger.keyed(rows))
     design = _design(table, plan, rows, total)
-    moments = plan.family.reduce(design, coded(design, rows))
+    own = coded(design, rows)
+    family = plan.family.settled(design, own)
+    moments = plan.reduce(family, design, own)
     total = replace(total, profile=with_means(total.profile, rows, design.plain_means(moments.means)))
-    return replace(_absorbed(table, design, total, moments), rows=rows)
+    return replace(_absorbed(table, design, family, total, moments), rows=rows)
 
 
 def _in_chunks(source: Source, plan: Plan) -> Absorbed:
@@ -102,16 +127,18 @@ def _in_chunks(source: Source, plan: Plan) -> Absorbed:
         rows = plan.rows(table)
         part, moments, means = _Tally.of(rows, ledger), None, {}
         if guess and guess.formula == rows.formula and guess.extended(part.profile) is guess:
-            moments = plan.family.reduce(guess, coded(guess, rows))
+            moments = plan.reduce(plan.family, guess, coded(guess, rows))
             means = guess.plain_means(moments.means)
         return replace(part, profile=with_means(part.profile, rows, means), moments=moments)
 
     total = source.fold(under_guess, _Tally.__add__)
     design = _design(source, plan, plan.rows(total.sample), total)
     if total.moments and design == guess:
-        return _absorbed(source, design, total, total.moments)
-    moments = source.fold(lambda table: plan.family.reduce(design, coded(design, plan.rows(table))), Moments.__add__)
-    return _absorbed(source, design, total, moments)
+        return _absorbed(source, design, plan.family, total, total.moments)
+    moments = source.fold(
+        lambda table: plan.reduce(plan.family, design, coded(design, plan.rows(table))), Moments.__add__
+    )
+    return _absorbed(source, design, plan.family, total, moments)
 
 
 def _design(source: Source, plan: Plan, rows: Rows, total: _Tally) -> Design:
@@ -122,10 +149,10 @@ def _design(source: Source, plan: Plan, rows: Rows, total: _Tally) -> Design:
     return plan.design(rows, total.profile).within(origin.most_weights)
 
 
-def _absorbed(source: Source, design: Design, total: _Tally, moments: Moments) -> Absorbed:
-    notices = remarks_on(source.reading, total.row_notes, design.variables)
+def _absorbed(source: Source, design: Design, family: Family, total: _Tally, moments: Moments) -> Absorbed:
+    notices = remarks_on(source.reading, total.row_notes, [*design.variables, *family.columns])
     return Absorbed(
-        design, moments, replace(total.profile, distinct={}, groups={}), notices, total.sample, total.hashes
+        design, family, moments, replace(total.profile, distinct={}, groups={}), notices, total.sample, total.hashes
     )
 
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -15,9 +16,11 @@ from blr_core.data.options import ReadOptions
 from blr_core.data.source import Data, Source, open_source
 from blr_core.data.table import Table
 from blr_core.design.design import Design
-from blr_core.design.learning import check_types
+from blr_core.design.learning import check_types, coded
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows, gather
+from blr_core.families import Family
+from blr_core.inference.moments import Moments
 from blr_core.model.learning.absorbing import Absorbed, Plan, absorb
 from blr_core.model.learning.ledger import Overlap
 from blr_core.model.state import State
@@ -53,7 +56,10 @@ class _LaterRows(Plan):
         old = self._state.design
         rows = gather(filtered(table, self._state.filters), old.formula, old.precision, set(old.levels))
         check_types(old, rows)
-        return rows
+        return self.family.screened(rows)
+
+    def reduce(self, family: Family, design: Design, rows: Rows) -> Moments:
+        return family.added(design, rows)
 
     def design(self, rows: Rows, profile: Profile) -> Design:
         old = self._state.design
@@ -121,7 +127,12 @@ class Addition:
 
 
 def addition_to(state: State, source: Data, options: ReadOptions | None) -> Addition:
-    needed = [*state.design.variables, *state.ledger.keys, *(each.column for each in state.filters)]
+    needed = [
+        *state.design.variables,
+        *state.family.columns,
+        *state.ledger.keys,
+        *(each.column for each in state.filters),
+    ]
     opened = open_source(source, options, state.habits, None if options or state.profile.periods else needed)
     absorbed = absorb(opened, _LaterRows(state))
     _check_categories(state.design, absorbed.profile)
@@ -146,10 +157,12 @@ def with_addition(state: S, addition: Addition, forget: float, findings: tuple[N
     earlier = tuple(notice for notice in state.remarks if notice.topic != "update")
     remarks = tuple(dict.fromkeys(earlier + fresh))
     checks = tuple(notice for notice in remarks[:-_REMARKS_KEPT] if notice.topic == "check")
+    rows = None if batch.rows is None else coded(design, batch.rows)
     return replace(
         state,
         design=design,
-        memory=memory.then(batch.moments, forget),
+        family=batch.family,
+        memory=memory.then(batch.moments, forget, partial(batch.family.continued, design, rows)),
         prior=prior,
         profile=state.profile + _respelt(design, batch.profile),
         habits=state.habits.after(reading.habits),

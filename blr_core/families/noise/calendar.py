@@ -1,0 +1,72 @@
+"""Which columns tell the time, and which tell one series from another."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from blr_core.data.cells import match_name
+from blr_core.data.table import Table
+from blr_core.design.rows import Rows
+
+# In days.
+PERIOD_LENGTHS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.44, "quarter": 91.31, "year": 365.25}
+_TIME = re.compile(r"(?i)(?:.*[ _.-])?(?:year|yr|quarter|month|week|day|date|time|period|t)s?")
+_DATE = re.compile(r"\d[-/. ]\d{1,2}[-/. ]\d|^\d{4}[-/ ]?(?:\d\d|[QMW]\d\d?)$|\b[A-Za-z]{3,9}[-. ,]+\d{2}")
+_MOST_TRIED = 12
+
+
+def time_columns(table: Table, response: str) -> list[str]:
+    """Dates, and then numbers with the name of a time."""
+    names = [*table.names("date"), *(name for name in table.names("number") if _TIME.fullmatch(name))]
+    own = match_name(response, table.columns)
+    return [name for name in names if name != own and not table.reading.columns[name].question]
+
+
+def series_columns(frame: pd.DataFrame) -> list[str]:
+    """Before a DataFrame is read: the columns that could be a time, with those that could name a series if any can."""
+    others = {str(name): place for place, (name, kind) in enumerate(frame.dtypes.items()) if kind.kind != "f"}
+    times = [name for name in map(str, frame.columns) if _TIME.fullmatch(name)]
+    for name, place in others.items():
+        if frame.dtypes.iloc[place].kind not in "iub" and any(
+            _DATE.search(str(cell)) for cell in frame.iloc[:3, place]
+        ):
+            times.append(name)
+    return [*times, *others] if times else []
+
+
+def step_of(times: np.ndarray, series: np.ndarray) -> float:
+    """The median gap between a series' distinct times; NaN if there is none."""
+    order = np.lexsort((times, series))
+    gaps = np.diff(times[order])[np.diff(series[order]) == 0]
+    return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else np.nan
+
+
+def is_regular(times: np.ndarray) -> bool:
+    """Whether 12 or more distinct times fill half of their calendar. Birthdays do not.
+
+    The calendar's period is a short gap and not the median, which scattered times would always fill.
+    """
+    distinct = np.unique(times)
+    if len(distinct) < 12:
+        return False
+    return len(distinct) >= 0.5 * np.ptp(distinct) / np.quantile(np.diff(distinct), 0.25)
+
+
+def series_names(rows: Rows, along: str) -> Iterator[str]:
+    """The columns within whose labels hardly any time repeats, where it does without them. Group terms' come first."""
+    table, at = rows.table, rows.at()
+    times, distinct = pd.factorize(table.columns[along][at])
+    if len(distinct) > 0.95 * len(times):
+        return
+    groups = [table.find(name) for name in rows.formula.group_columns]
+    whole = [name for name in table.names("number") if (table.columns[name][:200] % 1 == 0).all()]
+    taken = {along, match_name(rows.formula.response.column, table.columns)}
+    names = dict.fromkeys([*groups, *table.names("category", "text"), *whole])
+    for name in [name for name in names if name not in taken][:_MOST_TRIED]:
+        codes = table.labelled(name)[0][at].astype(np.int64)
+        count = len(pd.unique(codes))
+        could_be = codes.min() >= 0 and 2 <= count <= len(times) / 4 and not table.reading.columns[name].question
+        if could_be and len(pd.unique(codes * (len(distinct) + 1) + times)) >= 0.98 * len(times):
+            yield name

@@ -1,0 +1,201 @@
+"""An amount whose noise is a level that wanders over time, plus scatter."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from blr_core.data.cells import match_name
+from blr_core.data.columns.dates import date_text
+from blr_core.design.design import Design, EncodedCases
+from blr_core.design.groups import GroupLevels
+from blr_core.design.rows import Rows
+from blr_core.families.noise.calendar import PERIOD_LENGTHS, series_names, step_of, time_columns
+from blr_core.families.noise.family import Batch, NoiseFamily
+from blr_core.inference.moments import Moments
+from blr_core.inference.noise.drift import Drift, Timeline, drifting_ensemble, parameters
+from blr_core.inference.noise.ensemble import Ensemble
+from blr_core.inference.noise.posterior import NoisePosterior
+from blr_core.notices import InputError, quote
+from blr_core.rounding import stated
+
+# Among a case's values. No column's name starts with a space.
+TIME, SERIES = " time", " series"
+_FEWEST_TIMES = 5
+_CELLS_FOR_FINE_GRID = 50_000
+
+
+@dataclass(frozen=True)
+class Drifting(NoiseFamily):
+    """`along` is the time column, and `by` gives each of its labels a level of its own. Both are sought if `along`
+    is not given. The first fit fixes the `step`, in days if it `is_date`, and `series` lists the labels seen."""
+
+    along: str | None = None
+    by: str | None = None
+    step: float = field(default=0.0, repr=False)
+    is_date: bool = field(default=False, repr=False)
+    series: tuple[str, ...] = field(default=(), repr=False)
+
+    name = "drifting"
+    title = "An amount that drifts over time"
+    noise_words = "a standard deviation, drift included,"
+    method = (
+        "The drift's memory and its share of the noise were integrated out on a grid, without sampling. Given those, "
+        "the posterior is exact."
+    )
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(each, str | None) for each in (self.along, self.by)):
+            raise InputError('`along` and `by` each name one column, as in `Drifting(along="date", by="store")`.')
+        object.__setattr__(self, "series", tuple(self.series))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(name for name in (self.along, self.by) if name)
+
+    @property
+    def time_column(self) -> str | None:
+        return self.along
+
+    @property
+    def request(self) -> "Drifting":
+        return Drifting(self.along, self.by)
+
+    @property
+    def anonymous(self) -> "Drifting":
+        return replace(self, series=())
+
+    @property
+    def period(self) -> str:
+        """What a step is called."""
+        if self.is_date:
+            return next((name for name, days in PERIOD_LENGTHS.items() if abs(self.step / days - 1) < 0.1), "step")
+        name = str(self.along).lower().removesuffix("s")
+        return name if name in PERIOD_LENGTHS and self.step == 1 else "step"
+
+    def description(self, design: Design) -> str:
+        own = f", with a level for each {quote(self.by)}" if self.by else ""
+        return (
+            f"Errors were modelled as a level that drifts along {quote(self.along)} (a Gaussian process with an "
+            f"exponential kernel{own}), plus independent normal scatter."
+        )
+
+    def screened(self, rows: Rows) -> Rows:
+        table, rows = rows.table, replace(rows, problems=list(rows.problems))
+        if self.along:
+            rows.refuse(self.along, "is blank", ~np.isfinite(self._times(rows)))
+        if self.by:
+            rows.refuse(self.by, "is blank", table.labelled(table.find(self.by))[0] < 0)
+        return rows
+
+    def _times(self, rows: Rows) -> np.ndarray:
+        table = rows.table
+        name = table.find(str(self.along))
+        if table.kind(name) not in ("number", "date"):
+            raise InputError(f"{quote(name)} must hold dates or numbers to be the time. Choose another column.")
+        if self.step and self.is_date != (table.kind(name) == "date") and not table.is_blank(name).all():
+            was = "dates" if self.is_date else "numbers"
+            raise InputError(f"{quote(name)} holds {was} in the model, but not here. Correct that column.")
+        return table.columns[name].astype(float, copy=False)
+
+    def located(self, rows: Rows) -> "Drifting":
+        table, along, by = rows.table, self.along, self.by
+        if along is None:
+            if not (found := time_columns(table, rows.formula.response.column)):
+                raise InputError(
+                    "Drift needs a time column, and none was found: no dates, and no number named like `year` or "
+                    '`week`. Name one (`Drifting(along="...")` in Python), or choose another family.'
+                )
+            along = found[0]
+            by = by or next(series_names(rows, along), None)
+        if by is None and rows.formula.groupings and not self.step:
+            by = max(rows.formula.group_columns, key=lambda name: len(table.labelled(table.find(name))[1]))
+        if table.find(along) == table.find(rows.formula.response.column):
+            raise InputError(f"{quote(along)} is the response, so it cannot be the time too. Choose another column.")
+        return replace(self, along=along, by=by)
+
+    def settled(self, design: Design, rows: Rows) -> "Drifting":
+        table, result = rows.table, self
+        if self.by:
+            codes, labels = table.labelled(table.find(self.by))
+            seen = (labels[code] for code in np.unique(codes[rows.at()]).tolist())
+            result = replace(self, series=GroupLevels(self.series, design.keep_case).extended(self.by, seen).labels)
+        if self.step:
+            return result
+        cases = result.with_inputs(design, rows).block()
+        step = step_of(cases[TIME], cases[SERIES])
+        if np.isnan(step) or len(np.unique(cases[TIME])) < _FEWEST_TIMES:
+            within = f", and more than one for some {quote(self.by)}" if self.by else ""
+            raise InputError(
+                f"Drift needs at least {_FEWEST_TIMES} different values of {quote(self.along)}{within}. "
+                "Choose another time column, or another family."
+            )
+        return replace(result, step=step, is_date=table.kind(table.find(str(self.along))) == "date")
+
+    def with_inputs(self, design: Design, rows: Rows) -> Rows:
+        """A row to predict need not have a time or a series."""
+        table, values = rows.table, dict(rows.values)
+        if match_name(str(self.along), table.columns):
+            values[TIME] = self._times(rows)
+        if self.by is None:
+            values[SERIES] = np.zeros(len(table), np.int32)
+        elif match_name(self.by, table.columns):
+            codes, labels = table.labelled(table.find(self.by))
+            values[SERIES] = self._series_codes(design, labels)[codes]
+        return replace(rows, values=values)
+
+    def _series_codes(self, design: Design, labels: list[str] | tuple[str, ...]) -> np.ndarray:
+        """With −1 for a new one, and one more at the end for a blank."""
+        return np.append(GroupLevels(self.series, design.keep_case).codes(labels), np.int32(-1))
+
+    def situation(self, design: Design, cases: EncodedCases) -> tuple[np.ndarray, ...]:
+        """The time, in steps, and the series. Where a table did not give them, a case's predictors and group may."""
+        times, series = np.full(1, np.nan), np.full(1, -1 if self.by else 0)
+        if (along := match_name(str(self.along), design.formula.predictors)) and along not in design.levels:
+            times = cases[along]
+        if self.by and SERIES not in cases:
+            if name := match_name(self.by, design.levels):
+                series = self._series_codes(design, design.levels[name])[cases[name]]
+            for grouping in design.formula.groupings:
+                if match_name(self.by, [grouping.name]) and grouping.key in cases:
+                    series = self._series_codes(design, design.groups[grouping.name].labels)[cases[grouping.key]]
+        return cases.get(TIME, times) / self.step, cases.get(SERIES, series)
+
+    def _line(self, batch: Batch) -> Timeline:
+        """Groups are eliminated one at a time, which needs their noise to be independent."""
+        line = Timeline.of(*batch.situation)
+        for grouping, codes in zip(batch.plain.design.formula.groupings, batch.block.codes, strict=True):
+            if (codes[line.order] != np.repeat(codes[line.order[line.starts]], line.ends - line.starts + 1)).any():
+                raise InputError(
+                    f"With drift, each series must lie within one {quote(grouping.name)}. Give each "
+                    f"{quote(grouping.name)} its own series, or write it as a category in place of a group term."
+                )
+        return line
+
+    def _first(self, batch: Batch) -> Ensemble:
+        weighing, series, width = batch.plain.weighing(), max(len(self.series), 1), len(batch.block.columns)
+        cells = width * (len(batch.block) + 20 * (width + series))
+        is_costly = weighing.is_penalised or cells > _CELLS_FOR_FINE_GRID
+        return drifting_ensemble(batch.block, self._line(batch), series, weighing, is_costly)
+
+    def _later(self, earlier: Ensemble, batch: Batch) -> tuple[Drift, list[Moments]]:
+        drift, line = earlier.noise, self._line(batch)
+        assert isinstance(drift, Drift)
+        last = drift.last_times(line.series)
+        if (is_early := line.times[line.starts] < last).any():
+            end = float(f"{last[is_early][0] * self.step:.13g}")
+            raise InputError(
+                f"This model follows a level through time, so added rows cannot come before its last "
+                f"{quote(self.along)}, {date_text(end) if self.is_date else stated(end)}. Add only later rows, or "
+                "fit all the rows afresh."
+            )
+        drift, members = drift.after(batch.block.take(line.order), line, max(len(self.series), 1))
+        return drift, [old + new for old, new in zip(earlier.members, members, strict=True)]
+
+    def _settings(self, posterior: NoisePosterior) -> dict[str, np.ndarray]:
+        """The memory is the time in which half of the level is lost, in days or in the time column's units."""
+        noise, (log_memory, level, scatter) = posterior.setting_draws[0], parameters(posterior.noise_draws)
+        return {
+            "drift sd": noise * np.sqrt(level),
+            "scatter sd": noise * np.sqrt(scatter),
+            "memory": self.step * np.log(0.5) / log_memory,
+        }

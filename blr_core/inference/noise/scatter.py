@@ -1,0 +1,106 @@
+"""Independent normal noise whose size changes along a number, or from one level of a category to another."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from blr_core.inference.mixed.nodes import place_nodes
+from blr_core.inference.moments import Moments
+from blr_core.inference.noise.block import Block
+from blr_core.inference.noise.cells import refined_cells
+from blr_core.inference.noise.ensemble import Ensemble
+from blr_core.inference.noise.noise import Noise, Outlook
+from blr_core.inference.posterior import DesignRows
+
+Weigh = Callable[[Sequence[Moments]], np.ndarray]
+_SLOPES = np.linspace(-4.5, 4.5, 19)
+_HEAVIEST = 0.25
+# In the log of the sd. Past it, one row would outweigh the others by more than rounding allows.
+_WIDEST = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter(Noise):
+    @abstractmethod
+    def log_sds(self, settings: np.ndarray, z: np.ndarray) -> np.ndarray:
+        """Over `σ`, shape (rows, settings)."""
+
+    def ahead(self, rows: DesignRows) -> Outlook:
+        if not rows.situation:
+            return Outlook(np.ones(1))
+        return Outlook(np.exp(2 * self.log_sds(self.settings, rows.situation[0])))
+
+    def reduced(self, block: Block, z: np.ndarray, settings: np.ndarray) -> list[Moments]:
+        return [block.weighted(-2 * self.log_sds(each[None], z)[:, 0]) for each in settings]
+
+
+@dataclass(frozen=True, eq=False)
+class NumberScatter(Scatter):
+    """The sd is `σ·exp(γz)`, with `γ` Student-t on 3 degrees of freedom and of scale ½.
+
+    Beyond the `ends` of the first rows' `z` it is held on the quiet side. On the loud side it follows its tangent,
+    unless `z` is a log, so that it is a power already.
+    """
+
+    ends: np.ndarray
+    is_log: np.ndarray
+
+    kind = "number"
+
+    def log_sds(self, settings: np.ndarray, z: np.ndarray) -> np.ndarray:
+        inside = np.clip(z, self.ends[0], self.ends[1])
+        logs = np.clip(inside[:, None] * settings[:, 0], -_WIDEST, _WIDEST)
+        if (inside == z).all():
+            return logs
+        beyond = np.maximum(np.clip(z - inside, -1e50, 1e50)[:, None] * settings[:, 0], 0)
+        return logs + (np.minimum(beyond, 100) if self.is_log else np.log1p(beyond))
+
+    def ensemble(self, block: Block, z: np.ndarray, weigh: Weigh) -> Ensemble:
+        members = list[Moments]()
+
+        def log_likelihood(settings: np.ndarray) -> np.ndarray:
+            members.extend(fresh := self.reduced(block, z, settings))
+            return weigh(fresh)
+
+        cells = refined_cells(log_likelihood, lambda slope: special.stdtr(3, 2 * slope), [_SLOPES], _HEAVIEST)
+        return Ensemble(replace(self, settings=cells.centres, blur=cells.blur), cells.log_priors, tuple(members))
+
+
+@dataclass(frozen=True, eq=False)
+class LevelScatter(Scatter):
+    """The levels' log sds are standard normal and sum to zero. `z` is a level, or −1 for one of average scatter."""
+
+    kind = "levels"
+
+    def log_sds(self, settings: np.ndarray, z: np.ndarray) -> np.ndarray:
+        size = settings.shape[1] + 1
+        levels, contrasts = np.arange(size)[:, None], np.arange(1, size)
+        helmert = ((levels < contrasts) - contrasts * (levels == contrasts)) / np.sqrt(contrasts * (contrasts + 1))
+        return np.vstack([helmert @ settings.T, np.zeros(len(settings))])[z.astype(int)]
+
+    def ensemble(self, block: Block, z: np.ndarray, weigh: Weigh) -> Ensemble:
+        """Each level's rows are reduced once, since a member only rescales them."""
+        size, present = self.settings.shape[1], np.unique(z)
+        parts = [block.take(np.flatnonzero(z == level)) for level in present]
+        plain = [part.moments(part.columns, 0.0) for part in parts]
+
+        def members_at(settings: np.ndarray) -> list[Moments]:
+            members = []
+            for logs in -2 * self.log_sds(settings, present).T:
+                scaled = (
+                    replace(each.faded(np.exp(log)), count=each.count, log_weights=each.count * log)
+                    for each, log in zip(plain, logs, strict=True)
+                )
+                members.append(sum(scaled, Moments.empty(len(block.centre))))
+            return members
+
+        def log_density(settings: np.ndarray) -> np.ndarray:
+            return weigh(members_at(settings)) - (settings**2).sum(axis=1) / 2 - size / 2 * np.log(2 * np.pi)
+
+        nodes = place_nodes(log_density, self.settings, np.full(size, 7.0))
+        members = members_at(nodes.settings)
+        log_priors = np.log(nodes.weights) + nodes.log_integral - weigh(members)
+        return Ensemble(LevelScatter(nodes.settings, nodes.blur), log_priors, tuple(members))

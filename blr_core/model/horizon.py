@@ -1,0 +1,147 @@
+"""The rows of the periods to come, so that a forecast needs no file."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from blr_core import limits
+from blr_core.data.cells import match_name
+from blr_core.data.columns.dates import stamps_of
+from blr_core.design.design import Design
+from blr_core.design.profile import Profile
+from blr_core.families import Drifting, Family
+from blr_core.families.noise.calendar import PERIOD_LENGTHS
+from blr_core.inference.noise.drift import Drift
+from blr_core.inference.noise.posterior import NoisePosterior
+from blr_core.inference.posterior import Posterior
+from blr_core.notices import InputError, Notice, quote, quote_all, unknown
+
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_MOST_ROWS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Horizon:
+    """`recent` has, for each series, the design's columns averaged over its latest rows. `last` is the latest time."""
+
+    design: Design
+    profile: Profile
+    family: Drifting
+    recent: np.ndarray
+    last: float
+
+    @staticmethod
+    def of(design: Design, profile: Profile, family: Family, posterior: Posterior) -> "Horizon":
+        if not (isinstance(family, Drifting) and isinstance(posterior, NoisePosterior)):
+            raise InputError(
+                'A forecast needs a model that follows time. Fit it with `family="drifting"`, or give `predict` the '
+                "future rows."
+            )
+        drift = posterior.noise
+        assert isinstance(drift, Drift)
+        if np.isnan(drift.times).all():
+            raise InputError("This link leaves out where each series stands. Ask for the model file to forecast.")
+        levels = drift.levels[posterior.members.nodes.weights.argmax()]
+        recent = levels[:, 1:-1] / np.where(levels[:, :1] > 0, levels[:, :1], np.nan)
+        return Horizon(design, profile, family, recent, float(f"{np.nanmax(drift.times) * family.step:.13g}"))
+
+    @property
+    def series(self) -> tuple[str, ...]:
+        """Empty if there is just one."""
+        return self.family.series
+
+    @property
+    def period(self) -> str:
+        return self.family.period
+
+    @property
+    def along(self) -> str:
+        return str(self.family.along)
+
+    @property
+    def others(self) -> list[str]:
+        """The predictors that must be given or held."""
+        return [name for name in self.design.formula.predictors if not match_name(name, self.family.columns)]
+
+    def steps(self, periods: int | str) -> int:
+        """`periods` is a number of the series' own, or a span such as `12 months`."""
+        span = re.fullmatch(r"\s*(\d{1,6})\s*([a-z]+?)s?\s*", periods.lower()) if isinstance(periods, str) else None
+        if span and span[2] == self.period:
+            periods = int(span[1])
+        elif span and span[2] in PERIOD_LENGTHS and (self.family.is_date or self.period in PERIOD_LENGTHS):
+            step = PERIOD_LENGTHS.get(self.period, self.family.step)
+            periods = math.ceil(int(span[1]) * PERIOD_LENGTHS[span[2]] / step - 0.3)
+        if not (isinstance(periods, int | np.integer) and 1 <= periods <= limits.FORECAST_STEPS):
+            raise InputError(
+                f"Give the horizon as a number of {self.period}s from 1 to {limits.FORECAST_STEPS:,}, or for dates as "
+                "a span such as `12 months`."
+            )
+        return int(periods)
+
+    def times(self, steps: int) -> Any:
+        ahead = np.arange(1, steps + 1)
+        if not self.family.is_date:
+            return np.round(self.last + ahead * self.family.step, 10)
+        if self.period not in _MONTHS:
+            return stamps_of(self.last + ahead * self.family.step)
+        last, months = pd.Timestamp(stamps_of(self.last)), _MONTHS[self.period]
+        offset = pd.offsets.MonthEnd if last.is_month_end else lambda count: pd.DateOffset(months=count)
+        return np.array([(last + offset(months * step)).to_datetime64() for step in ahead.tolist()], "datetime64[s]")
+
+    def held(self, name: str, series: int) -> float | str:
+        """Where a predictor has lately been in this series, if it has a plain term; otherwise its typical value."""
+        design, first = self.design, int(self.design.formula.intercept)
+        for (factor, *rest), span in design.spans.items():
+            values = self.recent[series, span.start - first : span.stop - first]
+            if rest or factor.column != name or np.isnan(values).any():
+                continue
+            if levels := design.levels.get(name):
+                return levels[
+                    int((values if len(values) == len(levels) else np.append(1 - values.sum(), values)).argmax())
+                ]
+            if factor.is_straight and name not in design.clocks:
+                value = {None: float, "log": np.exp, "sqrt": np.square}[factor.transform](values[0])
+                return float(round(value)) if self.profile.ranges[name].is_binary else float(f"{value:.6g}")
+        return self.profile.typical(name)
+
+    def rows(self, periods: int | str, given: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """Each series at each time to come. A predictor is `given` as one value, or as one for each time."""
+        steps, count = self.steps(periods), max(len(self.series), 1)
+        if steps * count > _MOST_ROWS:
+            raise InputError(f"That makes over {_MOST_ROWS:,} rows to forecast. Use a shorter horizon.")
+        frame = pd.DataFrame({self.along: np.tile(self.times(steps), count)})
+        if self.family.by:
+            frame.insert(0, self.family.by, np.repeat(self.series, steps))
+        stated = self._stated(given)
+        for name in self.others:
+            if name not in stated:
+                values = np.repeat([self.held(name, series) for series in range(count)], steps)
+                frame[name] = stamps_of(values) if name in self.design.clocks else values
+            elif np.shape(stated[name]) in ((), (steps,)):
+                frame[name] = np.tile(np.broadcast_to(stated[name], steps), count)
+            else:
+                raise InputError(
+                    f"Give {quote(name)} as one value, or as a list of {steps}, one for each {self.period}."
+                )
+        return frame
+
+    def _stated(self, given: Mapping[str, Any] | None) -> dict[str, Any]:
+        if not isinstance(given, Mapping | None):
+            raise InputError('Give the predictors by name, as in `given={"price": 4.5}`.')
+        stated = {match_name(str(name), self.others) or name: value for name, value in (given or {}).items()}
+        if strangers := [name for name in stated if name not in self.others]:
+            if not self.others:
+                raise InputError("The model has no predictor to give besides the time. Leave `given` out.")
+            raise unknown("predictor to give called", str(strangers[0]), self.others)
+        return stated
+
+    def notices(self, given: Mapping[str, Any] | None) -> tuple[Notice, ...]:
+        if not (held := [name for name in self.others if name not in self._stated(given)]):
+            return ()
+        text = f"Held at a recent or typical value: {quote_all(held)}. The intervals do not allow for a change there."
+        return (Notice(text, "design"),)
