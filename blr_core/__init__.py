@@ -6,12 +6,12 @@ Names load on first use, so that `blr --help` does not wait for NumPy.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from blr_core.notices import InputError, Notice
+from blr_core.notices import DataWarning, InputError, Notice
 
 if TYPE_CHECKING:
     from blr_core import families, priors
     from blr_core.answers.calibration import calibrate, calibrate_rows
-    from blr_core.api import compare, fit, leave_one_out, replay, search
+    from blr_core.api import compare, fit, leave_one_out, replay, search, suggest
     from blr_core.data.options import ReadOptions
     from blr_core.data.samples import SAMPLES
     from blr_core.data.source import read_table
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "SAMPLES",
+    "DataWarning",
     "InputError",
     "Model",
     "Notice",
@@ -37,6 +38,7 @@ __all__ = [
     "read_table",
     "replay",
     "search",
+    "suggest",
 ]
 
 _HOMES = {

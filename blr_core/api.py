@@ -21,6 +21,7 @@ from blr_core.model.learning.updating import filtered
 from blr_core.model.model import Model
 from blr_core.model.specification import Specification
 from blr_core.priors import Prior
+from blr_core.study.first_model.suggestion import suggestion_for
 
 
 def fit(
@@ -37,6 +38,11 @@ def fit(
     `row_weights` gives each row's precision: a column's name, or `1/x` or `1/x^2` of one.
     """
     return fit_checked(source, Specification(formula, row_weights, as_family(family)), prior, options).solved()
+
+
+def suggest(source: Data, response: str | None = None, *, options: ReadOptions | None = None) -> str:
+    """The formula that the dashboard starts from. Without a `response`, that too is a guess."""
+    return str(suggestion_for(as_table(source, options), response).formula)
 
 
 def replay(

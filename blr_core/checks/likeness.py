@@ -9,6 +9,7 @@ from scipy import special
 
 from blr_core.checks.faults import ALPHA
 from blr_core.checks.loo import LeaveOneOut
+from blr_core.data.cells import match_name
 from blr_core.design.editing import possible_slopes
 from blr_core.design.formula import Factor, Grouping
 from blr_core.model.model import Model
@@ -44,13 +45,23 @@ class Confounding:
 def grouping_fault(loo: LeaveOneOut) -> Likeness | DifferingSlope | Confounding | None:
     if confounding := _confounding(loo.model):
         return confounding
-    places = np.flatnonzero(loo.scored)
-    residuals = np.clip(loo.residuals[places], -4, 4)
-    residuals -= residuals.mean()
+    places, residuals = _residuals(loo)
     tests = [*_columns(loo, places, residuals), *_slopes(loo, places, residuals)]
     found = [(chance, fault) for chance, fault in tests if fault and chance < ALPHA / len(tests)]
     # Past this, a smaller chance means only more rows, so the larger share decides.
     return min(found, key=lambda test: (max(test[0], 1e-12), -getattr(test[1], "share", 0)))[1] if found else None
+
+
+def clearest_slope(loo: LeaveOneOut, among: list[Factor]) -> Factor | None:
+    """The one whose effect most surely differs from group to group, if any clearly does."""
+    found = [(chance, fault.slope) for chance, fault in _slopes(loo, *_residuals(loo)) if fault and chance < ALPHA]
+    return next((slope for _, slope in sorted(found, key=lambda test: test[0]) if slope in among), None)
+
+
+def _residuals(loo: LeaveOneOut) -> tuple[np.ndarray, np.ndarray]:
+    places = np.flatnonzero(loo.scored)
+    residuals = np.clip(loo.residuals[places], -4, 4)
+    return places, residuals - residuals.mean()
 
 
 def _confounding(model: Model) -> Confounding | None:
@@ -69,8 +80,9 @@ def _confounding(model: Model) -> Confounding | None:
 def _columns(loo: LeaveOneOut, places: np.ndarray, residuals: np.ndarray) -> Iterator[tuple[float, Likeness | None]]:
     """An analysis of variance by each column that repeats, less any bend along it if it holds numbers."""
     design, table, rows = loo.model.design, loo.rows.table, len(places)
-    taken = [design.formula.response.column, *design.levels, *(each.name for each in design.formula.groupings)]
-    taken = [table.find(name) for name in taken if ":" not in name or name in table.columns]
+    taken = [*design.formula.columns[:1], *design.formula.response_sources, *design.levels]
+    taken += [each.name for each in design.formula.groupings]
+    taken = [match_name(name, table.columns) or name for name in taken]
     for name in (name for name in table.columns if name not in taken):
         if (found := _groups(loo, name, places)) is None:
             continue

@@ -11,7 +11,7 @@ from blr_core.data.table import Table
 from blr_core.notices import InputError, quote_all
 from blr_core.priors import Automatic
 from blr_core.study.choices import Choices, PutBy
-from blr_core.study.first_model import first_formula
+from blr_core.study.first_model.suggestion import suggestion_for
 from blr_core.study.study import Run, Study
 
 # Choices to try, and what to tell the user if they fit.
@@ -57,7 +57,7 @@ def _carried(before: Study, new: Study, options: ReadOptions, what: str, run: Ru
         columns = _read(new, options, run).columns
         formula = old.formula
         if not formula and (old.filters or old.row_weights or old.prior != Automatic()):
-            formula = str(run(first_formula, _read(before, old.options, run)))
+            formula = str(run(suggestion_for, _read(before, old.options, run), None).formula)
     except InputError:
         return
     kinds = {name: kind for name, kind in old.options.kinds.items() if match_name(name, columns)}

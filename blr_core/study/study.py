@@ -31,7 +31,7 @@ from blr_core.model.specification import Specification
 from blr_core.notices import InputError, Notice, count, quote
 from blr_core.priors import Prior
 from blr_core.study.choices import Batch, Choices, Comparing, chosen_rows
-from blr_core.study.first_model import first_formula
+from blr_core.study.first_model.suggestion import suggestion_for
 from blr_core.study.pooling import pooled
 
 # `run(function, *arguments)` makes the call, or recalls its result.
@@ -92,7 +92,7 @@ def carry_out(study: Study, run: Run = operator.call) -> Fit:
     else:
         whole = run(as_table, study.source, choices.options)
         table = run(chosen_rows, whole, choices.filters, choices.left_out)
-        formula = choices.formula or str(run(first_formula, whole))
+        formula = choices.formula or str(run(suggestion_for, whole, None).formula)
         model, sample = run(fit_model, table, Specification(formula, choices.row_weights, _family_for(choices)))
         tables, ends = [table], [int(whole.lines.max(initial=0))]
     models = [model]

@@ -16,7 +16,7 @@ from blr_core.answers.questions import question_of
 from blr_core.answers.textbook import point_estimates, starting_priors
 from blr_core.answers.weights import STRENGTHS, sensitivity, standardised
 from blr_core.priors import Flat, NormalInverseGamma, ZellnerG
-from blr_core.study.first_model import first_formula
+from blr_core.study.first_model.suggestion import suggestion_for
 from tests.examples import FORMULA, MATRIX, MEAN, matrix, rows, said
 
 
@@ -107,7 +107,7 @@ def test_the_textbook_priors_start_from_values_that_suit_the_data(scale):
 
 
 def test_the_first_model_of_the_raw_penguins(reference):
-    formula = first_formula(blr.read_table(reference / "data/penguins_raw.csv"))
+    formula = suggestion_for(blr.read_table(reference / "data/penguins_raw.csv")).formula
     assert formula.response.column == "Body Mass (g)"
     assert {"Flipper Length (mm)", "Species", "Sex"} <= set(formula.predictors)
     assert not {"Sample Number", "Individual ID", "Comments", "Region", "Stage"} & set(formula.predictors)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import blr_core as blr
 from blr_core.data.file import File
-from blr_core.study.first_model import first_formula
+from blr_core.study.first_model.suggestion import suggestion_for
 from tests.examples import file, read, rows
 
 
@@ -118,7 +118,7 @@ def test_mutated_files_fit_or_raise_input_error(content, edits):
         content = content[:at] + scrap + content[at + cut :]
     try:
         table = blr.read_table(file(content))
-        model = blr.fit(table, str(first_formula(table)))
+        model = blr.fit(table, str(suggestion_for(table).formula))
     except blr.InputError:
         return
     assert 0 < model.n_rows <= len(table.frame)

@@ -16,7 +16,7 @@ from blr_core.design import editing
 from blr_core.design.formula import Factor, Formula, Precision, term_name
 from blr_core.design.shapes import Category
 from blr_core.notices import quote
-from blr_core.study.first_model import repeating_columns
+from blr_core.study.first_model.roles import repeating_columns
 from blr_core.study.requests import with_group, with_predictors, with_response
 
 _MOST_SHAPES = 8

@@ -1,0 +1,1 @@
+"""A sensible model for a table that has just arrived."""
