@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ["fit", "groups", "replay", "predict", "search", "files", "interfaces", "hosting"]
+NAMES = ["fit", "groups", "replay", "predict", "search", "files", "interfaces", "hosting", "families", "coverage"]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

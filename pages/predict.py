@@ -6,7 +6,7 @@ from blr_core import limits
 from blr_core.answers.bands import View, default_view
 from blr_core.answers.calibration import calibrate, calibrate_rows, invertible
 from blr_core.answers.cases import difference, forecast, probability_above, suggested_threshold
-from blr_core.answers.fan import fan_of, forecasts
+from blr_core.answers.fan import USUAL_STEPS, fan_of, forecasts
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import view_widget
 from blr_core.dashboard.controls.cases import (
@@ -43,7 +43,7 @@ BEYOND = (
 def show_forecast() -> None:
     horizon, series, given = model.horizon, 0, dict[str, float | str]()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        steps = whole_number(f"{horizon.period.title()}s ahead", 12, 1, limits.FORECAST_STEPS, width=150)
+        steps = whole_number(f"{horizon.period.title()}s ahead", USUAL_STEPS, 1, limits.FORECAST_STEPS, width=150)
         if labels := horizon.series:
             label = view_widget(st.selectbox, quote(horizon.family.by), in_order(labels), scope=labels, width=220)
             series = labels.index(label)

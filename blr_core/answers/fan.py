@@ -7,13 +7,13 @@ import pandas as pd
 
 from blr_core.answers.bands import MOST_POINTS
 from blr_core.answers.cases import Case
-from blr_core.data.columns.dates import days_of, stamps_of
+from blr_core.data.columns.dates import stamps_of
 from blr_core.data.table import Table
 from blr_core.design.groups import GroupLevels
 from blr_core.model.model import Model
 from blr_core.notices import Notice
 
-INNER_LEVEL = 0.5
+INNER_LEVEL, USUAL_STEPS = 0.5, 12
 # The history drawn, in horizons.
 _BACK, _FEWEST_BACK = 6, 60
 
@@ -42,12 +42,10 @@ def fan_of(model: Model, rows: Table | None, steps: int, series: int, given: Cas
     horizon, cells = model.horizon, _as_cells(model, given)
     future = horizon.rows(steps, cells).iloc[series * steps : (series + 1) * steps]
     table, inner = (future.join(model.predict(future, each), lsuffix=" (predictor)") for each in (level, INNER_LEVEL))
-    times = future[horizon.along].to_numpy()
-    times = days_of(times) if horizon.family.is_date else times
     past_times, past = np.empty(0), np.empty(0)
     if rows is not None:
         own = model.rows_of(rows)
-        past_times = rows.columns[rows.find(horizon.along)][own.at()].astype(float)
+        past_times = horizon.family.times(rows)[own.at()]
         past = own.values[model.design.formula.response.column][own.at()]
         is_shown = past_times >= horizon.last - max(_BACK * steps, _FEWEST_BACK) * horizon.family.step
         if horizon.family.by:
@@ -55,4 +53,4 @@ def fan_of(model: Model, rows: Table | None, steps: int, series: int, given: Cas
             is_shown &= GroupLevels(horizon.series, model.design.keep_case).codes(labels)[codes[own.at()]] == series
         order = np.flatnonzero(is_shown)[np.argsort(past_times[is_shown], kind="stable")][-MOST_POINTS:]
         past_times, past = past_times[order], past[order]
-    return Fan(times, table, inner, past_times, past, horizon.notices(cells))
+    return Fan(horizon.times(steps), table, inner, past_times, past, horizon.notices(cells))

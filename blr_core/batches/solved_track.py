@@ -44,7 +44,7 @@ class SolvedTrack(Track):
         return ends[:, 0], ends[:, 1]
 
     def scores(self, level: float) -> pd.DataFrame:
-        """On a sample of each batch, if the rows are many. Rows of a group or series miss together, so they count as one."""
+        """On a sample of each batch, if the rows are many. A group's or series' rows miss together, as one."""
         batches, design = self._batches, self._last.design
         sizes, table = np.diff(batches.edges), batches.rows.table
         positions = np.arange(len(table))[batches.rows.at(batches.order)]

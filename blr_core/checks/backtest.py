@@ -19,7 +19,7 @@ def backtest(model: Model, table: Table, level: float = 0.95) -> pd.DataFrame:
     """A row for each number of periods ahead: the `rows` scored, their `coverage`, their mean absolute `error`, and
     the intervals' mean `width`, in the response's units. The other predictors take their true values."""
     design, family, rows = model.design, model.horizon.family, model.rows_of(table)
-    times = table.columns[table.find(model.horizon.along)][rows.at()] / family.step
+    times = family.times(table)[rows.at()] / family.step
     # The latest rows stand for a long series.
     usable = np.flatnonzero(times >= np.sort(times)[-min(_MOST_ROWS, len(times))])
     distinct, positions = np.unique(times[usable]), np.arange(len(table))[rows.at()]

@@ -111,7 +111,7 @@ def _residual_findings(loo: LeaveOneOut, checks: list[str]) -> tuple[LeaveOneOut
     if searches and any(findings.get(check) for check in ("Curvature", "Even spread", "Independence")):
         rest, lines = _without_masked_rows(loo)
         if lines and not _OF_RESIDUALS["Curvature"](rest) and not _OF_RESIDUALS["Even spread"](rest):
-            own = {check: _OF_RESIDUALS[check](rest) for check in checks}
+            own: dict[str, Fault | None] = {check: _OF_RESIDUALS[check](rest) for check in checks}
             return rest, own | {"Tails": faults.HeavyTails(tuple(sorted(lines)))}
     return loo, findings
 

@@ -139,7 +139,8 @@ def wildest_row(loo: LeaveOneOut) -> int | None:
     """A row that the others rule out, and that holds a good part of the misfit."""
     sizes = np.abs(loo.residuals)
     row = int(sizes.argmax())
-    is_clear = 2 * len(sizes) * loo.predicted.standard.above(sizes[row]) < ALPHA
+    above = float(loo.predicted[row].above(loo.observed[row]))
+    is_clear = 2 * len(sizes) * min(above, 1 - above) < ALPHA
     return row if is_clear and sizes[row] > np.sqrt(0.05) * np.linalg.norm(sizes) else None
 
 

@@ -1,6 +1,6 @@
 """Exact leave-one-out: each row as predicted from all the others, with no refit.
 
-In a series a row's neighbours would give it away, so its level is taken from earlier rows alone.
+In a series a row's neighbours would give it away, so it is predicted from earlier rows.
 """
 
 from dataclasses import dataclass

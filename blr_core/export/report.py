@@ -15,19 +15,22 @@ from plotly.offline import get_plotlyjs
 
 from blr_core.answers.bands import default_view, points_of
 from blr_core.answers.effects import by_clarity, effects_of
+from blr_core.answers.fan import USUAL_STEPS, fan_of
 from blr_core.answers.groups import ranking_of
+from blr_core.checks.backtest import backtest
 from blr_core.checks.left_out_groups import left_out_groups
 from blr_core.checks.loo import leave_one_out, rows_to_score
 from blr_core.comparison.bayes_factors import by_width, closest_rival
-from blr_core.figures import bands, checks, evidence, groups, weights
+from blr_core.figures import bands, checks, evidence, groups, series, weights
 from blr_core.figures.theme import CONFIG, Figure
-from blr_core.narrative import about_cases, about_fit, about_groups, about_rivals, tables
+from blr_core.narrative import about_cases, about_fit, about_groups, about_rivals, about_series, tables
 from blr_core.narrative.methods import methods_paragraph
 from blr_core.notices import InputError, Notice, pieces, quote
 from blr_core.study.choices import Choices
 from blr_core.study.study import Fit, Run, comparison_of, scoring_of, search_of
 
 Part: TypeAlias = str | Notice | pd.DataFrame | Figure
+_MOST_SERIES, _MOST_LISTED = 4, 50
 _MOST_SENTENCES = 40
 
 
@@ -47,6 +50,7 @@ class Report:
             "Weights": self._weights(),
             **({"Groups": self._groups()} if self.fit.model.design.formula.groupings else {}),
             "Fitted curve": self._bands(),
+            **({"Forecast": self._forecast()} if self.fit.model.family.time_column else {}),
             "Prior": self._prior(),
             "Checks": self._checks(),
             "Bayes factors": self._rivals(),
@@ -120,6 +124,17 @@ class Report:
             yield bands.fit_figure(model, view, points, self.level)
             yield about_cases.view_caption(model, view, points)
 
+    def _forecast(self) -> Iterator[Part]:
+        model, level = self.fit.model, self.level
+        labels = model.horizon.series
+        if len(labels) > _MOST_SERIES:
+            yield f"These are the first {_MOST_SERIES} of {len(labels):,} series."
+        for place in range(min(len(labels), _MOST_SERIES) or 1):
+            fan = fan_of(model, self.fit.table, USUAL_STEPS, place, {}, level)
+            yield about_series.fan_sentence(model, fan, level)
+            yield series.fan_figure(model, fan, level)
+        yield from fan.notices
+
     def _prior(self) -> Iterator[Part]:
         model = self.fit.model
         yield f"**{model.prior.title}**: {model.prior.phrase}."
@@ -138,8 +153,16 @@ class Report:
         for grouping in model.design.formula.groupings if len(table) >= model.n_rows else ():
             found = self.run(left_out_groups, model, table, grouping.name, self.level)
             yield about_groups.left_out_sentence(found, self.level)
+        if model.family.discounts:
+            yield about_series.discounted_sentence(loo)
+        if len(loo.discounted):
+            yield about_series.discounted_table(loo, self.fit.lines).head(_MOST_LISTED)
         yield checks.residual_figure(loo, self.level)
         yield checks.quantile_figure(loo)
+        if model.family.time_column:
+            scores = self.run(backtest, model, table, self.level)
+            yield about_series.backtest_sentence(model, scores, self.level)
+            yield about_series.backtest_table(model, scores)
 
     def _rivals(self) -> Iterator[Part]:
         rivals, table = comparison_of(self.fit, self.choices.comparing, self.run)

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from blr_core.design.design import Design, EncodedCases
+from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
 from blr_core.families.links import Link
 from blr_core.inference.distribution import Estimate
@@ -121,7 +122,7 @@ class Family(ABC):
         """What the noise depends on, as the posterior takes it."""
         return ()
 
-    def notices(self, design: Design) -> tuple[Notice, ...]:
+    def notices(self, design: Design, profile: Profile, solution: Solution) -> tuple[Notice, ...]:
         return ()
 
     def added(self, design: Design, rows: Rows) -> Moments:

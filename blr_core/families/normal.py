@@ -1,6 +1,7 @@
 """An amount, with independent normal noise."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Normal(Family):
     name = "normal"
     title = "An amount with even, independent scatter"
     reads_back = True
-    checks = ("Tails", "Curvature", "Even spread", "Groups", "Independence", "Collinearity")
+    checks: ClassVar[tuple[str, ...]] = ("Tails", "Curvature", "Even spread", "Groups", "Independence", "Collinearity")
 
     def link(self, design: Design) -> Link:
         return Log() if design.formula.response.transform == "log" else Link()

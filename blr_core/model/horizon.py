@@ -11,7 +11,7 @@ import pandas as pd
 
 from blr_core import limits
 from blr_core.data.cells import match_name
-from blr_core.data.columns.dates import stamps_of
+from blr_core.data.columns.dates import days_of, stamps_of
 from blr_core.design.design import Design
 from blr_core.design.profile import Profile
 from blr_core.families import Drifting, Family
@@ -22,6 +22,7 @@ from blr_core.inference.posterior import Posterior
 from blr_core.notices import InputError, Notice, quote, quote_all, unknown
 
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_UNDOING: dict[str | None, np.ufunc] = {None: np.positive, "log": np.exp, "sqrt": np.square}
 _MOST_ROWS = 1_000_000
 
 
@@ -83,15 +84,14 @@ class Horizon:
             )
         return int(periods)
 
-    def times(self, steps: int) -> Any:
+    def times(self, steps: int) -> np.ndarray:
+        """In days, or in the time column's units."""
         ahead = np.arange(1, steps + 1)
-        if not self.family.is_date:
-            return np.round(self.last + ahead * self.family.step, 10)
-        if self.period not in _MONTHS:
-            return stamps_of(self.last + ahead * self.family.step)
+        if not self.family.is_date or self.period not in _MONTHS:
+            return np.round(self.last + ahead * self.family.step, 9)
         last, months = pd.Timestamp(stamps_of(self.last)), _MONTHS[self.period]
         offset = pd.offsets.MonthEnd if last.is_month_end else lambda count: pd.DateOffset(months=count)
-        return np.array([(last + offset(months * step)).to_datetime64() for step in ahead.tolist()], "datetime64[s]")
+        return days_of(np.array([(last + offset(months * step)).to_datetime64() for step in ahead.tolist()]))
 
     def held(self, name: str, series: int) -> float | str:
         """Where a predictor has lately been in this series, if it has a plain term; otherwise its typical value."""
@@ -105,7 +105,7 @@ class Horizon:
                     int((values if len(values) == len(levels) else np.append(1 - values.sum(), values)).argmax())
                 ]
             if factor.is_straight and name not in design.clocks:
-                value = {None: float, "log": np.exp, "sqrt": np.square}[factor.transform](values[0])
+                value = float(_UNDOING[factor.transform](values[0]))
                 return float(round(value)) if self.profile.ranges[name].is_binary else float(f"{value:.6g}")
         return self.profile.typical(name)
 
@@ -114,7 +114,10 @@ class Horizon:
         steps, count = self.steps(periods), max(len(self.series), 1)
         if steps * count > _MOST_ROWS:
             raise InputError(f"That makes over {_MOST_ROWS:,} rows to forecast. Use a shorter horizon.")
-        frame = pd.DataFrame({self.along: np.tile(self.times(steps), count)})
+        times = np.tile(self.times(steps), count)
+        frame = pd.DataFrame({self.along: stamps_of(times) if self.family.is_date else times})
+        if self.family.part:
+            frame[self.along], frame[self.family.part] = self.family.year_and_part(times)
         if self.family.by:
             frame.insert(0, self.family.by, np.repeat(self.series, steps))
         stated = self._stated(given)

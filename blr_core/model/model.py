@@ -179,7 +179,7 @@ class Model(State):
                     "it predicts every row as from a new group, and its intervals are a close approximation."
                 )
             yield Notice(text, "design", warning=True)
-        yield from self.family.notices(self.design)
+        yield from self.family.notices(self.design, self.profile, self.solution)
         yield from self.prior.notices(self._context)
         if not self.prior.is_neutral:
             texts = list(prior_warnings.dominance(self.names, self.solution))

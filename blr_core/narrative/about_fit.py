@@ -98,10 +98,11 @@ def question_sentence(model: Model, question: Question, low: float, high: float,
 
 def check_sentence(loo: LeaveOneOut, level: float) -> str:
     (coverage,), unscored = loo.coverage(np.array([level])), int((~loo.scored).sum())
-    rest = f" {count(unscored, 'row')} alone in a category could not be scored." if unscored else ""
+    why = "with too little before to go on" if loo.model.family.time_column else "alone in a category"
+    rest = f" {count(unscored, 'row')} {why} could not be scored." if unscored else ""
     if len(loo.observed) < loo.model.n_rows:
         rest += f" This is for {len(loo.observed):,} of the model's {loo.model.n_rows:,} rows."
-    source = "from where the series stood just before" if loo.model.family.time_column else "from all the other rows"
+    source = "from the earlier rows" if loo.model.family.time_column else "from all the other rows"
     return (
         f"Predicted {source}, **{coverage:.1%}** of rows fall inside their {percent(level)} interval. "
         f"Those predictions have an R² of **{rounded(loo.r_squared, 0.01)}** and a log score of "

@@ -6,16 +6,11 @@ import pandas as pd
 from blr_core.answers.fan import Fan
 from blr_core.checks.line_names import LineNames
 from blr_core.checks.loo import LeaveOneOut
-from blr_core.data.columns.dates import date_text
 from blr_core.model.model import Model
 from blr_core.narrative.phrases import estimate_text, response_of
 from blr_core.narrative.tables import readable
 from blr_core.notices import as_plain_text, count, quote
-from blr_core.rounding import percent, rounded, stated
-
-
-def _time_text(model: Model, time: float) -> str:
-    return date_text(time) if model.horizon.family.is_date else stated(time)
+from blr_core.rounding import percent, rounded
 
 
 def fan_sentence(model: Model, fan: Fan, level: float) -> str:
@@ -23,8 +18,9 @@ def fan_sentence(model: Model, fan: Fan, level: float) -> str:
     if np.isnan(last["estimate"]):
         return f"There is no forecast, since {quote(last['reason'])}."
     whose = f" for {quote(last[horizon.family.by])}" if horizon.family.by else ""
+    when = horizon.family.time_text(fan.times[-1])
     return (
-        f"In {count(len(fan.times), horizon.period)}, when {quote(horizon.along)} is {_time_text(model, fan.times[-1])}, "
+        f"In {count(len(fan.times), horizon.period)} ({when}), "
         f"{response_of(model)}{whose} should be {estimate_text(last['estimate'], last['lower'], last['upper'], level)}."
     )
 
@@ -32,7 +28,7 @@ def fan_sentence(model: Model, fan: Fan, level: float) -> str:
 def fan_table(model: Model, fan: Fan, level: float) -> pd.DataFrame:
     texts, horizon = readable(fan.table), model.horizon
     shown = {
-        "When": [_time_text(model, time) for time in fan.times],
+        "When": [horizon.family.time_text(time) for time in fan.times],
         "Forecast": texts["estimate"],
         f"{percent(level)} interval": texts["lower"] + " to " + texts["upper"],
     }

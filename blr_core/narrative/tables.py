@@ -85,6 +85,8 @@ def estimates_table(model: Model, estimates: PointEstimates, level: float) -> pd
 def unusual_rows(loo: LeaveOneOut, by_influence: bool, lines: LineNames, most: int = 8) -> pd.DataFrame:
     """The most surprising rows, or those that move the fit most."""
     sizes = loo.influence if by_influence else np.abs(loo.residuals)
+    if loo.model.family.time_column:
+        sizes = sizes * loo.scored  # The first rows had nothing to be predicted from.
     rows = np.argpartition(-sizes, min(most, len(sizes) - 1))[:most]
     rows, units = rows[np.argsort(-sizes[rows])], loo.model.link.inverse
     return pd.DataFrame(

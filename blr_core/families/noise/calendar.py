@@ -13,15 +13,34 @@ from blr_core.design.rows import Rows
 # In days.
 PERIOD_LENGTHS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.44, "quarter": 91.31, "year": 365.25}
 _TIME = re.compile(r"(?i)(?:.*[ _.-])?(?:year|yr|quarter|month|week|day|date|time|period|t)s?")
+_YEAR = re.compile(r"(?i)(?:.*[ _.-])?(?:year|yr)")
+# How many of each a year has.
+PARTS = {"month": 12, "quarter": 4}
+_CYCLES = PARTS | {"week": 53, "day": 31}
 _DATE = re.compile(r"\d[-/. ]\d{1,2}[-/. ]\d|^\d{4}[-/ ]?(?:\d\d|[QMW]\d\d?)$|\b[A-Za-z]{3,9}[-. ,]+\d{2}")
 _MOST_TRIED = 12
 
 
 def time_columns(table: Table, response: str) -> list[str]:
-    """Dates, and then numbers with the name of a time."""
-    names = [*table.names("date"), *(name for name in table.names("number") if _TIME.fullmatch(name))]
+    """Dates, and then numbers with the name of a time. Beside dates or years, a month's number only goes round."""
+    dates, numbers = table.names("date"), [name for name in table.names("number") if _TIME.fullmatch(name)]
+    if dates or any(map(_YEAR.fullmatch, numbers)):
+        numbers = [name for name in numbers if not _goes_round(table, name, _CYCLES)]
     own = match_name(response, table.columns)
-    return [name for name in names if name != own and not table.reading.columns[name].question]
+    return [name for name in [*dates, *numbers] if name != own and not table.reading.columns[name].question]
+
+
+def part_of(table: Table, along: str) -> str | None:
+    """For a column of years, any that numbers the months or quarters within them."""
+    if table.kind(name := table.find(along)) != "number" or not _YEAR.fullmatch(name):
+        return None
+    parts = (name for part in PARTS for name in table.names("number") if _goes_round(table, name, {part: PARTS[part]}))
+    return next(parts, None) if np.nansum(table.columns[name] % 1) == 0 else None
+
+
+def _goes_round(table: Table, name: str, cycles: dict[str, int]) -> bool:
+    values = table.columns[name]
+    return name.lower() in cycles and not ((values < 0) | (values > cycles[name.lower()])).any()
 
 
 def series_columns(frame: pd.DataFrame) -> list[str]:
@@ -54,14 +73,15 @@ def is_regular(times: np.ndarray) -> bool:
     return len(distinct) >= 0.5 * np.ptp(distinct) / np.quantile(np.diff(distinct), 0.25)
 
 
-def series_names(rows: Rows, along: str) -> Iterator[str]:
+def series_names(rows: Rows, along: str, times: np.ndarray) -> Iterator[str]:
     """The columns within whose labels hardly any time repeats, where it does without them. Group terms' come first."""
     table, at = rows.table, rows.at()
-    times, distinct = pd.factorize(table.columns[along][at])
+    times, distinct = pd.factorize(times[at])
     if len(distinct) > 0.95 * len(times):
         return
     groups = [table.find(name) for name in rows.formula.group_columns]
     whole = [name for name in table.names("number") if (table.columns[name][:200] % 1 == 0).all()]
+    whole = [name for name in whole if not _TIME.fullmatch(name)]
     taken = {along, match_name(rows.formula.response.column, table.columns)}
     names = dict.fromkeys([*groups, *table.names("category", "text"), *whole])
     for name in [name for name in names if name not in taken][:_MOST_TRIED]:

@@ -6,33 +6,39 @@ import numpy as np
 
 from blr_core.data.cells import match_name
 from blr_core.data.columns.dates import date_text
+from blr_core.data.columns.numbers import as_numbers
+from blr_core.data.table import Table
 from blr_core.design.design import Design, EncodedCases
 from blr_core.design.groups import GroupLevels
+from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
-from blr_core.families.noise.calendar import PERIOD_LENGTHS, series_names, step_of, time_columns
+from blr_core.families.family import Solution
+from blr_core.families.noise.calendar import PARTS, PERIOD_LENGTHS, part_of, series_names, step_of, time_columns
 from blr_core.families.noise.family import Batch, NoiseFamily
 from blr_core.inference.moments import Moments
 from blr_core.inference.noise.drift import Drift, Timeline, drifting_ensemble, parameters
 from blr_core.inference.noise.ensemble import Ensemble
 from blr_core.inference.noise.posterior import NoisePosterior
-from blr_core.notices import InputError, quote
+from blr_core.notices import InputError, Notice, quote
 from blr_core.rounding import stated
 
 # Among a case's values. No column's name starts with a space.
 TIME, SERIES = " time", " series"
-_FEWEST_TIMES = 5
+_FEWEST_TIMES, _FEW_SERIES = 5, 3
 _CELLS_FOR_FINE_GRID = 50_000
 
 
 @dataclass(frozen=True)
 class Drifting(NoiseFamily):
     """`along` is the time column, and `by` gives each of its labels a level of its own. Both are sought if `along`
-    is not given. The first fit fixes the `step`, in days if it `is_date`, and `series` lists the labels seen."""
+    is not given. The first fit fixes the `step`, in days if it `is_date`, and `series` lists the labels seen.
+    Beside a column of years, it takes any that numbers their months or quarters as `part` of the time."""
 
     along: str | None = None
     by: str | None = None
     step: float = field(default=0.0, repr=False)
     is_date: bool = field(default=False, repr=False)
+    part: str | None = field(default=None, repr=False)
     series: tuple[str, ...] = field(default=(), repr=False)
 
     name = "drifting"
@@ -50,7 +56,7 @@ class Drifting(NoiseFamily):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(name for name in (self.along, self.by) if name)
+        return tuple(name for name in (self.along, self.part, self.by) if name)
 
     @property
     def time_column(self) -> str | None:
@@ -67,6 +73,8 @@ class Drifting(NoiseFamily):
     @property
     def period(self) -> str:
         """What a step is called."""
+        if self.part:
+            return self.part.lower() if self.step * PARTS[self.part.lower()] < 1.5 else "step"
         if self.is_date:
             return next((name for name, days in PERIOD_LENGTHS.items() if abs(self.step / days - 1) < 0.1), "step")
         name = str(self.along).lower().removesuffix("s")
@@ -82,20 +90,36 @@ class Drifting(NoiseFamily):
     def screened(self, rows: Rows) -> Rows:
         table, rows = rows.table, replace(rows, problems=list(rows.problems))
         if self.along:
-            rows.refuse(self.along, "is blank", ~np.isfinite(self._times(rows)))
+            rows.refuse(self.along, "is blank", ~np.isfinite(self.times(table)))
         if self.by:
             rows.refuse(self.by, "is blank", table.labelled(table.find(self.by))[0] < 0)
         return rows
 
-    def _times(self, rows: Rows) -> np.ndarray:
-        table = rows.table
+    def times(self, table: Table) -> np.ndarray:
+        """In days, or in the time column's units."""
         name = table.find(str(self.along))
         if table.kind(name) not in ("number", "date"):
             raise InputError(f"{quote(name)} must hold dates or numbers to be the time. Choose another column.")
         if self.step and self.is_date != (table.kind(name) == "date") and not table.is_blank(name).all():
             was = "dates" if self.is_date else "numbers"
             raise InputError(f"{quote(name)} holds {was} in the model, but not here. Correct that column.")
-        return table.columns[name].astype(float, copy=False)
+        times = table.columns[name].astype(float, copy=False)
+        if self.part is None:
+            return times
+        if table.kind(part := table.find(self.part)) != "number":
+            raise InputError(f"{quote(part)} holds numbers in the model, but not here. Correct that column.")
+        return times + (table.columns[part] - 1) / PARTS[self.part.lower()]
+
+    def time_text(self, time: float) -> str:
+        if self.part:
+            year, place = self.year_and_part(np.array(time))
+            return f"{self.part.lower()} {place} of {year}"
+        return date_text(time) if self.is_date else stated(time)
+
+    def year_and_part(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        parts = PARTS[str(self.part).lower()]
+        year, place = np.divmod(np.round(times * parts).astype(int), parts)
+        return year, place + 1
 
     def located(self, rows: Rows) -> "Drifting":
         table, along, by = rows.table, self.along, self.by
@@ -106,12 +130,14 @@ class Drifting(NoiseFamily):
                     '`week`. Name one (`Drifting(along="...")` in Python), or choose another family.'
                 )
             along = found[0]
-            by = by or next(series_names(rows, along), None)
+        timed = replace(self, along=along, part=self.part if self.step else part_of(table, along))
+        if self.along is None:
+            by = by or next(series_names(rows, along, timed.times(table)), None)
         if by is None and rows.formula.groupings and not self.step:
             by = max(rows.formula.group_columns, key=lambda name: len(table.labelled(table.find(name))[1]))
         if table.find(along) == table.find(rows.formula.response.column):
             raise InputError(f"{quote(along)} is the response, so it cannot be the time too. Choose another column.")
-        return replace(self, along=along, by=by)
+        return replace(timed, by=by)
 
     def settled(self, design: Design, rows: Rows) -> "Drifting":
         table, result = rows.table, self
@@ -134,8 +160,8 @@ class Drifting(NoiseFamily):
     def with_inputs(self, design: Design, rows: Rows) -> Rows:
         """A row to predict need not have a time or a series."""
         table, values = rows.table, dict(rows.values)
-        if match_name(str(self.along), table.columns):
-            values[TIME] = self._times(rows)
+        if all(match_name(name, table.columns) for name in (self.along, self.part) if name):
+            values[TIME] = self.times(table)
         if self.by is None:
             values[SERIES] = np.zeros(len(table), np.int32)
         elif match_name(self.by, table.columns):
@@ -151,7 +177,7 @@ class Drifting(NoiseFamily):
         """The time, in steps, and the series. Where a table did not give them, a case's predictors and group may."""
         times, series = np.full(1, np.nan), np.full(1, -1 if self.by else 0)
         if (along := match_name(str(self.along), design.formula.predictors)) and along not in design.levels:
-            times = cases[along]
+            times = cases[along] + self._within_year(design, cases)
         if self.by and SERIES not in cases:
             if name := match_name(self.by, design.levels):
                 series = self._series_codes(design, design.levels[name])[cases[name]]
@@ -159,6 +185,27 @@ class Drifting(NoiseFamily):
                 if match_name(self.by, [grouping.name]) and grouping.key in cases:
                     series = self._series_codes(design, design.groups[grouping.name].labels)[cases[grouping.key]]
         return cases.get(TIME, times) / self.step, cases.get(SERIES, series)
+
+    def _within_year(self, design: Design, cases: EncodedCases) -> np.ndarray | float:
+        if self.part is None:
+            return 0.0
+        if (name := match_name(self.part, design.formula.predictors)) is None:
+            return np.nan
+        places = as_numbers(list(design.levels[name]))[cases[name]] if name in design.levels else cases[name]
+        return (places - 1) / PARTS[self.part.lower()]
+
+    def notices(self, design: Design, profile: Profile, solution: Solution) -> tuple[Notice, ...]:
+        span = profile.ranges.get(match_name(str(self.along), design.formula.predictors) or "")
+        # A few long series can still tell a shared trend from their own drifts.
+        if span is None or len(self.series) > _FEW_SERIES:
+            return ()
+        if solution.settings(0.5)["memory"].upper < (span.high - span.low) / 4:
+            return ()
+        text = (
+            f"The level may drift for as long as the series lasts, so a trend in {quote(self.along)} cannot be told "
+            "from drift. Trust its interval less than the others."
+        )
+        return (Notice(text, "design", warning=True),)
 
     def _line(self, batch: Batch) -> Timeline:
         """Groups are eliminated one at a time, which needs their noise to be independent."""
@@ -185,7 +232,7 @@ class Drifting(NoiseFamily):
             end = float(f"{last[is_early][0] * self.step:.13g}")
             raise InputError(
                 f"This model follows a level through time, so added rows cannot come before its last "
-                f"{quote(self.along)}, {date_text(end) if self.is_date else stated(end)}. Add only later rows, or "
+                f"{quote(self.along)}, {self.time_text(end)}. Add only later rows, or "
                 "fit all the rows afresh."
             )
         drift, members = drift.after(batch.block.take(line.order), line, max(len(self.series), 1))

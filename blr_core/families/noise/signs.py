@@ -12,7 +12,8 @@ import pandas as pd
 from scipy import special
 
 from blr_core.design.rows import Rows
-from blr_core.families.noise.calendar import is_regular, series_names, time_columns
+from blr_core.families.family import Family
+from blr_core.families.noise.calendar import is_regular, part_of, series_names, time_columns
 from blr_core.families.noise.drifting import Drifting
 from blr_core.families.noise.glance import Glance
 from blr_core.families.noise.robust import Robust
@@ -23,7 +24,7 @@ from blr_core.notices import InputError, quote
 
 _ODDS = np.log(3)
 _MOST_CLOCKS = 3
-_MOST_ROWS = 5000
+_FEW_ROWS, _MOST_ROWS = 60, 2000
 # A lesser change in the scatter moves no interval by a tenth.
 _LEAST_SIZE = 0.045
 
@@ -32,7 +33,7 @@ _LEAST_SIZE = 0.045
 class Trial:
     """A family as fitted to all the `rows`."""
 
-    family: Drifting | Uneven
+    family: Family
     solution: NoiseSolution
     rows: Rows
 
@@ -41,7 +42,7 @@ class Trial:
 class Reason:
     """`suspects` lists the families that a glance suggests. `finding` is what a trial shows, or None if nothing."""
 
-    suspects: Callable[[Glance], Iterator[Drifting | Uneven]]
+    suspects: Callable[[Glance], Iterator[Family]]
     finding: Callable[[Glance, Trial], str | None]
 
 
@@ -75,11 +76,12 @@ def _drift_suspects(glance: Glance) -> Iterator[Drifting]:
     rows, table = glance.rows, glance.rows.table
     groups = [table.find(name) for name in rows.formula.group_columns]
     for along in time_columns(table, rows.formula.response.column)[:_MOST_CLOCKS]:
-        times = table.columns[along][rows.at()].astype(float)
+        every = Drifting(along, part=part_of(table, along)).times(table)
+        times = every[rows.at()]
         known = np.isfinite(times)
         if known.mean() < 0.9 or len(pd.unique(times[known])) < 12:
             continue
-        own = next(series_names(rows, along), None)
+        own = next(series_names(rows, along, every), None)
         for by in dict.fromkeys([own, *groups] if groups else [None, own]):
             if by is not None or not groups:
                 series = table.labelled(by)[0][rows.at()] if by else np.zeros(len(times), int)
@@ -94,23 +96,35 @@ def _drift_finding(glance: Glance, trial: Trial) -> str | None:
     if not is_regular(times) or (log_odds := trial.solution.log_odds) < _ODDS:
         return None
     # A run of wrong values is alike from one time to the next too, but outliers then explain it better.
-    if len(trial.rows) <= _MOST_ROWS and not design.is_penalised and _is_heavy(glance.residuals):
-        with suppress(InputError):
-            if Robust().solved_alone(design, Robust().reduce(design, trial.rows)).log_odds > log_odds:
-                return None
+    if (robust := _with_outliers(glance, trial)) and robust.log_odds > log_odds:
+        return None
     within = f" within each {quote(family.by)}" if family.by else ""
     if family.period == "step":
         return f"Rows that are close in {quote(family.along)} move together{within}"
     return f"Neighbouring {family.period}s in {quote(family.along)} move together{within}"
 
 
-def _is_heavy(residuals: np.ndarray) -> bool:
-    """Whether outliers are worth weighing. In few rows they can hide by dragging the fit."""
-    return len(residuals) < 200 or np.abs(residuals).mean() < 0.77 * residuals.std()
+def _with_outliers(glance: Glance, trial: Trial) -> NoiseSolution | None:
+    """The robust fit, where it is worth weighing. In few rows, outliers can hide by dragging the plain fit."""
+    design, residuals = glance.design, glance.residuals
+    is_heavy = len(residuals) < _FEW_ROWS or np.abs(residuals).mean() < 0.77 * residuals.std()
+    if is_heavy and len(trial.rows) <= _MOST_ROWS and not design.is_penalised:
+        with suppress(InputError):
+            return Robust().solved_alone(design, Robust().reduce(design, trial.rows))
+    return None
+
+
+def _is_disputed(glance: Glance, trial: Trial) -> bool:
+    """Whether outliers explain the rows about as well and give another answer, which is for the user to settle."""
+    if (robust := _with_outliers(glance, trial)) is None or robust.log_odds < trial.solution.log_odds - _ODDS * 3:
+        return False
+    first, second = (each.posterior.combine(glance.design.to_raw) for each in (trial.solution, robust))
+    return bool((np.abs(first.median - second.median) > 2.5 * np.hypot(first.spread, second.spread)).any())
 
 
 def _uneven_suspects(glance: Glance) -> Iterator[Uneven]:
-    needed = 1.5 + 0.3 * np.log(max(len(glance.unevenness), 1))
+    """In few rows the loud ones drag the plain fit, which blurs the sign."""
+    needed = (0.8 if len(glance.rows) < _FEW_ROWS else 1.7) + 0.3 * np.log(max(len(glance.unevenness), 1))
     if any(sign.size > _LEAST_SIZE and sign.clarity > needed for sign in glance.unevenness.values()):
         yield Uneven()
 
@@ -132,7 +146,7 @@ def _uneven_finding(glance: Glance, trial: Trial) -> str | None:
         chance, how = special.chdtrc(np.count_nonzero(counts) - 1, between), "differs between the levels of"
     else:
         chance, how = _spearman(log_sds, sizes), "grows with" if log_sds @ (z - z.mean()) > 0 else "shrinks with"
-    if not chance < (0.05 if family.axis.levels else 0.025):
+    if not chance < (0.05 if family.axis.levels else 0.025) or _is_disputed(glance, trial):
         return None
     ratio = float(f"{np.exp(np.ptp(log_sds)):.2g}")
     return f"The scatter {how} {family.subject}, by a factor of {ratio:,g}"

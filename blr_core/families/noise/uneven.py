@@ -7,7 +7,9 @@ import numpy as np
 from blr_core.data.cells import match_name
 from blr_core.design.design import Design, EncodedCases
 from blr_core.design.learning import rows_for
+from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
+from blr_core.families.family import Solution
 from blr_core.families.noise.axis import Axis
 from blr_core.families.noise.family import Batch, NoiseFamily
 from blr_core.families.noise.glance import PREDICTION, Glance, glance_at, scatter_axes
@@ -125,7 +127,7 @@ class Uneven(NoiseFamily):
         own = self._axis.recoded(design, cases)
         return () if own is None else (self._axis.z(own),)
 
-    def notices(self, design: Design) -> tuple[Notice, ...]:
+    def notices(self, design: Design, profile: Profile, solution: Solution) -> tuple[Notice, ...]:
         if not (known := self._axis.levels) or self.along not in design.levels:
             return ()
         if not (new := [level for level in design.levels[self.along] if level not in known]):

@@ -13,6 +13,10 @@ from blr_core.inference.mixed.posterior import Members, MixedPosterior
 from blr_core.inference.noise.noise import Noise, Outlook
 from blr_core.inference.posterior import DesignRows, Forecast
 
+_STRETCHES = 100
+# A row is not scored while the weights' uncertainty is this many times the noise's variance.
+_TOO_EARLY = 3
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NoisePosterior(MixedPosterior):
@@ -45,8 +49,13 @@ class NoisePosterior(MixedPosterior):
         centres, leverage = zip(*(single._locate(block, groups) for single in self._singles), strict=True)
         return np.hstack(centres), np.hstack(leverage)
 
+    def _given(self, block: np.ndarray, carried: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The working columns less what is carried over from earlier rows, and the part of the response that is."""
+        coordinates, constant = self.coordinates, carried[0]
+        columns = carried[1 - int(coordinates.intercept) : -1] - np.outer(coordinates.centre, constant)
+        return block - columns, carried[-1] + coordinates.offset * (1 - constant)
+
     def _locate_given(self, rows: DesignRows, outlook: Outlook) -> tuple[np.ndarray, np.ndarray]:
-        """What is carried over from earlier rows is taken off the columns, and added back to the centre."""
         if outlook.carried is None:
             return self._locate_rows(rows)
         coordinates, first = self.coordinates, 1 - int(self.coordinates.intercept)
@@ -59,9 +68,9 @@ class NoisePosterior(MixedPosterior):
                 slopes = self.slopes[place]
                 moved = columns[list(slopes.columns)] - np.outer(slopes.centre, constant)
                 groups[place] = codes, zs[place] - np.vstack([constant, moved])
-            own = single._locate(block - (columns - np.outer(coordinates.centre, constant)), groups)
-            centres[:, k] = own[0][:, 0] + carried[-1] + coordinates.offset * (1 - constant)
-            leverage[:, k] = own[1][:, 0]
+            own, known = self._given(block, carried)
+            centre, variance = single._locate(own, groups)
+            centres[:, k], leverage[:, k] = centre[:, 0] + known, variance[:, 0]
         return centres, leverage
 
     def forecast(self, rows: DesignRows) -> Forecast:
@@ -72,19 +81,40 @@ class NoisePosterior(MixedPosterior):
         new = self.noise.new_rows(self.members, centres, unseen, outlook.own / np.expand_dims(rows.precisions, -1))
         return Forecast(self._mixture(centres, leverage, np.inf), new, np.zeros(rows.size))
 
-    def _behind(self, rows: DesignRows, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        columns = [1.0, *rows.columns[int(self.coordinates.intercept) :], observed]
-        outlook = self.noise.behind(rows, np.array(np.broadcast_arrays(*columns), float))
-        return *self._locate_given(rows, outlook), outlook.own
+    def _behind(self, rows: DesignRows, observed: np.ndarray) -> Outlook:
+        columns = [np.ones(1), *rows.columns[int(self.coordinates.intercept) :], observed]
+        return self.noise.behind(rows, np.array(np.broadcast_arrays(*columns), float))
 
     def leave_one_out(self, rows: DesignRows, observed: np.ndarray) -> tuple[Mixture, np.ndarray]:
-        predicted, shares = self.noise.left_out(self.members, observed, *self._behind(rows, observed))
+        outlook = self._behind(rows, observed)
+        if self.is_ordered and not self.slopes and rows.size:
+            return self._from_earlier_rows(rows, observed, outlook)
+        located = self._locate_given(rows, outlook)
+        predicted, shares = self.noise.left_out(self.members, observed, *located, outlook.own)
         return predicted, shares @ self.members.nodes.weights
 
+    def _from_earlier_rows(
+        self, rows: DesignRows, observed: np.ndarray, outlook: Outlook
+    ) -> tuple[Mixture, np.ndarray]:
+        """With the later rows taken out of the weights too, a stretch at a time. The noise's settings are kept."""
+        assert outlook.carried
+        members, order = self.members, np.argsort(np.broadcast_to(rows.situation[0], rows.size), kind="stable")
+        block = self.coordinates.centred(rows.columns, rows.size)
+        centres, leverage = np.empty((2, rows.size, self.n_members))
+        for k, sizes in enumerate(np.sqrt(outlook.own.T)):
+            own, known = self._given(block, outlook.carried(k))
+            misses = (observed - known - members.means[k] @ own) / sizes
+            errors, doubts = _before_each((members.roots[k].T @ own / sizes)[:, order], misses[order])
+            centres[order, k] = observed[order] - errors * sizes[order]
+            leverage[order, k] = doubts * sizes[order] ** 2
+        doubt = leverage / outlook.own @ members.nodes.weights
+        shares = np.where(doubt > _TOO_EARLY, 1 - 1e-12, doubt / (1 + doubt))
+        return self.noise.new_rows(members, centres, leverage, outlook.own), shares
+
     def row_weights(self, rows: DesignRows, observed: np.ndarray) -> np.ndarray:
-        centres, _, own = self._behind(rows, observed)
-        misses = (observed[:, None] - centres) / self.members.noises
-        return np.exp(np.log(self.noise.precisions(own, misses)) @ self.members.nodes.weights)
+        outlook = self._behind(rows, observed)
+        misses = (observed[:, None] - self._locate_given(rows, outlook)[0]) / self.members.noises
+        return np.exp(np.log(self.noise.precisions(outlook.own, misses)) @ self.members.nodes.weights)
 
     @cached_property
     def noise_draws(self) -> np.ndarray:
@@ -94,3 +124,21 @@ class NoisePosterior(MixedPosterior):
 
     def noise_sd(self, level: float) -> Estimate:
         return Estimate.of_draws(self.setting_draws[0] * self.noise.sizes(self.noise_draws), level)
+
+
+def _before_each(columns: np.ndarray, misses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's miss and leverage once its own stretch and all later ones are unlearned.
+
+    The rows have unit noise, in coordinates where the posterior of all of them is standard normal.
+    """
+    (width, size), length = columns.shape, -(-columns.shape[1] // _STRETCHES)
+    padded = np.pad(np.vstack([columns, misses]), ((0, 0), (0, -size % length)))
+    stretches = padded.reshape(width + 1, -1, length).swapaxes(0, 1)
+    x = stretches[:, :-1]
+    later = np.cumsum((x @ stretches.swapaxes(1, 2))[::-1], axis=0)[::-1]
+    # Before the first rows a flat prior leaves nothing, and a sample's rows overstate what they took part in.
+    values, vectors = np.linalg.eigh(np.eye(width) - later[:, :, :-1])
+    roots = vectors.swapaxes(1, 2) / np.sqrt(np.maximum(values, 1e-10))[:, :, None]
+    white = roots @ x
+    errors = stretches[:, -1] + (white * (roots @ later[:, :, -1:])).sum(axis=1)
+    return errors.ravel()[:size], (white**2).sum(axis=1).ravel()[:size]

@@ -233,7 +233,7 @@ def _family_in(stored: dict[str, Any], keep_case: bool) -> Family:
     settings = {name: value for name, value in stored.items() if name != "name"}
     if settings.get("axis"):
         axis = _Axis.model_validate(settings["axis"])
-        settings["axis"] = Axis(**vars(axis) | {"design": _design_in(axis.design, keep_case)})
+        settings["axis"] = Axis(_design_in(axis.design, keep_case), **axis.model_dump(exclude={"design"}))
     return FAMILIES[stored["name"]](**settings)
 
 

@@ -89,12 +89,13 @@ def moments_out(moments: Moments) -> dict[str, Any]:
         }
     elif isinstance(detail, Snapshot):
         members, (rows, columns) = detail.members, np.tril_indices(detail.members.means.shape[1])
+        stored["factor"] = [_short(np.array(row), 8) for row in stored["factor"]]
         stored["snapshot"] = {
             "settings": _short(members.nodes.settings, 4),
             "weights": _short(members.nodes.weights, 4),
             "blur": _short(members.nodes.blur, 3),
             "means": _short(members.means, 10),
-            "roots": _short(members.roots[:, rows, columns], 7),
+            "roots": _short(members.roots[:, rows, columns], 5),
             "noises": _short(members.noises, 5),
             "dof": members.dof,
             "prior_shares": _short(detail.prior_shares, 3),
@@ -171,5 +172,6 @@ def _snapshot_in(stored: _Snapshot, design: Design, prior: Prior) -> Snapshot:
     weights = np.array(stored.weights) / sum(stored.weights)
     nodes = Nodes(np.reshape(stored.settings, (count, len(stored.blur))), weights, 0.0, np.array(stored.blur))
     means, noises = np.reshape(stored.means, (count, width)), np.reshape(stored.noises, count)
-    shares, noise = np.reshape(stored.prior_shares, len(design.names)), stored.noise and _noise_in(stored.noise, count)
+    shares = np.reshape(stored.prior_shares, len(design.names))
+    noise = _noise_in(stored.noise, count) if stored.noise else None
     return Snapshot(Members(nodes, means, roots, noises, stored.dof), prior, shares, noise)
