@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from blr_core.data.samples import SAMPLES
     from blr_core.data.source import read_table
     from blr_core.data.table import Table
+    from blr_core.export.showing import check, plot, report
     from blr_core.model.model import Model, load
 
 __version__ = "0.1.0"
@@ -29,14 +30,17 @@ __all__ = [
     "Table",
     "calibrate",
     "calibrate_rows",
+    "check",
     "compare",
     "families",
     "fit",
     "leave_one_out",
     "load",
+    "plot",
     "priors",
     "read_table",
     "replay",
+    "report",
     "search",
     "suggest",
 ]
@@ -48,7 +52,10 @@ _HOMES = {
     "Table": "data.table",
     "calibrate": "answers.calibration",
     "calibrate_rows": "answers.calibration",
+    "check": "export.showing",
     "load": "model.model",
+    "plot": "export.showing",
+    "report": "export.showing",
     "read_table": "data.source",
 }
 

@@ -20,24 +20,31 @@ from blr_core.model.fitting import open_for
 from blr_core.model.learning.updating import filtered
 from blr_core.model.model import Model
 from blr_core.model.specification import Specification
-from blr_core.priors import Prior
+from blr_core.notices import warn_of
+from blr_core.priors import Prior, as_prior
 from blr_core.study.first_model.suggestion import suggestion_for
 
 
 def fit(
     source: Data,
     formula: str,
-    prior: Prior | None = None,
+    prior: Prior | str | None = None,
     row_weights: str | None = None,
     *,
     family: str | Family = DEFAULT,
     options: ReadOptions | None = None,
 ) -> Model:
-    """Fit a formula to a path, a Table, or a pandas or Dask DataFrame. The prior defaults to Automatic.
+    """Fit a formula to a path, a Table, a dict, or a pandas, Polars or Dask DataFrame.
 
     `row_weights` gives each row's precision: a column's name, or `1/x` or `1/x^2` of one.
     """
-    return fit_checked(source, Specification(formula, row_weights, as_family(family)), prior, options).solved()
+    model = fit_checked(source, Specification(formula, row_weights, as_family(family)), _stated(prior), options)
+    warn_of(model.solved().unchecked_notices, depth=1)
+    return model
+
+
+def _stated(prior: Prior | str | None) -> Prior | None:
+    return None if prior is None else as_prior(prior)
 
 
 def suggest(source: Data, response: str | None = None, *, options: ReadOptions | None = None) -> str:
@@ -49,7 +56,7 @@ def replay(
     source: Data,
     formula: str,
     batch_size: int = 20,
-    prior: Prior | None = None,
+    prior: Prior | str | None = None,
     row_weights: str | None = None,
     *,
     family: str | Family = DEFAULT,
@@ -78,7 +85,7 @@ def leave_one_out(model: Model, source: Data) -> loo.LeaveOneOut:
 def compare(
     source: Data,
     formulas: Sequence[str],
-    prior: Prior | None = None,
+    prior: Prior | str | None = None,
     row_weights: str | None = None,
     *,
     family: str | Family = DEFAULT,
@@ -89,7 +96,7 @@ def compare(
 
     They are JZS with this `scale`, unless `prior` is ZellnerG, NormalInverseGamma or KnownNoise.
     """
-    scoring = Scoring(prior, scale)
+    scoring = Scoring(_stated(prior), scale)
     rivals = rivals_on(as_table(source), formulas, Specification("", row_weights, as_family(family)))
     table = compare_rivals(rivals, scoring, prior_odds)
     best = rivals.models[int(table["log_bayes_factor"].fillna(-math.inf).argmax())]
@@ -100,7 +107,7 @@ def compare(
 def search(
     source: Data,
     formula: str,
-    prior: Prior | None = None,
+    prior: Prior | str | None = None,
     row_weights: str | None = None,
     *,
     family: str | Family = DEFAULT,
@@ -109,7 +116,7 @@ def search(
     model_prior: str = "beta-binomial",
 ) -> Search:
     """Weigh every subset of the formula's terms, under JZS or ZellnerG. Those in `keep` are in every model."""
-    scoring, specification = Scoring(prior, scale), Specification(formula, row_weights, as_family(family))
+    scoring, specification = Scoring(_stated(prior), scale), Specification(formula, row_weights, as_family(family))
     opened = open_for(source, specification)
     kept_terms(specification.interpret(opened.reading)[0], keep)
     return Search(fit_checked(opened, specification), scoring, keep, model_prior)

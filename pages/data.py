@@ -19,6 +19,7 @@ from blr_core.data.table import Table
 from blr_core.narrative.about_fit import fit_sentence, headline
 from blr_core.notices import InputError, count, quote
 from blr_core.study.choices import chosen_rows
+from blr_core.study.first_model.traps import traps_in
 from blr_core.study.study import unusable_rows
 
 session = start_page("Data")
@@ -87,9 +88,12 @@ if table:
         lambda text: session.choose(formula=text.strip()),
         placeholder="y ~ x + group",
         help="As in R: `+ - : * .`, with `log`, `sqrt`, `smooth(x)`, `poly(x, 2)`, `fourier(date, year, 2)`, "
-        "`C(x)` and groups such as `(1 | store)`. Put backticks around a name with spaces.",
+        "`C(x)`, `I(cost / units)`, `weekday(date)` and groups such as `(1 | store)`. "
+        "Put backticks around a name with spaces.",
     )
 warnings = [notice for notice in table.notices if notice.warning and notice.text != session.error] if table else []
+if table and is_fitted:
+    warnings += session.run(traps_in, table, model.design.formula)
 display.notices([*warnings, *(notice for notice in model.notices if is_fitted and notice.topic != "family")])
 if table:
     code_buttons(draft.choices.options, table, lambda options: session.choose(options=options))

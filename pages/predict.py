@@ -118,15 +118,15 @@ def show_difference() -> None:
 
 
 def show_rows() -> None:
-    source, lines = session.study.source, None
+    source, lines, answered = session.study.source, None, model.design.formula.response_sources[0]
     if found := side_file(session, "Upload rows to predict", "predict", model.habits.for_new_cases):
         file, options, table = found[0].file, found[0].options, found[1]
-    elif rows is not None and isinstance(source, File) and len(blank := session.run(rows.blank_in, response)):
+    elif rows is not None and isinstance(source, File) and len(blank := session.run(rows.blank_in, answered)):
         file, options, table, lines = source, session.study.choices.options, blank, blank.lines
-        st.caption(f"Until then: the {count(len(table), 'row')} of your table with a blank {quote(response)}.")
+        st.caption(f"Until then: the {count(len(table), 'row')} of your table with a blank {quote(answered)}.")
     else:
         st.caption(
-            f"The file needs the model's predictors. Rows of your table with a blank {quote(response)} also show here."
+            f"The file needs the model's predictors. Rows of your table with a blank {quote(answered)} also show here."
         )
         return
     precision = model.design.precision
@@ -157,7 +157,7 @@ def show_inverse() -> None:
     view = View(along, held=held, row_weight=row_weight)
     figure = calibration_figure(model, view, display.points_for(session, view), level, measured, found)
     display.chart(figure, "The measurement read back through the fitted curve")
-    if rows is not None and len(session.run(rows.blank_in, along)):
+    if rows is not None and match_name(along, rows.columns) and len(session.run(rows.blank_in, along)):
         st.subheader(f"Rows with a blank {quote(along)}", anchor=False)
         labels = [None, *(name for name in rows.columns if name not in model.design.variables)]
         by = view_widget(

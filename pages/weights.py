@@ -5,6 +5,7 @@ import streamlit as st
 from blr_core.answers.effects import by_clarity, effects_of
 from blr_core.answers.groups import ranking_of
 from blr_core.answers.questions import question_of
+from blr_core.answers.slopes import average_effects
 from blr_core.answers.textbook import point_estimates
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import view_widget
@@ -12,9 +13,10 @@ from blr_core.dashboard.controls.cases import step_input, weight_pair
 from blr_core.dashboard.controls.numbers import number
 from blr_core.dashboard.navigation import start_page
 from blr_core.export.spreadsheet import table_csv
-from blr_core.figures.groups import MOST_RANKED, ranking_figure
+from blr_core.figures.groups import MOST_RANKED, means_figure, ranking_figure
 from blr_core.figures.weights import MOST_ROWS, forest_figure, pair_figure, question_figure
-from blr_core.narrative import about_fit, about_groups, tables
+from blr_core.model.means import MOST_PAIRED, comparable
+from blr_core.narrative import about_fit, about_groups, about_means, tables
 from blr_core.notices import InputError, count, quote_all
 
 IN_VIEW, MOST_SENTENCES = 5, 50
@@ -25,7 +27,8 @@ names = model.names
 
 effects = session.run(effects_of, model)
 ranked = by_clarity(effects) if len(effects) > IN_VIEW else effects
-said = [about_fit.effect_sentence(model, effect, level) for effect in ranked[:MOST_SENTENCES]]
+said = [about_means.average_sentence(model, each, level) for each in session.run(average_effects, model)[:2]]
+said += [about_fit.effect_sentence(model, effect, level) for effect in ranked[:MOST_SENTENCES]]
 st.markdown(display.bullets(said[:IN_VIEW]) if said else about_fit.headline(model, effects, level))
 if rest := said[IN_VIEW:]:
     with st.expander(f"{'The next' if len(effects) > MOST_SENTENCES else 'The other'} {count(len(rest), 'effect')}"):
@@ -53,6 +56,22 @@ def show_all() -> None:
     if smooths := [factor.label for factor in model.design.smooths]:
         st.caption(f"For {quote_all(smooths)} the weight is only the straight part of a curve. Predict draws it whole.")
     display.download_table("weights.csv", summary)
+
+
+def show_means() -> None:
+    known = comparable(model.design, model.profile)
+    name = view_widget(st.selectbox, "Levels of", known, scope=tuple(known), width=260) if len(known) > 1 else known[0]
+    means = session.run(model.level_means, name)
+    st.markdown(about_means.highest_sentence(model, means))
+    display.chart(session.run(means_figure, model, means, level), "The mean at each level, with its interval")
+    if caption := about_means.means_caption(model, means):
+        st.caption(caption)
+    display.table(session.run(about_means.means_table, model, means, level))
+    display.download("Download the means", "means.csv", lambda: table_csv(means.table(level)))
+    if 1 < len(means.labels) <= MOST_PAIRED:
+        st.subheader("Every pair", anchor=False)
+        display.table(session.run(about_means.differences_table, model, means, level))
+        display.download("Download the pairs", "pairs.csv", lambda: table_csv(means.differences(level)))
 
 
 def show_groups() -> None:
@@ -105,6 +124,8 @@ def show_estimates() -> None:
 
 
 tabs = {"All weights": show_all}
+if comparable(model.design, model.profile):
+    tabs["Group means"] = show_means
 if model.design.groups and not model.is_read_only:
     tabs["Groups"] = show_groups
 if effects:

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import warnings
 import pytest
 
 import blr_core as blr
@@ -61,3 +62,39 @@ def test_every_table_can_be_saved_as_parquet_with_its_notices(tmp_path):
         table.to_parquet(tmp_path / "saved.parquet")
         assert len(pd.read_parquet(tmp_path / "saved.parquet").attrs) == len(table.attrs)
     assert all(table.attrs["notices"][0].text for table in noted)
+
+
+def test_dropped_rows_are_a_warning_at_the_users_own_line():
+    frame = rows()
+    frame.loc[:4, "x"] = np.nan
+    with pytest.warns(blr.DataWarning, match="5 rows") as caught:
+        model = blr.fit(frame[:40], FORMULA)
+    with pytest.warns(blr.DataWarning, match="1 row"):
+        model.update(frame.iloc[[0, *range(40, 60)]])
+    assert caught[0].filename == __file__
+    with warnings.catch_warnings(action="error"):
+        blr.fit(rows(), FORMULA)
+
+
+def test_a_model_prints_its_table_and_keeps_text_as_text():
+    model = blr.fit(rows().replace({"c": "<i>c"}), FORMULA)
+    assert "group[b]" in str(model) and "&lt;i&gt;c" in model._repr_html_() and "<i>" not in model._repr_html_()
+
+
+def test_a_categoricals_order_is_kept():
+    frame = rows().astype({"group": pd.CategoricalDtype(["unused", "c", "a", "b"])})
+    assert blr.fit(frame, "y ~ group").names == ("Intercept", "group[a]", "group[b]")
+    assert list(blr.fit(frame, 'y ~ C(group, "b")').means("group").index) == ["b", "c", "a"]
+
+
+def test_a_dict_is_one_case_or_a_table():
+    model = blr.fit(rows().to_dict("list"), FORMULA, "flat")
+    assert model.prior == blr.priors.Flat()
+    pd.testing.assert_frame_equal(model.predict(rows().iloc[0].to_dict()), model.predict(rows()[:1]))
+    with pytest.raises(blr.InputError, match="lists of one length"):
+        model.predict({"x": [1, 2], "z": [1, 2, 3], "group": "a"})
+
+
+def test_a_polars_frame_gives_the_same_fit():
+    polars = pytest.importorskip("polars")
+    np.testing.assert_allclose(blr.fit(polars.from_pandas(rows()), FORMULA).summary(), blr.fit(rows(), FORMULA).summary())

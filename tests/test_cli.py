@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import blr_core as blr
-from blr_core.cli import main
+from blr_core.cli import main, options
 from tests.examples import FORMULA, ROOT, assert_same_fit, rows
 
 
@@ -170,3 +170,27 @@ def test_output_that_cannot_be_written_fails_in_one_line(command, arguments, red
         env=os.environ | {"PYTHONPATH": str(ROOT)},
     )
     assert (done.returncode, done.stderr.count("\n"), "standard output" in done.stderr) == (1, 1, True)
+
+
+def test_with_no_formula_it_says_what_it_guessed_and_show_prints_it_again(command):
+    fitted = command("fit", "data.csv", "--save", "model.json")
+    assert "a guess: `y ~ x + z + group + w`" in fitted.err
+    assert command("show", "model.json").out == "y ~ x + z + group + w\n" + fitted.out
+
+
+def test_search_prints_what_python_gives(command):
+    printed = json.loads(command("search", "data.csv", "y ~ x + z + w", "--keep", "x", "--json").out)
+    expected = blr.search(rows(), "y ~ x + z + w", keep=["x"]).terms.inclusion_probability
+    assert [term["inclusion_probability"] for term in printed["terms"].values()] == pytest.approx(list(expected))
+    assert "y ~ x + z\n" in command("search", "data.csv", "y ~ x + z + w").out
+
+
+def test_json_tells_warnings_from_notes(command):
+    frame = rows().assign(twice=rows().x * 2)
+    frame.assign(z=frame.z.mask(frame.index == 3)).to_csv("data.csv", index=False)
+    printed = json.loads(command("fit", "data.csv", "y ~ x + twice + z + group", "--json").out)
+    assert set(printed["warnings"]) < set(printed["notices"]) and "cannot determine" in " ".join(printed["warnings"])
+
+
+def test_the_commands_own_lists_are_the_librarys():
+    assert (options.PRIORS, options.DEFAULT_FAMILY) == (tuple(blr.priors.NAMED), blr.families.DEFAULT)

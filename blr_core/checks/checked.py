@@ -62,6 +62,11 @@ class CheckedModel(Model):
     checks: Checks
 
     @property
+    def unchecked_notices(self) -> tuple[Notice, ...]:
+        """Those that are known without running the checks."""
+        return (*self.remarks, *self.derived_notices)
+
+    @property
     def lasting_notices(self) -> tuple[Notice, ...]:
         return (*(notice for notice in self.remarks if notice.topic != "check"), *self.checks.notices)
 

@@ -13,7 +13,7 @@ from blr_core.checks.loo import LeaveOneOut
 from blr_core.data.table import Table
 from blr_core.design.editing import with_grouping, with_slopes
 from blr_core.design.formula import Factor, Formula, Precision
-from blr_core.design.shapes import Smooth
+from blr_core.design.shapes import Category, Smooth
 from blr_core.families import Drifting, Robust, Uneven
 from blr_core.families.noise.glance import PREDICTION
 from blr_core.model.model import Model
@@ -21,6 +21,7 @@ from blr_core.model.specification import Specification
 from blr_core.notices import InputError, count, quote
 
 _MOST_OFFERED = 2
+_MOST_CODES = 7
 _OF_SHAPE = (faults.Bend, faults.UnevenScatter, faults.HeavyTails)
 
 
@@ -108,7 +109,7 @@ def _candidates(loo: LeaveOneOut, fault: Fault) -> Iterator[Remedy]:
     if can_log:
         yield changed(f"Model {quote(logged.response.text())}", logged)
     if isinstance(fault, faults.Bend):
-        for curve in _curves(model, fault.factor):
+        for curve in _curves(loo, fault.factor):
             yield changed(f"Use {quote(curve.text())}", formula.swapped(fault.factor, curve))
     if can_log:
         name = fault.factor.column if isinstance(fault, faults.Bend) else _lone_number(model)
@@ -136,7 +137,17 @@ def _has_log(model: Model, factor: Factor) -> bool:
     return span is not None and span.low > 0 and not span.is_date and factor != Factor(factor.column, "log")
 
 
-def _curves(model: Model, factor: Factor) -> Iterator[Factor]:
+def _is_few_whole_values(loo: LeaveOneOut, factor: Factor) -> bool:
+    values = np.unique(loo.rows.block()[factor.column])
+    return factor == Factor(factor.column) and len(values) <= _MOST_CODES and bool((np.diff(values) == 1).all())
+
+
+def _curves(loo: LeaveOneOut, factor: Factor) -> Iterator[Factor]:
+    """A few whole values are as likely to be codes as amounts, and their own means serve for either."""
+    if _is_few_whole_values(loo, factor):
+        yield Factor(factor.column, shape=Category())
+        return
+    model = loo.model
     if _has_log(model, factor):
         yield Factor(factor.column, "log")
     knots = Smooth().size

@@ -24,7 +24,7 @@ class Origin:
 
     `sheets` are the sheets, tables and kinds of period on offer, and `sheet` is the one in use. `units` are those
     that the source gives apart from the cells. `percent_cells` names the columns of a workbook that hold a
-    fraction and show it as a percentage.
+    fraction and show it as a percentage. `orders` lists the categories of each pandas Categorical.
     """
 
     name: str
@@ -39,6 +39,7 @@ class Origin:
     period: str | None = None
     units: dict[str, str] = field(default_factory=dict)
     percent_cells: frozenset[str] = frozenset()
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 from itertools import chain
 from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 
+import numpy as np
 import pandas as pd
 
 from blr_core.data.cells import Cells
@@ -23,7 +24,7 @@ from blr_core.notices import InputError, quote, unknown
 from blr_core.threads import in_background
 
 T = TypeVar("T")
-Data: TypeAlias = "str | os.PathLike[str] | File | Source | pd.DataFrame"
+Data: TypeAlias = "str | os.PathLike[str] | File | Source | pd.DataFrame | Mapping[str, Any]"
 STREAM_ABOVE_BYTES = 4_000_000
 
 
@@ -61,7 +62,7 @@ def as_table(
     only: Collection[str] | None = None,
 ) -> Table:
     """The whole source. `earlier` is how a model's first file was read; `only` lists the columns needed."""
-    options, habits = _checked(options), earlier or ReadingHabits()
+    source, options, habits = _framed(source), _checked(options), earlier or ReadingHabits()
     if isinstance(source, Table):
         if options != ReadOptions():
             raise InputError("A Table has already been read. Give the reading options to `read_table` with the file.")
@@ -81,6 +82,17 @@ def _checked(options: object) -> ReadOptions:
     return options or ReadOptions()
 
 
+def _framed(source: Any) -> Data:
+    """A dict, of columns or of one case's values, and a Polars frame become a pandas one."""
+    if isinstance(source, Mapping):
+        try:
+            return pd.DataFrame(dict(source) if any(map(np.ndim, source.values())) else [source])
+        except (ValueError, TypeError):
+            raise InputError("A dict must hold one value for each column, or lists of one length.") from None
+    is_polars = type(source).__module__.startswith("polars") and type(source).__name__ == "DataFrame"
+    return source.to_pandas() if is_polars else source
+
+
 def _is_dask_frame(source: object) -> bool:
     return type(source).__module__.startswith("dask") and type(source).__name__ == "DataFrame"
 
@@ -92,7 +104,7 @@ def as_file(source: object) -> File:
         return File.at(source)
     if _is_dask_frame(source):
         raise InputError("This needs the whole table in memory. Call `.compute()` on the Dask DataFrame first.")
-    raise InputError(f"The data must be a path, a Table or a pandas DataFrame, not {quote(type(source).__name__)}.")
+    raise InputError(f"The data must be a path, a Table, a DataFrame or a dict, not {quote(type(source).__name__)}.")
 
 
 def open_source(
@@ -102,6 +114,7 @@ def open_source(
     only: Collection[str] | None = None,
 ) -> Source:
     """Like `as_table`, but a large file or a Dask DataFrame is not brought into memory."""
+    source = _framed(source)
     if not isinstance(source, pd.DataFrame) and isinstance(source, Source):
         return as_table(source, options, earlier) if isinstance(source, Table) else source
     if _is_dask_frame(source):

@@ -253,7 +253,7 @@ class Design:
                 own |= dict(zip(names, self._factor_columns(factor, values), strict=True))
         for place, key in enumerate(self.keys):
             if parts := [own[name] for name in key if name in own]:
-                yield place, np.prod(parts, axis=0), frozenset(key) - own.keys()
+                yield place, np.prod(parts, axis=0), frozenset(key).difference(own)
 
     def all_columns(self, cases: EncodedCases) -> list[np.ndarray]:
         """With the intercept's, if there is one. A column of length 1 stands for every case."""

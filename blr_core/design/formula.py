@@ -43,12 +43,19 @@ class Factor:
         """The transformed column, as it appears in a weight's name."""
         return self._transformed(self.column)
 
+    @property
+    def shifted_name(self) -> str:
+        """What a change in percent is a change in."""
+        return self.column + self._shift_text
+
+    @property
+    def _shift_text(self) -> str:
+        return f" {'-' if self.shift < 0 else '+'} {repr(abs(self.shift)).removesuffix('.0')}" if self.shift else ""
+
     def _transformed(self, name: str) -> str:
         if self.transform is None:
             return name
-        derived = derivation_of(self.column)
-        shift = f" {'-' if self.shift < 0 else '+'} {repr(abs(self.shift)).removesuffix('.0')}" if self.shift else ""
-        return f"{self.transform}({derived or name}{shift})"
+        return f"{self.transform}({derivation_of(self.column) or name}{self._shift_text})"
 
     def transformed(self, values: np.ndarray) -> np.ndarray:
         if self.transform is None:

@@ -7,7 +7,7 @@ import numpy as np
 from blr_core import limits
 from blr_core.data.cells import match_name
 from blr_core.data.columns.dates import date_text, days_of, stamps_of
-from blr_core.data.columns.labels import in_order
+from blr_core.data.columns.labels import identities, in_order
 from blr_core.data.columns.reading import Reading
 from blr_core.data.table import Table
 from blr_core.design.derived.expressions import derivation_of, sources_of
@@ -73,7 +73,8 @@ def _check_derived(formula: Formula) -> None:
             )
 
 
-def learn_design(formula: Formula, precision: Precision | None, profile: Profile, keep_case: bool = False) -> Design:
+def learn_design(formula: Formula, precision: Precision | None, profile: Profile, reading: Reading) -> Design:
+    keep_case, orders = reading.habits.keep_case, reading.origin.orders
     if profile.ranges[formula.response.column].is_date:
         raise InputError(f"The response {quote(formula.response.column)} holds dates. Choose a number column.")
     if formula.offset:
@@ -85,7 +86,8 @@ def learn_design(formula: Formula, precision: Precision | None, profile: Profile
         if name in profile.levels:
             if name in levels or factor.transform or not (factor.is_straight or factor.shape.is_category):
                 raise InputError(f"{quote(name)} is used in more than one way. Write it the same way in every term.")
-            levels[name] = _levels(factor, list(profile.levels[name]), keep_case)
+            stated = orders.get(match_name(name, orders) or name, ())
+            levels[name] = _levels(factor, list(profile.levels[name]), stated, keep_case)
         elif profile.ranges[name].is_date:
             if factor.transform:
                 raise InputError(f"{quote(name)} holds dates, which have no {factor.transform}. Try `spline`.")
@@ -116,8 +118,11 @@ def _check_grouping(design: Design, grouping: Grouping) -> None:
         raise InputError(f"At most {limits.GROUP_SLOPES} slopes can differ by {name}. Remove some.")
 
 
-def _levels(factor: Factor, labels: list[str], keep_case: bool) -> tuple[str, ...]:
-    ordered = in_order(labels)
+def _levels(factor: Factor, labels: list[str], stated: tuple[str, ...], keep_case: bool) -> tuple[str, ...]:
+    """In the `stated` order, if the source has one."""
+    keys = identities([*labels, *stated], keep_case)
+    places = {keys[label]: place for place, label in enumerate(stated)}
+    ordered = sorted(in_order(labels), key=lambda label: places.get(keys[label], len(stated)))
     if isinstance(factor.shape, Category) and (baseline := factor.shape.baseline) is not None:
         lone = Design(Formula(factor, ()), levels={factor.column: tuple(ordered)}, keep_case=keep_case)
         (code,) = lone.level_codes(factor.column, [baseline])

@@ -17,13 +17,14 @@ from blr_core.answers.bands import default_view, points_of
 from blr_core.answers.effects import by_clarity, effects_of
 from blr_core.answers.fan import USUAL_STEPS, fan_of
 from blr_core.answers.groups import ranking_of
+from blr_core.answers.slopes import average_effects
 from blr_core.checks.backtest import backtest
 from blr_core.checks.left_out_groups import left_out_groups
 from blr_core.checks.loo import leave_one_out, rows_to_score
 from blr_core.comparison.bayes_factors import by_width, closest_rival
 from blr_core.figures import bands, checks, evidence, groups, series, weights
 from blr_core.figures.theme import CONFIG, Figure
-from blr_core.narrative import about_cases, about_fit, about_groups, about_rivals, about_series, tables
+from blr_core.narrative import about_cases, about_fit, about_groups, about_means, about_rivals, about_series, tables
 from blr_core.narrative.methods import methods_paragraph
 from blr_core.notices import InputError, Notice, pieces, quote
 from blr_core.study.choices import Choices
@@ -32,6 +33,7 @@ from blr_core.study.study import Fit, Run, comparison_of, scoring_of, search_of
 Part: TypeAlias = str | Notice | pd.DataFrame | Figure
 _MOST_SERIES, _MOST_LISTED = 4, 50
 _MOST_SENTENCES = 40
+_MOST_CATEGORIES = 6
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Report:
         sections = {
             "Data and model": self._data(),
             "Weights": self._weights(),
+            **({"Group means": self._means()} if self.fit.model.design.levels else {}),
             **({"Groups": self._groups()} if self.fit.model.design.formula.groupings else {}),
             "Fitted curve": self._bands(),
             **({"Forecast": self._forecast()} if self.fit.model.family.time_column else {}),
@@ -103,10 +106,20 @@ class Report:
         if len(effects) > _MOST_SENTENCES:
             yield f"These are the {_MOST_SENTENCES} clearest of {len(effects):,} effects."
             effects = by_clarity(effects)[:_MOST_SENTENCES]
+        yield from (about_means.average_sentence(model, each, level) for each in average_effects(model))
         yield from (about_fit.effect_sentence(model, effect, level) for effect in effects)
         yield about_fit.noise_sentence(model, level)
         yield weights.forest_figure(model, level, common_scale=False)
         yield tables.weights_table(model.summary(level), level)
+
+    def _means(self) -> Iterator[Part]:
+        model, level = self.fit.model, self.level
+        for name in list(model.design.levels)[:_MOST_CATEGORIES]:
+            means = self.run(model.level_means, name)
+            yield f"{about_means.highest_sentence(model, means)} {about_means.means_caption(model, means)}"
+            yield groups.means_figure(model, means, level)
+            if 1 < len(means.labels) <= _MOST_CATEGORIES:
+                yield about_means.differences_table(model, means, level)
 
     def _groups(self) -> Iterator[Part]:
         model, level = self.fit.model, self.level

@@ -62,3 +62,24 @@ class Log(Link):
 
     def difference(self, change: Any) -> Any:
         return self.forward(1 + change / 100)
+
+
+@dataclass(frozen=True)
+class ShiftedLog(Log):
+    """The log of the response plus `shift`. A change is a percentage of that sum."""
+
+    shift: float
+    axis = "linear"
+    gives_elasticity = False
+
+    def forward(self, response: Any) -> Any:
+        return super().forward(response + self.shift)
+
+    def inverse(self, values: Any) -> Any:
+        return super().inverse(values) - self.shift
+
+    def change(self, difference: Any) -> Any:
+        return Log().change(difference)
+
+    def difference(self, change: Any) -> Any:
+        return Log().difference(change)

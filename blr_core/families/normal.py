@@ -9,7 +9,7 @@ from blr_core.design.design import Design
 from blr_core.design.rows import Rows
 from blr_core.families.conjugate import ConjugateSolution
 from blr_core.families.family import Family, Solution
-from blr_core.families.links import Link, Log
+from blr_core.families.links import Link, Log, ShiftedLog
 from blr_core.families.penalised import PenalisedSolution
 from blr_core.inference.memory import Memory
 from blr_core.inference.mixed.group_sums import group_sums_of
@@ -26,7 +26,10 @@ class Normal(Family):
     checks: ClassVar[tuple[str, ...]] = ("Tails", "Curvature", "Even spread", "Groups", "Independence", "Collinearity")
 
     def link(self, design: Design) -> Link:
-        return Log() if design.formula.response.transform == "log" else Link()
+        response = design.formula.response
+        if response.shift:
+            return ShiftedLog(response.shift)
+        return Log() if response.transform == "log" else Link()
 
     def description(self, design: Design) -> str:
         variance = "equal variance"

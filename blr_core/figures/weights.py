@@ -110,7 +110,7 @@ def question_figure(model: Model, question: Question, low: float, high: float) -
 
 def _change_title(model: Model) -> str:
     unit = model.link.change_unit
-    return f"Change in {plain(model.design.formula.response.column, 44)}{f', {unit}' if unit else ''}"
+    return f"Change in {plain(model.design.formula.response.shifted_name, 44)}{f', {unit}' if unit else ''}"
 
 
 def learning_figure(model: Model) -> Figure:

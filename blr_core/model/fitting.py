@@ -9,6 +9,7 @@ from blr_core.data.columns.reading import Reading
 from blr_core.data.options import ReadingHabits, ReadOptions
 from blr_core.data.source import Data, Source, open_source
 from blr_core.data.table import Table
+from blr_core.design.derived.expressions import sources_of
 from blr_core.design.design import Design
 from blr_core.design.formula import Formula, Precision
 from blr_core.design.learning import learn_design
@@ -26,7 +27,6 @@ from blr_core.model.model import Model
 from blr_core.model.specification import Specification
 from blr_core.notices import Notice
 from blr_core.priors import Automatic, Prior
-from blr_core.priors.prior import as_prior
 
 
 class _FirstFit(Plan):
@@ -51,7 +51,7 @@ class _FirstFit(Plan):
 
     def design(self, rows: Rows, profile: Profile) -> Design:
         reading = rows.table.reading
-        return learn_design(rows.formula, self.meaning(reading)[1], profile, reading.habits.keep_case)
+        return learn_design(rows.formula, self.meaning(reading)[1], profile, reading)
 
 
 def fit_model(
@@ -67,7 +67,7 @@ def fit_model(
         model = chosen(model, sample, whole, lambda table, own: _fit(table, replace(specification, family=own))[0])
     else:
         model, sample = _fit(opened, specification)
-    return model if prior is None else replace(model, prior=as_prior(prior).bound_to(model.names)), sample
+    return model if prior is None else replace(model, prior=prior.bound_to(model.names)), sample
 
 
 def _fit(opened: Source, specification: Specification) -> tuple[Model, Table]:
@@ -107,7 +107,7 @@ class _Unread(Vocabulary):
 def open_for(source: Data, specification: Specification, options: ReadOptions | None = None) -> Source:
     """With only the columns that the formula mentions, and those inside `C()` read as labels where that matters."""
     formula = parse_formula(specification.formula, unread := _Unread())
-    names = [formula.response.column, *formula.predictors, *formula.group_columns]
+    names = sources_of(formula.columns)
     if specification.row_weights is not None:
         names.append(Precision.parse(specification.row_weights, ()).column)
     names += specification.family.columns

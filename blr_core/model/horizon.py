@@ -12,6 +12,7 @@ import pandas as pd
 from blr_core import limits
 from blr_core.data.cells import match_name
 from blr_core.data.columns.dates import days_of, stamps_of
+from blr_core.design.derived.expressions import sources_of
 from blr_core.design.design import Design
 from blr_core.design.profile import Profile
 from blr_core.families import Drifting, Family
@@ -67,7 +68,8 @@ class Horizon:
     @property
     def others(self) -> list[str]:
         """The predictors that must be given or held."""
-        return [name for name in self.design.formula.predictors if not match_name(name, self.family.columns)]
+        predictors, known = self.design.formula.predictors, self.family.columns
+        return [name for name in predictors if not all(match_name(each, known) for each in sources_of([name]))]
 
     def steps(self, periods: int | str) -> int:
         """`periods` is a number of the series' own, or a span such as `12 months`."""

@@ -16,7 +16,7 @@ from blr_core.inference.posterior import Posterior
 from blr_core.notices import InputError, quote, unknown
 
 _DRAWS = 20_000
-_MOST_PAIRED = 60
+MOST_PAIRED = 60
 
 
 def comparable(design: Design, profile: Profile) -> list[str]:
@@ -66,8 +66,8 @@ class LevelMeans:
 
     def differences(self, level: float) -> pd.DataFrame:
         """Each later level less each earlier one, as a change: in percent, for a `log(y)` model."""
-        if len(self.labels) > _MOST_PAIRED:
-            raise InputError(f"{quote(self.column)} has over {_MOST_PAIRED} levels, too many to compare in pairs.")
+        if len(self.labels) > MOST_PAIRED:
+            raise InputError(f"{quote(self.column)} has over {MOST_PAIRED} levels, too many to compare in pairs.")
         first, second = np.array(list(itertools.combinations(range(len(self.labels)), 2)), int).reshape(-1, 2).T
         gaps = self.posterior.combine(self.rows[second] - self.rows[first])
         estimate, lower, upper = self.link.change(np.array([gaps.median, *gaps.interval(level)]))

@@ -44,8 +44,8 @@ from blr_core.model.prediction import Predictor
 from blr_core.model.specification import Specification
 from blr_core.model.state import State
 from blr_core.notices import InputError, Notice, quote_all, unknown, warn_of
-from blr_core.priors import Automatic
-from blr_core.priors.prior import Prior, PriorContext, as_prior
+from blr_core.priors import Automatic, as_prior
+from blr_core.priors.prior import Prior, PriorContext
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -160,7 +160,11 @@ class Model(State):
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        return (*self.lasting_notices, *design_notices(self.design, self.profile), *self._own_notices())
+        return (*self.lasting_notices, *self.derived_notices)
+
+    @cached_property
+    def derived_notices(self) -> tuple[Notice, ...]:
+        return (*design_notices(self.design, self.profile), *self._own_notices())
 
     def _own_notices(self) -> Iterator[Notice]:
         if self.columns.aliased and self.columns.spare_rows >= 1:
@@ -381,7 +385,7 @@ class Model(State):
             return False
         return bool((np.abs(mine.means - theirs.means) <= 1e-9 * (mine.spreads + np.abs(mine.means))).all())
 
-    def with_prior(self, prior: Prior) -> Self:
+    def with_prior(self, prior: Prior | str) -> Self:
         """The same rows under another prior. No row is read."""
         return replace(self, prior=as_prior(prior).bound_to(self.names)).solved()
 

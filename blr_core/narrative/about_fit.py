@@ -11,7 +11,7 @@ from blr_core.data.filters import Filter
 from blr_core.data.table import Table
 from blr_core.design.shapes import Cycle
 from blr_core.model.model import Model
-from blr_core.narrative.phrases import case_text, change_text, estimate_text, response_of, value_text
+from blr_core.narrative.phrases import case_text, change_text, changed_of, estimate_text, response_of, value_text
 from blr_core.notices import InputError, count, listing, quote, quote_all
 from blr_core.rounding import chance, percent, rounded, stated
 
@@ -39,7 +39,7 @@ def _at_given(model: Model, step: Step, sentence: str) -> str:
 
 
 def _association(model: Model, step: Step, change: str) -> str:
-    return _at_given(model, step, f"{step_phrase(model, step)} is associated with {change} in {response_of(model)}.")
+    return _at_given(model, step, f"{step_phrase(model, step)} is associated with {change} in {changed_of(model)}.")
 
 
 def effect_sentence(model: Model, effect: Effect, level: float) -> str:

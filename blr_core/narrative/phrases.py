@@ -15,6 +15,11 @@ def response_of(model: Model) -> str:
     return quote(model.design.formula.response.column)
 
 
+def changed_of(model: Model) -> str:
+    """What a change is in: under `log(y + 1)`, a percentage is of `y + 1`."""
+    return quote(model.design.formula.response.shifted_name)
+
+
 def band_names(model: Model, level: float) -> tuple[str, str]:
     return f"New row ({percent(level)})", f"{model.link.middle.title()} ({percent(level)})"
 

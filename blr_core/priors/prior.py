@@ -147,12 +147,6 @@ class Prior(ABC):
         return ()
 
 
-def as_prior(prior: object) -> Prior:
-    if not isinstance(prior, Prior):
-        raise InputError(f"The prior must come from `blr.priors`, such as `blr.priors.Flat()`, not {quote(prior)}.")
-    return prior
-
-
 def positive(value: Any, field: str) -> float:
     try:
         number = float(value)

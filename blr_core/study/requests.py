@@ -8,7 +8,9 @@ import pandas as pd
 from blr_core.comparison.bayes_factors import closest_rival
 from blr_core.data.filters import Filter
 from blr_core.design import editing
-from blr_core.design.formula import Formula, Grouping
+from blr_core.design.derived.expressions import Expression, sources_of
+from blr_core.design.formula import Factor, Formula, Grouping
+from blr_core.design.shapes import Category
 from blr_core.study.choices import Choices, Comparing
 
 
@@ -31,6 +33,24 @@ def with_predictors(choices: Choices, formula: Formula, names: Sequence[str]) ->
             formula = editing.with_restored(formula, name, earlier.pop(name))
     formula = editing.with_predictors(formula, names)
     return replace(choices, formula=str(formula), put_by=replace(choices.put_by, formulas=earlier))
+
+
+def with_derived_column(choices: Choices, formula: Formula, made: Expression, as_response: bool) -> Choices:
+    """The columns that a new response is made of stop being predictors, as do those that a new number sums up."""
+    kept = formula.predictors
+    if as_response or not made.gives_labels:
+        kept = [name for name in kept if not set(sources_of([name])) & set(made.columns)]
+    if as_response:
+        return with_response(choices, editing.with_predictors(formula, kept), made.name)
+    return with_predictors(choices, formula, [*kept, made.name])
+
+
+def with_categories(formula: Formula, among: Sequence[str], chosen: Sequence[str]) -> Formula:
+    """Of the number columns `among`, just the `chosen` ones are categories."""
+    for name in among:
+        if (trend := editing.trend_of(formula, name)) and trend.shape.is_category != (name in chosen):
+            formula = editing.with_trend(formula, Factor(name, shape=Category()) if name in chosen else Factor(name))
+    return formula
 
 
 def with_group(choices: Choices, formula: Formula, column: str | None) -> Choices:

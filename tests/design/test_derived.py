@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import blr_core as blr
+from blr_core.answers.effects import effects_of
+from blr_core.narrative.about_fit import headline
 from blr_core.design.derived.expressions import Expression, derivation_of
 from blr_core.priors import Flat
 from tests.examples import assert_same_fit, file, from_json, rows, said, to_json
@@ -126,3 +128,18 @@ TREES = st.recursive(
 @given(TREES.filter(lambda tree: tree.parts))
 def test_a_name_gives_its_expression_back(tree):
     assert derivation_of(tree.name) == tree
+
+
+def test_a_shifted_log_answers_in_the_responses_own_units():
+    frame = rows().assign(y=lambda each: np.floor(each.y - each.y.min()))
+    expected = sm.OLS(np.log(frame.y + 1), sm.add_constant(frame.x)).fit().get_prediction().conf_int(obs=True)
+    model = blr.fit(frame, "log(y + 1) ~ x", Flat())
+    np.testing.assert_allclose(model.predict(frame)[["lower", "upper"]], np.expm1(expected))
+    assert headline(model, effects_of(model), 0.95).endswith("in `y + 1`.")
+
+
+def test_a_forecast_works_out_each_days_own_weekday():
+    days = pd.date_range("2024-01-01", periods=140)
+    frame = pd.DataFrame({"day": days, "y": rows(140).w + 50 * (days.weekday == 5)})
+    ahead = blr.fit(frame, "y ~ weekday(day)", family="drifting").forecast(7)
+    assert list(ahead.estimate > 25) == [False] * 5 + [True, False]

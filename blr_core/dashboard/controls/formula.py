@@ -1,12 +1,14 @@
 """Building the formula by clicking."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from blr_core.dashboard.controls.derived import derived_controls
 from blr_core.dashboard.controls.widgets import choice_widget, view_widget
 from blr_core.dashboard.session import Session
 from blr_core.data.cells import match_name
@@ -15,9 +17,10 @@ from blr_core.data.table import Table
 from blr_core.design import editing
 from blr_core.design.formula import Factor, Formula, Precision, term_name
 from blr_core.design.shapes import Category
-from blr_core.notices import quote
-from blr_core.study.first_model.roles import repeating_columns
-from blr_core.study.requests import with_group, with_predictors, with_response
+from blr_core.notices import InputError, quote
+from blr_core.study.first_model.roles import possible_codes, repeating_columns, yes_or_no_columns
+from blr_core.study.first_model.suggestion import Suggestion, suggestion_for
+from blr_core.study.requests import with_categories, with_group, with_predictors, with_response
 
 _MOST_SHAPES = 8
 _CYCLES = {"year": "Yearly", "week": "Weekly", "day": "Daily"}
@@ -34,15 +37,26 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
     def offered(*kinds: Any) -> list[str]:
         return list(dict.fromkeys(spelt.get(name, name) for name in table.names(*kinds)))
 
-    numbers = list(dict.fromkeys([*offered("number"), response]))
+    first = _suggestion(session, table, formula)
+
+    def respond(name: str) -> None:
+        """A model that was only ever suggested is suggested afresh."""
+        if first and name in table.columns:
+            session.choose(formula=str(session.run(suggestion_for, table, name).formula))
+        else:
+            session.ask(with_response(session.choices, formula, name))
+
+    yes_or_no = [spelt.get(name, name) for name in session.run(yes_or_no_columns, table)]
     choice_widget(
         st.selectbox,
         "Response",
         response,
-        lambda name: session.ask(with_response(session.choices, formula, name)),
-        options=numbers,
+        respond,
+        options=list(dict.fromkeys([*offered("number"), *yes_or_no, response])),
         help="The column to explain.",
     )
+    if not session.choices.formula:
+        st.caption("This is a guess. Choose the column that you want to explain.")
     choice_widget(
         st.checkbox,
         "Model its log",
@@ -63,6 +77,9 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
         options=columns,
         wrap=True,
     )
+    if first and first.left_out:
+        st.caption(first.left_out_sentence)
+    _category_control(session, table, formula)
     _group_controls(session, table, formula, spelt)
 
     shapes = st.expander("Curves and baselines", key="shapes", on_change="rerun")
@@ -76,6 +93,35 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
         with more:
             _interaction_control(session, formula)
             _precision_control(session, table)
+    made = st.expander("Make a column", key="derived", on_change="rerun")
+    if made.open:
+        with made:
+            derived_controls(session, table, formula)
+
+
+def _suggestion(session: Session, table: Table, formula: Formula) -> Suggestion | None:
+    """The first model for this response, if that is still the model."""
+    response = formula.response.column if session.choices.formula else None
+    with suppress(InputError):
+        suggestion: Suggestion = session.run(suggestion_for, table, response)
+        return suggestion if str(suggestion.formula) == str(formula) else None
+    return None
+
+
+def _category_control(session: Session, table: Table, formula: Formula) -> None:
+    codes = session.run(possible_codes, table)
+    trends = {name: editing.trend_of(formula, name) for name in formula.predictors if match_name(name, codes)}
+    if trends:
+        choice_widget(
+            st.pills,
+            "Treat as categories",
+            [name for name, trend in trends.items() if trend and trend.shape.is_category],
+            _edits(session, partial(with_categories, formula, list(trends))),
+            options=list(trends),
+            selection_mode="multi",
+            format_func=quote,
+            help="For numbers that are only codes. Each value then gets its own mean, and none lies on a line.",
+        )
 
 
 def _group_controls(session: Session, table: Table, formula: Formula, spelt: dict[str | None, str]) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
+from blr_core import limits
 from blr_core.data.cells import Cells, Origin, Values, column_names, match_name
 from blr_core.data.columns.spelling import LONGEST_EXACT
 from blr_core.data.file import File
@@ -27,7 +28,13 @@ def frame_cells(frame: pd.DataFrame, only: Collection[str] | None = None, first:
         for name, column in zip(names, _columns(frame), strict=True)
         if name in wanted or None in wanted or _may_hold_dates(column)
     }
-    return Cells(Origin("the table", is_file=False, notices=notices), columns, np.arange(first, first + len(frame)))
+    orders = {
+        name: tuple(map(str, kind.categories))
+        for name, kind in zip(names, frame.dtypes.tolist(), strict=True)
+        if isinstance(kind, pd.CategoricalDtype) and len(kind.categories) <= limits.LEVELS
+    }
+    origin = Origin("the table", is_file=False, notices=notices, orders=orders)
+    return Cells(origin, columns, np.arange(first, first + len(frame)))
 
 
 def _columns(frame: pd.DataFrame) -> Iterable[Values]:
@@ -76,7 +83,7 @@ def read_parquet(file: File, whole: bool) -> Iterator[Cells]:
             # Left to itself, pandas would round long integers in a column that has gaps.
             frame = batch.to_pandas(ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get)
             cells = frame_cells(frame, first=first)
-            yield replace(cells, origin=replace(cells.origin, name=file.name, is_file=True))
+            yield replace(cells, origin=replace(cells.origin, name=file.name, is_file=True, orders={}))
             first += batch.num_rows
     except (pa.ArrowException, OSError, UnicodeError):
         raise InputError(f"{quote(file.name)} is a damaged Parquet file. Export it again.") from None

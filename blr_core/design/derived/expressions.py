@@ -27,6 +27,11 @@ class Expression:
     value: str
     parts: tuple["Expression", ...] = ()
 
+    @staticmethod
+    def of_number(value: float) -> "Expression":
+        size = Expression("number", repr(min(abs(float(value)), 1e300)).removesuffix(".0"))
+        return Expression("operator", "negative", (size,)) if value < 0 else size
+
     @property
     def columns(self) -> list[str]:
         if self.kind == "column":
@@ -101,7 +106,7 @@ class _Reader:
             raise tokens.unexpected()
         kind, text = tokens.take()
         if kind == "number":
-            return Expression("number", repr(min(float(text), 1e300)).removesuffix(".0"))
+            return Expression.of_number(float(text))
         if kind == "text":
             return Expression("text", text)
         if kind == "odd" or not tokens.accept("("):

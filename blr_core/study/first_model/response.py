@@ -11,7 +11,7 @@ _SIGNS = (
     "y response outcome target",
     """sales units revenue demand yield score rating reading signal absorbance mpg reaction rt uptake strength
     survived died death churn churned default converted conversion clicked admit admitted purchased attrition""",
-    "price salary wage wages count claims deaths cases rate profit",
+    "price salary wage wages count claims deaths cases incidence rate profit",
     "mass weight cost income amount value total",
 )
 # What is set or given, more often than it is explained.

@@ -14,6 +14,7 @@ Role = Literal["amount", "code", "category", "date", "unit", "identifier", "text
 
 _UNITS = """subject subj participant patient person respondent student pupil child employee worker customer user client
     member player rater judge observer operator teacher lecturer doctor nurse driver agent rep family household litter
+    herd flock nest cage tank
     mother dam sire animal rat mouse chick cow pig dog plant tree seed store shop branch outlet school classroom
     hospital clinic site centre center lab firm company team farm field plot block batch lot machine device sensor
     plate wafer station county district village city state country cluster sku item product id"""

@@ -1,0 +1,82 @@
+"""Group means, their differences and average slopes, against predictions averaged row by row."""
+
+import itertools
+
+import numpy as np
+import pytest
+import statsmodels.formula.api as smf
+from patsy import build_design_matrices
+from scipy import stats
+
+import blr_core as blr
+from blr_core.answers.slopes import average_effects
+from tests.examples import rows, stores
+
+
+def unbalanced():
+    frame = rows(90).iloc[lambda each: (each.group != "a").to_numpy() | (np.arange(90) < 30)]
+    return frame.assign(side=np.where(frame.w > 1, "left", "right"))
+
+
+def averaged(reference, frame, **values):
+    info = reference.model.data.design_info
+    return np.asarray(build_design_matrices([info], frame.assign(**values))[0]).mean(axis=0)
+
+
+@pytest.mark.parametrize("formula", ["y ~ group", "y ~ x + group * z", "y ~ group * side + x:group + x", "y ~ side + group:side"])
+def test_they_equal_least_squares_averaged_over_the_rows(formula):
+    frame = unbalanced()
+    reference, model = smf.ols(formula, frame).fit(), blr.fit(frame, formula, "flat")
+    combinations = {level: averaged(reference, frame, group=level) for level in "abc"}
+    means = reference.t_test(np.array(list(combinations.values())))
+    np.testing.assert_allclose(model.means("group").iloc[:, :3], np.column_stack([means.effect, means.conf_int()]))
+    gaps = reference.t_test(np.array([b - a for a, b in itertools.combinations(combinations.values(), 2)]))
+    expected = np.column_stack([gaps.effect, gaps.conf_int(), stats.t.cdf(gaps.tvalue, reference.df_resid)])
+    np.testing.assert_allclose(model.contrasts("group"), expected, atol=1e-9)
+
+
+def test_a_log_model_gives_medians_and_percentages():
+    frame = unbalanced()
+    reference, model = smf.ols("np.log(y) ~ x + group", frame).fit(), blr.fit(frame, "log(y) ~ x + group", "flat")
+    a, b = (np.exp(averaged(reference, frame, group=level) @ reference.params) for level in "ab")
+    assert model.means("group").estimate["a"] == pytest.approx(a)
+    assert model.contrasts("group").estimate["b", "a"] == pytest.approx(100 * (b / a - 1))
+
+
+def test_the_chance_of_being_highest_equals_a_simulation():
+    frame = unbalanced().assign(y=lambda each: each.y - 1.8 * (each.group == "b"))
+    reference = smf.ols("y ~ x + z + group", frame).fit()
+    weights = stats.multivariate_t(reference.params, reference.cov_params(), reference.df_resid, seed=1).rvs(100_000)
+    means = weights @ np.array([averaged(reference, frame, group=level) for level in "abc"]).T
+    chances = blr.fit(frame, "y ~ x + z + group", "flat").means("group").p_highest
+    assert chances.max() < 0.9
+    np.testing.assert_allclose(chances, np.bincount(means.argmax(axis=1)) / len(means), atol=0.015)
+
+
+def test_with_groups_a_difference_is_the_weight():
+    model = blr.fit(stores(), "y ~ x + treated + (1 | store)")
+    np.testing.assert_allclose(model.contrasts("treated").iloc[0, 1:], model.summary().loc["treated"].iloc[2:], 1e-6)
+
+
+def test_the_average_slope_is_the_mean_of_the_rows_own():
+    frame = unbalanced()
+    reference = smf.ols("y ~ x * group + x * z", frame).fit()
+    expected = reference.t_test(averaged(reference, frame, x=1.0) - averaged(reference, frame, x=0.0))
+    effect = average_effects(blr.fit(frame, "y ~ x * group + x * z", "flat"))[0]
+    assert effect.step.column == "x"
+    np.testing.assert_allclose(effect.difference.interval(0.95), expected.conf_int()[0])
+    assert not average_effects(blr.fit(frame, "y ~ x + z + group"))
+
+
+def test_the_covariance_is_that_of_least_squares_and_of_the_draws():
+    frame = rows()
+    reference, model = smf.ols("y ~ x + z", frame).fit(), blr.fit(frame, "y ~ x + z", "flat")
+    np.testing.assert_allclose(model.covariance(), reference.cov_params() * 57 / 55, rtol=1e-7)
+    grouped = blr.fit(stores(), "y ~ x + treated + (1 | store)")
+    scale = np.outer(grouped.summary().sd, grouped.summary().sd)
+    np.testing.assert_allclose(grouped.draws(50_000).cov() / scale, grouped.covariance() / scale, atol=0.04)
+
+
+def test_a_name_that_has_no_levels_is_refused():
+    with pytest.raises(blr.InputError, match="no category called `x`"):
+        blr.fit(rows(), "y ~ x + group").means("x")
