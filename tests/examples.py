@@ -82,3 +82,27 @@ def assert_same_fit(first, second, tolerance=1e-9):
     assert first.names == second.names
     assert first.n_rows == second.n_rows
     np.testing.assert_allclose(first.summary(), second.summary(), rtol=tolerance, atol=tolerance * 1e-2)
+
+
+def series(size=120, seed=0, memory=0.85, scatter=0.5):
+    """Monthly rows whose noise is a level that wanders, plus scatter."""
+    random, level = np.random.default_rng(seed), [0.0]
+    for shock in random.normal(size=size + 30):
+        level.append(memory * level[-1] + shock)
+    x = random.normal(size=size)
+    y = 50 + 0.05 * np.arange(size) + 2 * x + np.array(level[-size:]) + random.normal(0, scatter, size)
+    return pd.DataFrame({"date": pd.date_range("2001-01-01", periods=size, freq="MS"), "x": x, "y": y})
+
+
+def panel(size=30, seed=0):
+    """Such a series for each of six stores, in order of date."""
+    parts = [series(size, 10 * seed + place).assign(store=f"S{place}") for place in range(6)]
+    frame = pd.concat(part.assign(y=part.y + 3 * place, kind="ab"[place % 2]) for place, part in enumerate(parts))
+    return frame.sort_values("date", kind="stable", ignore_index=True)
+
+
+def fan(size=150, seed=0):
+    """Scatter in proportion to `x`."""
+    random = np.random.default_rng(seed)
+    x, arm = random.lognormal(1, 0.7, size), random.choice(list("abc"), size)
+    return pd.DataFrame({"x": x, "arm": arm, "y": 5 + x + (arm == "b") + 0.2 * x * random.normal(size=size)})

@@ -10,6 +10,7 @@ from blr_core.answers.cases import Case
 from blr_core.data.columns.dates import stamps_of
 from blr_core.data.table import Table
 from blr_core.design.groups import GroupLevels
+from blr_core.model.horizon import with_forecasts
 from blr_core.model.model import Model
 from blr_core.notices import Notice
 
@@ -41,7 +42,7 @@ def _as_cells(model: Model, given: Case) -> dict[str, object]:
 def fan_of(model: Model, rows: Table | None, steps: int, series: int, given: Case, level: float) -> Fan:
     horizon, cells = model.horizon, _as_cells(model, given)
     future = horizon.rows(steps, cells).iloc[series * steps : (series + 1) * steps]
-    table, inner = (future.join(model.predict(future, each), lsuffix=" (predictor)") for each in (level, INNER_LEVEL))
+    table, inner = (with_forecasts(future, model.predict(future, each)) for each in (level, INNER_LEVEL))
     past_times, past = np.empty(0), np.empty(0)
     if rows is not None:
         own = model.rows_of(rows)

@@ -124,7 +124,9 @@ def _without_masked_rows(loo: LeaveOneOut) -> tuple[LeaveOneOut, list[int]]:
     with suppress(InputError):
         robust = leave_one_out(*refit(replace(model.specification, family=Robust()), table))
         lines = robust.rows.lines[robust.discounted].tolist()
-        if lines and (robust.score - loo.score) * len(loo.observed) > _CLEAR_GAIN:
+        # Rows that miss on both sides drag nothing, and are more likely just the loud end of uneven scatter.
+        is_one_sided = abs(np.sign(robust.residuals[robust.discounted]).sum()) > 0.7 * len(lines)
+        if is_one_sided and (robust.score - loo.score) * len(loo.observed) > _CLEAR_GAIN:
             return leave_one_out(*refit(model.specification, table.without_lines(lines))), lines
     return loo, []
 

@@ -12,7 +12,7 @@ from blr_core.notices import InputError
 PARAMETER = "model"
 _LARGEST_UNPACKED = 500_000
 _MOST_GROUPS = 500
-_MEMBERS = (48, 24, 12, 6, 3)
+_MEMBERS = (48, 32, 24, 16, 12, 8, 6, 3)
 
 
 def link_to(model: Model, address: str, level: float = 0.95) -> str:

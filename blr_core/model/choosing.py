@@ -8,7 +8,7 @@ import numpy as np
 from blr_core import limits
 from blr_core.data.table import Table
 from blr_core.design.learning import rows_for
-from blr_core.families import Family
+from blr_core.families import Auto, Family, Normal
 from blr_core.families.noise.glance import Glance
 from blr_core.families.noise.signs import REASONS, Trial
 from blr_core.families.noise.solution import NoiseSolution
@@ -24,6 +24,10 @@ _ROWS_COMPARED = 500
 def leaves_choice(prior: Prior | None) -> bool:
     """Any other prior is a wish for a particular textbook answer."""
     return prior is None or isinstance(prior, Automatic | Beliefs)
+
+
+def family_under(prior: Prior | None, family: Family) -> Family:
+    return Normal() if isinstance(family, Auto) and not leaves_choice(prior) else family
 
 
 def chosen(plain: Model, sample: Table, whole: Callable[[], Table], fit: Callable[[Table, Family], Model]) -> Model:

@@ -19,7 +19,7 @@ from blr_core.families import Auto, Drifting, Family, Normal
 from blr_core.families.noise.calendar import series_columns
 from blr_core.inference.memory import Memory
 from blr_core.inference.moments import Moments
-from blr_core.model.choosing import chosen, leaves_choice
+from blr_core.model.choosing import chosen, family_under
 from blr_core.model.learning.absorbing import Plan, absorb, held_whole
 from blr_core.model.learning.ledger import Ledger
 from blr_core.model.model import Model
@@ -58,8 +58,7 @@ def fit_model(
     source: Data, specification: Specification, prior: Prior | None = None, options: ReadOptions | None = None
 ) -> tuple[Model, Table]:
     """The model, and a bounded sample of its rows. Its prior has not been put to work yet."""
-    if isinstance(specification.family, Auto) and not leaves_choice(prior):
-        specification = replace(specification, family=Normal())
+    specification = replace(specification, family=family_under(prior, specification.family))
     opened = open_for(source, specification, options)
     if isinstance(specification.family, Auto):
         model, sample = _fit(opened, replace(specification, family=Normal()))

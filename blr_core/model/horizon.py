@@ -12,6 +12,7 @@ import pandas as pd
 from blr_core import limits
 from blr_core.data.cells import match_name
 from blr_core.data.columns.dates import days_of, stamps_of
+from blr_core.design.derived.expressions import sources_of
 from blr_core.design.design import Design
 from blr_core.design.profile import Profile
 from blr_core.families import Drifting, Family
@@ -67,7 +68,8 @@ class Horizon:
     @property
     def others(self) -> list[str]:
         """The predictors that must be given or held."""
-        return [name for name in self.design.formula.predictors if not match_name(name, self.family.columns)]
+        own, predictors = self.family.columns, self.design.formula.predictors
+        return [name for name in predictors if not all(match_name(each, own) for each in sources_of([name]))]
 
     def steps(self, periods: int | str) -> int:
         """`periods` is a number of the series' own, or a span such as `12 months`."""
@@ -148,3 +150,7 @@ class Horizon:
             return ()
         text = f"Held at a recent or typical value: {quote_all(held)}. The intervals do not allow for a change there."
         return (Notice(text, "design"),)
+
+
+def with_forecasts(rows: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    return rows.rename(columns={name: f"{name} (given)" for name in answers}).join(answers)

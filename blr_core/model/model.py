@@ -35,7 +35,7 @@ from blr_core.model import prior_warnings
 from blr_core.model.column_summary import ColumnSummary
 from blr_core.model.file.storage import read_bounded, write_whole
 from blr_core.model.group_effects import GroupEffects
-from blr_core.model.horizon import Horizon
+from blr_core.model.horizon import Horizon, with_forecasts
 from blr_core.model.learning.ledger import Ledger
 from blr_core.model.learning.surprises import surprises
 from blr_core.model.learning.updating import Addition, addition_to, check_memory, filtered, with_addition
@@ -321,7 +321,7 @@ class Model(State):
         Another predictor is `given` as one value, or as one for each period. Otherwise it is held where it has been.
         """
         rows = self.horizon.rows(periods, given)
-        result = rows.join(self.predict(rows, level), lsuffix=" (predictor)")
+        result = with_forecasts(rows, self.predict(rows, level))
         result.attrs["notices"] = self.horizon.notices(given)
         return result
 

@@ -21,8 +21,7 @@ from blr_core.data.source import as_table
 from blr_core.data.table import Table
 from blr_core.design.formula import term_name
 from blr_core.design.parser import parse_formula
-from blr_core.families import Auto, Family, Normal
-from blr_core.model.choosing import leaves_choice
+from blr_core.model.choosing import family_under
 from blr_core.model.fitting import fit_model
 from blr_core.model.learning.absorbing import SAMPLE_ROWS
 from blr_core.model.learning.updating import filtered
@@ -93,7 +92,8 @@ def carry_out(study: Study, run: Run = operator.call) -> Fit:
         whole = run(as_table, study.source, choices.options)
         table = run(chosen_rows, whole, choices.filters, choices.left_out)
         formula = choices.formula or str(run(first_formula, whole))
-        model, sample = run(fit_model, table, Specification(formula, choices.row_weights, _family_for(choices)))
+        family = family_under(choices.prior, choices.family)
+        model, sample = run(fit_model, table, Specification(formula, choices.row_weights, family))
         tables, ends = [table], [int(whole.lines.max(initial=0))]
     models = [model]
     for batch in choices.batches:
@@ -114,11 +114,6 @@ def carry_out(study: Study, run: Run = operator.call) -> Fit:
     # Earlier models are only shown beside the last, so a prior that suits only the last must not fail the study.
     history = tuple(run(_under, each, choices.prior) for each in models[:-1])
     return run(_fit, run(_under, model, choices.prior), rows, checks, history)
-
-
-def _family_for(choices: Choices) -> Family:
-    """The prior is applied after the fit, so what it rules out is settled here."""
-    return Normal() if isinstance(choices.family, Auto) and not leaves_choice(choices.prior) else choices.family
 
 
 def _fit(model: Model, table: Table | None, checks: Checks | None, history: tuple[Model, ...]) -> Fit:

@@ -26,12 +26,13 @@ def data(seed, n, fault=None, size=1.0):
     return pd.DataFrame({"x": x, "z": z, "g": random.choice(list("abc"), n), "y": 30 + 2 * x + z + noise})
 
 
-def failed(frame, formula="y ~ x + z + g", weights=None):
-    return {each.check: each for each in blr.fit(frame, formula, None, weights).checks.verdicts if each.failed}
+def failed(frame, formula="y ~ x + z + g", weights=None, family="normal"):
+    verdicts = blr.fit(frame, formula, None, weights, family=family).checks.verdicts
+    return {each.check: each for each in verdicts if each.failed}
 
 
 def remedies(frame, formula, check):
-    return blr.fit(frame, formula).checks.remedies(check)
+    return blr.fit(frame, formula, family="normal").checks.remedies(check)
 
 
 CHECKS = ["Curvature", "Even spread", "Tails", "Independence", "Collinearity"]
@@ -58,7 +59,7 @@ def test_a_remedy_on_offer_cures_the_fault(check):
     frame = data(0, 300, check)
     offered = [each.specification for each in remedies(frame, "y ~ x + z + g", check)]
     assert offered
-    assert not any(check in failed(frame, each.formula, each.row_weights) for each in offered)
+    assert not any(check in failed(frame, each.formula, each.row_weights, each.family) for each in offered)
 
 
 def test_a_failed_check_is_among_the_notices():
@@ -79,7 +80,7 @@ def test_a_log_is_offered_only_where_it_predicts_better():
         return " ".join(each.label for each in remedies(pd.DataFrame({"x": x, "y": y}), "y ~ x", "Even spread"))
 
     straight = labels(1 + 10 * x + (0.1 + 0.3 * x) * random.normal(size=36))
-    assert ("log" in straight, "`1/x^2`, leaving out those at 0" in straight) == (False, True)
+    assert ("log" in straight, "Let the scatter change with" in straight) == (False, True)
     assert "log" in labels(np.exp(x / 60 + 0.3 * random.normal(size=36)))
 
 
@@ -103,8 +104,9 @@ def test_a_mistyped_value_is_named_and_is_not_called_a_curve(typos):
     frame = data(0, 60)
     for row, (column, factor) in typos.items():
         frame.loc[row, column] *= factor
-    assert list(found := failed(file(frame), "y ~ x + z")) == ["Tails"]
-    (remedy,) = remedies(file(frame), "y ~ x + z", "Tails")
+    assert list(found := failed(file(frame), "y ~ x + z", family="auto")) == ["Tails"]
+    remedy, discounting = remedies(file(frame), "y ~ x + z", "Tails")
+    assert discounting.specification.family.name == "robust"
     assert remedy.left_out == tuple(row + 2 for row in typos)
     assert all(f"line {line}" in found["Tails"].text for line in remedy.left_out)
 

@@ -102,7 +102,7 @@ def test_three_settings_are_near_brute_force_too(monkeypatch):
 def test_it_agrees_with_lme4(reference, name):
     case = json.loads((reference / "answers/r_families.json").read_text())[name]
     found, expected = (
-        blr.fit(reference / f"data/{name}.csv", case["formula"]).summary(),
+        blr.fit(reference / f"data/{name}.csv", case["formula"], family="normal").summary(),
         pd.DataFrame(case["weights"]).T,
     )
     assert (np.abs(found["mean"].to_numpy() - expected.estimate) < 0.05 * expected.se).all()
@@ -111,7 +111,9 @@ def test_it_agrees_with_lme4(reference, name):
 
 def test_a_smooth_agrees_with_mgcv(reference):
     case = json.loads((reference / "answers/r_families.json").read_text())["mcycle"]
-    found = blr.fit(reference / "data/mcycle.csv", "accel ~ s(times)").predict(pd.DataFrame({"times": case["times"]}))
+    found = blr.fit(reference / "data/mcycle.csv", "accel ~ s(times)", family="normal").predict(
+        pd.DataFrame({"times": case["times"]})
+    )
     assert (np.abs(found.estimate - case["estimate"]) < 0.2 * np.array(case["se"])).all()
     assert ((found.mean_upper - found.mean_lower) / 3.92 / case["se"]).between(0.9, 1.1).all()
 

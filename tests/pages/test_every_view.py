@@ -9,9 +9,10 @@ import pytest
 
 import blr_core as blr
 from blr_core.dashboard.navigation import PAGES
+from blr_core.families import Robust
 from blr_core.notices import pieces
 from blr_core.priors import Beliefs, Flat, KnownNoise, NormalInverseGamma
-from tests.examples import FORMULA, HOSTILE, rows, stores, to_json
+from tests.examples import FORMULA, HOSTILE, fan, panel, rows, series, stores, to_json
 from tests.pages.app import App
 
 ALL = [title.lower() for title in PAGES]
@@ -34,6 +35,10 @@ CASES = {
     "groups alone": (stores(), {"formula": "y ~ (1 | store)", "row_weights": "w"}, ""),
     "groups from a file": (to_json(blr.fit(stores(), "y ~ x + (1 | store) + (1 | day)")), {}, ""),
     "groups from a link": (to_json(blr.fit(stores(), "y ~ x + (1 | store)").snapshot(6)), {}, ""),
+    "drift by store": (panel(), {"formula": "y ~ x + kind + (1 | store)"}, ""),
+    "drift from a link": (to_json(blr.fit(series(), "y ~ x + date").snapshot(6)), {}, ""),
+    "uneven and beliefs": (fan(), {"formula": "y ~ x + arm", "prior": Beliefs({"x": (1, 1)})}, ""),
+    "robust and a log": (rows(), {"formula": "log(y) ~ smooth(x) + group", "family": Robust()}, ""),
     "model file": (to_json(blr.fit(rows(), "log(y) ~ x + group").update(rows(20, 1), forget=0.5)), {}, ""),
 }
 

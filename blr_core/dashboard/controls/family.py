@@ -10,8 +10,9 @@ from blr_core.dashboard.controls.widgets import caught, choice_widget
 from blr_core.dashboard.session import Session
 from blr_core.data.table import Table
 from blr_core.families import FAMILIES, Auto, Drifting, Family, Normal, Uneven
+from blr_core.families.noise.axis import MOST_LEVELS
 from blr_core.families.noise.calendar import time_columns
-from blr_core.families.noise.glance import MOST_LEVELS, PREDICTION
+from blr_core.families.noise.glance import PREDICTION
 from blr_core.model.choosing import leaves_choice
 
 

@@ -6,7 +6,10 @@ import numpy as np
 
 from blr_core.design.design import Design, EncodedCases
 from blr_core.design.formula import Factor, Formula
+from blr_core.notices import InputError, quote
 from blr_core.rounding import outward
+
+MOST_LEVELS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,19 @@ class Axis:
     def levels(self) -> tuple[str, ...]:
         """Empty for a number."""
         return () if self.weights else next(iter(self.design.levels.values()))
+
+    def with_levels_of(self, design: Design) -> "Axis":
+        """A category's new levels come last, so that the others keep their places."""
+        name = self.design.formula.predictors[0] if self.levels else ""
+        labels = design.levels.get(name, ())
+        if not labels or min(codes := self.design.level_codes(name, labels)) >= 0:
+            return self
+        levels = (*self.levels, *(label for label, code in zip(labels, codes, strict=True) if code < 0))
+        if len(levels) > 2 * MOST_LEVELS:
+            raise InputError(
+                f"{quote(name)} would have too many levels for each to have its own scatter. Fit all the rows afresh."
+            )
+        return replace(self, design=replace(self.design, levels={name: levels}))
 
     def recoded(self, design: Design, cases: EncodedCases) -> dict[str, np.ndarray] | None:
         """Cases coded for another design, with −1 for a level that is new to this one. None if they lack a column."""

@@ -15,7 +15,6 @@ from blr_core.design.rows import Rows
 from blr_core.families.family import Solution
 from blr_core.families.noise.calendar import PARTS, PERIOD_LENGTHS, part_of, series_names, step_of, time_columns
 from blr_core.families.noise.family import Batch, NoiseFamily
-from blr_core.inference.moments import Moments
 from blr_core.inference.noise.drift import Drift, Timeline, drifting_ensemble, parameters
 from blr_core.inference.noise.ensemble import Ensemble
 from blr_core.inference.noise.posterior import NoisePosterior
@@ -199,7 +198,7 @@ class Drifting(NoiseFamily):
         # A few long series can still tell a shared trend from their own drifts.
         if span is None or len(self.series) > _FEW_SERIES:
             return ()
-        if solution.settings(0.5)["memory"].upper < (span.high - span.low) / 4:
+        if solution.settings(0.8)["memory"].upper < (span.high - span.low) / 4:
             return ()
         text = (
             f"The level may drift for as long as the series lasts, so a trend in {quote(self.along)} cannot be told "
@@ -224,7 +223,7 @@ class Drifting(NoiseFamily):
         is_costly = weighing.is_penalised or cells > _CELLS_FOR_FINE_GRID
         return drifting_ensemble(batch.block, self._line(batch), series, weighing, is_costly)
 
-    def _later(self, earlier: Ensemble, batch: Batch) -> tuple[Drift, list[Moments]]:
+    def _later(self, earlier: Ensemble, batch: Batch) -> Ensemble:
         drift, line = earlier.noise, self._line(batch)
         assert isinstance(drift, Drift)
         last = drift.last_times(line.series)
@@ -235,8 +234,7 @@ class Drifting(NoiseFamily):
                 f"{quote(self.along)}, {self.time_text(end)}. Add only later rows, or "
                 "fit all the rows afresh."
             )
-        drift, members = drift.after(batch.block.take(line.order), line, max(len(self.series), 1))
-        return drift, [old + new for old, new in zip(earlier.members, members, strict=True)]
+        return earlier.with_rows(*drift.after(batch.block.take(line.order), line, max(len(self.series), 1)))
 
     def _settings(self, posterior: NoisePosterior) -> dict[str, np.ndarray]:
         """The memory is the time in which half of the level is lost, in days or in the time column's units."""

@@ -15,7 +15,6 @@ from blr_core.inference.memory import Memory
 from blr_core.inference.moments import Moments
 from blr_core.inference.noise.block import Block
 from blr_core.inference.noise.ensemble import Ensemble
-from blr_core.inference.noise.noise import Noise
 from blr_core.inference.noise.posterior import NoisePosterior
 from blr_core.notices import InputError
 from blr_core.priors import Automatic
@@ -44,8 +43,8 @@ class NoiseFamily(Normal):
         """Places the members."""
 
     @abstractmethod
-    def _later(self, earlier: Ensemble, batch: Batch) -> tuple[Noise, list[Moments]]:
-        """The same members, with these rows too."""
+    def _later(self, earlier: Ensemble, batch: Batch) -> Ensemble:
+        """With these rows too."""
 
     @abstractmethod
     def _settings(self, posterior: NoisePosterior) -> dict[str, np.ndarray]:
@@ -76,8 +75,7 @@ class NoiseFamily(Normal):
         ensemble = earlier.whitened
         assert isinstance(ensemble, Ensemble) and rows is not None
         moments = earlier + batch
-        noise, members = self._later(ensemble, self._batch(design, rows, None, None, moments))
-        return replace(moments, whitened=Ensemble(noise, ensemble.log_priors, tuple(members)))
+        return replace(moments, whitened=self._later(ensemble, self._batch(design, rows, None, None, moments)))
 
     def _require_noise(self, design: Design, context: PriorContext) -> None:
         if design.precision:

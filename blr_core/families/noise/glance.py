@@ -12,7 +12,7 @@ import numpy as np
 
 from blr_core.design.design import Design
 from blr_core.design.rows import Rows
-from blr_core.families.noise.axis import Axis
+from blr_core.families.noise.axis import MOST_LEVELS, Axis
 from blr_core.families.normal import Normal
 from blr_core.inference.memory import Memory
 from blr_core.inference.moments import Moments
@@ -21,7 +21,6 @@ from blr_core.priors import Automatic
 from blr_core.priors.prior import PriorContext
 
 PREDICTION = "the prediction"
-MOST_LEVELS = 12
 _FEW_ROWS = 1000
 
 

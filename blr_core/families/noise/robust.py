@@ -44,10 +44,10 @@ class Robust(NoiseFamily):
         weigh = batch.plain.weighing()
         return robust_ensemble(batch.block, _fit(batch.plain), weigh, trimmed, not design.formula.groupings)
 
-    def _later(self, earlier: Ensemble, batch: Batch) -> tuple[Tails, list[Moments]]:
+    def _later(self, earlier: Ensemble, batch: Batch) -> Ensemble:
         tails = earlier.noise
         assert isinstance(tails, Tails)
-        return tails, tails.continued(earlier.members, batch.block, _fit(batch.plain))
+        return replace(earlier, members=tuple(tails.continued(earlier.members, batch.block, _fit(batch.plain))))
 
     def _settings(self, posterior: NoisePosterior) -> dict[str, np.ndarray]:
         return {"degrees of freedom": posterior.noise_draws[:, 0]}

@@ -21,7 +21,7 @@ from blr_core.inference.selection.jzs import GMixture
 from blr_core.notices import InputError
 
 _NEGLIGIBLE = 5e-4
-_MOST_PENALISED = 64
+_MOST_PENALISED = 128
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,18 +7,15 @@ import numpy as np
 from blr_core.data.cells import match_name
 from blr_core.design.design import Design, EncodedCases
 from blr_core.design.learning import rows_for
-from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
-from blr_core.families.family import Solution
 from blr_core.families.noise.axis import Axis
 from blr_core.families.noise.family import Batch, NoiseFamily
 from blr_core.families.noise.glance import PREDICTION, Glance, glance_at, scatter_axes
 from blr_core.families.normal import Normal
-from blr_core.inference.moments import Moments
 from blr_core.inference.noise.ensemble import Ensemble
 from blr_core.inference.noise.posterior import NoisePosterior
-from blr_core.inference.noise.scatter import LevelScatter, NumberScatter, Scatter
-from blr_core.notices import InputError, Notice, quote, quote_all, unknown
+from blr_core.inference.noise.scatter import NumberScatter, Scatter, level_ensemble
+from blr_core.notices import InputError, quote, unknown
 
 _Z = " scatter"
 _ROWS_TO_CHOOSE_ON = 3000
@@ -54,7 +51,7 @@ class Uneven(NoiseFamily):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(self.axis.design.formula.predictors) if self.axis else ()
+        return tuple(self.axis.design.inputs()) if self.axis else ()
 
     @property
     def request(self) -> "Uneven":
@@ -74,7 +71,7 @@ class Uneven(NoiseFamily):
 
     def settled(self, design: Design, rows: Rows) -> "Uneven":
         if self.axis:
-            return self
+            return replace(self, axis=self.axis.with_levels_of(design))
         plain = Normal().reduce(design, rows)
         self._require_noise(design, self.solved_alone(design, plain).context)
         glance, cases = glance_at(design, rows, plain), rows.block()
@@ -106,7 +103,7 @@ class Uneven(NoiseFamily):
         return scatter_axes(glance, [name])
 
     def screened(self, rows: Rows) -> Rows:
-        if set(self.columns) <= set(rows.formula.predictors):
+        if self.axis is None or set(self.axis.design.formula.predictors) <= set(rows.formula.predictors):
             return rows
         rows = replace(rows, problems=list(rows.problems))
         for name in self.columns:
@@ -127,34 +124,23 @@ class Uneven(NoiseFamily):
         own = self._axis.recoded(design, cases)
         return () if own is None else (self._axis.z(own),)
 
-    def notices(self, design: Design, profile: Profile, solution: Solution) -> tuple[Notice, ...]:
-        if not (known := self._axis.levels) or self.along not in design.levels:
-            return ()
-        if not (new := [level for level in design.levels[self.along] if level not in known]):
-            return ()
-        text = (
-            f"{quote_all(new)} came after the first fit, so the model takes its scatter to be the average of the "
-            "other levels'. Fit all the rows afresh to learn its own."
-        )
-        return (Notice(text, "design", warning=True),)
-
     def _first(self, batch: Batch) -> Ensemble:
         axis, (z,), weighing = self._axis, batch.situation, batch.plain.weighing()
         if axis.levels:
-            size = len(axis.levels) - 1
-            return LevelScatter(np.zeros((1, size)), np.zeros(size)).ensemble(batch.block, z, weighing)
+            return level_ensemble(batch.block, z, len(axis.levels), weighing)
         scatter = NumberScatter(np.zeros((1, 1)), np.zeros(1), np.array(axis.ends), np.array(float(axis.is_log)))
         return scatter.ensemble(batch.block, z, weighing)
 
-    def _later(self, earlier: Ensemble, batch: Batch) -> tuple[Scatter, list[Moments]]:
-        scatter = earlier.noise
-        assert isinstance(scatter, Scatter)
-        members = scatter.reduced(batch.block, batch.situation[0], scatter.settings)
-        return scatter, [old + new for old, new in zip(earlier.members, members, strict=True)]
+    def _later(self, earlier: Ensemble, batch: Batch) -> Ensemble:
+        scatter, (z,) = earlier.noise, batch.situation
+        if not isinstance(scatter, NumberScatter):
+            return level_ensemble(batch.block, z, len(self._axis.levels), batch.plain.weighing(), earlier.parts)
+        scatter = scatter.reaching(z)
+        return earlier.with_rows(scatter, scatter.reduced(batch.block, z, scatter.settings))
 
     def _settings(self, posterior: NoisePosterior) -> dict[str, np.ndarray]:
         axis, noise, scatter = self._axis, posterior.setting_draws[0], posterior.noise
         assert isinstance(scatter, Scatter)
-        places = np.arange(len(axis.levels)) if axis.levels else np.array(axis.ends)
+        places = scatter.ends if isinstance(scatter, NumberScatter) else np.arange(len(axis.levels))
         names = [f"sd for {level}" for level in axis.levels] or [f"sd at the {end} end" for end in ("low", "high")]
         return dict(zip(names, noise * np.exp(scatter.log_sds(posterior.noise_draws, places)), strict=True))

@@ -24,13 +24,23 @@ class Snapshot(Detail):
 
     @staticmethod
     def of(posterior: MixedPosterior, most: int, prior: object, prior_shares: np.ndarray) -> "Snapshot":
-        """With at most `most` members, evenly spread from the one with the widest weights to the narrowest."""
+        """With at most `most` members. Each stands for a run of them, in order of the weight that they disagree on most.
+
+        The runs are shorter in the tails, since a few wide members decide where an interval ends.
+        """
         members, width = posterior.members, len(posterior.coordinates.centre)
-        spreads = np.log(np.linalg.norm(members.roots[:, :width], axis=2) * members.noises[:, None]).sum(axis=1)
-        order, weights = np.argsort(spreads), members.nodes.weights
-        if len(order) > most:
-            picks = np.searchsorted(np.cumsum(weights[order]), (np.arange(most) + 0.5) / most)
-            weights = np.bincount(order[picks], minlength=len(order)) / most
+        weights, first = members.nodes.weights, int(posterior.coordinates.intercept and width > 1)
+        spreads = np.log(np.linalg.norm(members.roots[:, first:width], axis=2) * members.noises[:, None])
+        if len(weights) > most:
+            order = np.argsort(spreads[:, (weights @ (spreads - weights @ spreads) ** 2).argmax()])
+            places = np.cumsum(weights[order]) - weights[order] / 2
+            runs = (np.arccos(np.clip(1 - 2 * places, -1, 1)) / np.pi * most).astype(int)
+            figures = np.hstack([spreads, members.means[:, first:width] / np.exp(weights @ spreads) / 2])
+            shares, weights = weights, np.zeros(len(weights))
+            for run in np.unique(runs):
+                own = order[runs == run]
+                gaps = figures[own] - np.average(figures[own], axis=0, weights=shares[own])
+                weights[own[(gaps**2).sum(axis=1).argmin()]] = shares[own].sum()
         kept = np.flatnonzero(weights)
         nodes = replace(members.nodes, settings=members.nodes.settings[kept], weights=weights[kept])
         roots = np.array([triangle(root[:width].T).T for root in members.roots[kept]])

@@ -17,7 +17,9 @@ from blr_core.inference.posterior import DesignRows
 
 Weigh = Callable[[Sequence[Moments]], np.ndarray]
 _SLOPES = np.linspace(-4.5, 4.5, 19)
-_HEAVIEST = 0.25
+_HEAVIEST = 0.2
+# In sds of `z`.
+_REACH = 3
 # In the log of the sd. Past it, one row would outweigh the others by more than rounding allows.
 _WIDEST = 12
 
@@ -33,15 +35,12 @@ class Scatter(Noise):
             return Outlook(np.ones(1))
         return Outlook(np.exp(2 * self.log_sds(self.settings, rows.situation[0])))
 
-    def reduced(self, block: Block, z: np.ndarray, settings: np.ndarray) -> list[Moments]:
-        return [block.weighted(-2 * self.log_sds(each[None], z)[:, 0]) for each in settings]
-
 
 @dataclass(frozen=True, eq=False)
 class NumberScatter(Scatter):
     """The sd is `σ·exp(γz)`, with `γ` Student-t on 3 degrees of freedom and of scale ½.
 
-    Beyond the `ends` of the first rows' `z` it is held on the quiet side. On the loud side it follows its tangent,
+    Beyond the `ends` of the rows' `z` it is held on the quiet side. On the loud side it follows its tangent,
     unless `z` is a log, so that it is a power already.
     """
 
@@ -57,6 +56,14 @@ class NumberScatter(Scatter):
             return logs
         beyond = np.maximum(np.clip(z - inside, -1e50, 1e50)[:, None] * settings[:, 0], 0)
         return logs + (np.minimum(beyond, 100) if self.is_log else np.log1p(beyond))
+
+    def reduced(self, block: Block, z: np.ndarray, settings: np.ndarray) -> list[Moments]:
+        return [block.weighted(-2 * self.log_sds(each[None], z)[:, 0]) for each in settings]
+
+    def reaching(self, z: np.ndarray) -> "NumberScatter":
+        """With its ends moved out to take in later rows, as one fit's would. A stray value does not move them."""
+        near = np.append(self.ends, z[(z > self.ends[0] - _REACH) & (z < self.ends[1] + _REACH)])
+        return replace(self, ends=np.array([np.floor(10 * near.min()), np.ceil(10 * near.max())]) / 10)
 
     def ensemble(self, block: Block, z: np.ndarray, weigh: Weigh) -> Ensemble:
         members = list[Moments]()
@@ -81,26 +88,30 @@ class LevelScatter(Scatter):
         helmert = ((levels < contrasts) - contrasts * (levels == contrasts)) / np.sqrt(contrasts * (contrasts + 1))
         return np.vstack([helmert @ settings.T, np.zeros(len(settings))])[z.astype(int)]
 
-    def ensemble(self, block: Block, z: np.ndarray, weigh: Weigh) -> Ensemble:
-        """Each level's rows are reduced once, since a member only rescales them."""
-        size, present = self.settings.shape[1], np.unique(z)
-        parts = [block.take(np.flatnonzero(z == level)) for level in present]
-        plain = [part.moments(part.columns, 0.0) for part in parts]
 
-        def members_at(settings: np.ndarray) -> list[Moments]:
-            members = []
-            for logs in -2 * self.log_sds(settings, present).T:
-                scaled = (
-                    replace(each.faded(np.exp(log)), count=each.count, log_weights=each.count * log)
-                    for each, log in zip(plain, logs, strict=True)
-                )
-                members.append(sum(scaled, Moments.empty(len(block.centre))))
-            return members
+def level_ensemble(block: Block, z: np.ndarray, count: int, weigh: Weigh, earlier: Sequence[Moments] = ()) -> Ensemble:
+    """A member only rescales each level's moments. So those are kept, and an update equals one fit."""
+    empty, size = Moments.empty(len(block.centre)), count - 1
+    parts = [*earlier, *[empty] * (count - len(earlier))]
+    for level in np.unique(z).tolist():
+        own = block.take(np.flatnonzero(z == level))
+        parts[level] += own.moments(own.columns, 0.0)
+    start = LevelScatter(np.zeros((1, size)), np.zeros(size))
 
-        def log_density(settings: np.ndarray) -> np.ndarray:
-            return weigh(members_at(settings)) - (settings**2).sum(axis=1) / 2 - size / 2 * np.log(2 * np.pi)
+    def members_at(settings: np.ndarray) -> list[Moments]:
+        members = []
+        for logs in -2 * start.log_sds(settings, np.arange(count)).T:
+            scaled = (
+                replace(each.faded(np.exp(log)), count=each.count, log_weights=each.count * log)
+                for each, log in zip(parts, logs, strict=True)
+            )
+            members.append(sum(scaled, empty))
+        return members
 
-        nodes = place_nodes(log_density, self.settings, np.full(size, 7.0))
-        members = members_at(nodes.settings)
-        log_priors = np.log(nodes.weights) + nodes.log_integral - weigh(members)
-        return Ensemble(LevelScatter(nodes.settings, nodes.blur), log_priors, tuple(members))
+    def log_density(settings: np.ndarray) -> np.ndarray:
+        return weigh(members_at(settings)) - (settings**2).sum(axis=1) / 2 - size / 2 * np.log(2 * np.pi)
+
+    nodes = place_nodes(log_density, start.settings, np.full(size, 7.0))
+    members = members_at(nodes.settings)
+    log_priors = np.log(nodes.weights) + nodes.log_integral - weigh(members)
+    return Ensemble(LevelScatter(nodes.settings, nodes.blur), log_priors, tuple(members), tuple(parts))

@@ -48,6 +48,7 @@ class _Ensemble(Part):
     noise: _Noise
     log_priors: list[float] = Field(min_length=1)
     members: list["StoredMoments"]
+    parts: list["StoredMoments"]
 
 
 class _Snapshot(Part):
@@ -101,12 +102,13 @@ def moments_out(moments: Moments) -> dict[str, Any]:
             "prior_shares": _short(detail.prior_shares, 3),
         }
         if detail.noise:
-            stored["snapshot"]["noise"] = _noise_out(detail.noise, 10)
+            stored["snapshot"]["noise"] = _noise_out(detail.noise, 8)
     if isinstance(ensemble := moments.whitened, Ensemble):
         stored["ensemble"] = {
             "noise": _noise_out(ensemble.noise),
             "log_priors": ensemble.log_priors.tolist(),
             "members": [moments_out(each) for each in ensemble.members],
+            "parts": [moments_out(each) for each in ensemble.parts],
         }
     return stored
 
@@ -145,8 +147,10 @@ def moments_in(stored: StoredMoments, design: Design, prior: Prior) -> Moments:
         detail = _groups_in(stored.groups, design)
     ensemble = None
     if own := stored.ensemble:
-        members = tuple(moments_in(each, design, prior) for each in own.members)
-        ensemble = Ensemble(_noise_in(own.noise, len(members)), np.reshape(own.log_priors, len(members)), members)
+        members, parts = (tuple(moments_in(each, design, prior) for each in some) for some in (own.members, own.parts))
+        ensemble = Ensemble(
+            _noise_in(own.noise, len(members)), np.reshape(own.log_priors, len(members)), members, parts
+        )
     return Moments(stored.count, stored.weight, stored.log_weights, np.array(stored.means), factor, detail, ensemble)
 
 
@@ -155,7 +159,10 @@ def _groups_in(stored: _Groups, design: Design) -> GroupSums:
     for grouping, (counts, sums) in zip(design.formula.groupings, stored.groupings, strict=True):
         slopes = tuple(place - design.formula.intercept for place in design.slope_places(grouping))
         shape = len(design.groups[grouping.name]), 1 + len(slopes), size + 1
-        groupings.append(LevelSums(slopes, np.reshape(sums, shape), np.reshape(counts, shape[0])))
+        # A part of an ensemble knows only the groups that there were when it last had rows.
+        lacking = shape[0] - len(counts)
+        padded = np.pad(np.reshape(sums, (len(counts), *shape[1:])), ((0, lacking), (0, 0), (0, 0)))
+        groupings.append(LevelSums(slopes, padded, np.pad(counts, (0, lacking))))
     result = GroupSums(np.reshape(stored.centre, size), tuple(groupings), ())
     for (a, b), (levels, sums) in zip(result.pairings, stored.crossings, strict=True):
         first, second, pairs = groupings[a].sums.shape, groupings[b].sums.shape, np.array(levels, int).reshape(-1, 2)
