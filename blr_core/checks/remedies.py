@@ -15,7 +15,6 @@ from blr_core.design.editing import with_grouping, with_slopes
 from blr_core.design.formula import Factor, Formula, Precision
 from blr_core.design.shapes import Smooth
 from blr_core.families import Drifting, Robust, Uneven
-from blr_core.families.noise.glance import PREDICTION
 from blr_core.model.model import Model
 from blr_core.model.specification import Specification
 from blr_core.notices import InputError, count, quote
@@ -71,8 +70,8 @@ def _of_family(model: Model, fault: Fault) -> Iterator[Remedy]:
     if isinstance(fault, faults.HeavyTails):
         yield _robust(model)
     if isinstance(fault, faults.UnevenScatter):
-        family = Uneven(fault.column or PREDICTION)
-        yield Remedy(f"Let the scatter change with {family.subject}", replace(model.specification, family=family))
+        label = f"Let the scatter change with {quote(fault.column)}" if fault.column else "Let the scatter change"
+        yield Remedy(label, replace(model.specification, family=Uneven(fault.column)))
     if isinstance(fault, faults.Following) and fault.time and fault.time != model.family.time_column:
         label = f"Allow for drift along {quote(fault.time)}"
         yield Remedy(label, replace(model.specification, family=Drifting(fault.time)))

@@ -80,7 +80,7 @@ def test_a_log_is_offered_only_where_it_predicts_better():
         return " ".join(each.label for each in remedies(pd.DataFrame({"x": x, "y": y}), "y ~ x", "Even spread"))
 
     straight = labels(1 + 10 * x + (0.1 + 0.3 * x) * random.normal(size=36))
-    assert ("log" in straight, "Let the scatter change with" in straight) == (False, True)
+    assert ("log" in straight, "Let the scatter change" in straight) == (False, True)
     assert "log" in labels(np.exp(x / 60 + 0.3 * random.normal(size=36)))
 
 
