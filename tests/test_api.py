@@ -1,6 +1,7 @@
+import warnings
+
 import numpy as np
 import pandas as pd
-import warnings
 import pytest
 
 import blr_core as blr
@@ -97,4 +98,6 @@ def test_a_dict_is_one_case_or_a_table():
 
 def test_a_polars_frame_gives_the_same_fit():
     polars = pytest.importorskip("polars")
-    np.testing.assert_allclose(blr.fit(polars.from_pandas(rows()), FORMULA).summary(), blr.fit(rows(), FORMULA).summary())
+    np.testing.assert_allclose(
+        blr.fit(polars.from_pandas(rows()), FORMULA).summary(), blr.fit(rows(), FORMULA).summary()
+    )

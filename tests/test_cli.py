@@ -193,4 +193,4 @@ def test_json_tells_warnings_from_notes(command):
 
 
 def test_the_commands_own_lists_are_the_librarys():
-    assert (options.PRIORS, options.DEFAULT_FAMILY) == (tuple(blr.priors.NAMED), blr.families.DEFAULT)
+    assert (tuple(blr.priors.NAMED), blr.families.DEFAULT) == (options.PRIORS, options.DEFAULT_FAMILY)

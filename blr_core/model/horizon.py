@@ -68,8 +68,8 @@ class Horizon:
     @property
     def others(self) -> list[str]:
         """The predictors that must be given or held."""
-        predictors, known = self.design.formula.predictors, self.family.columns
-        return [name for name in predictors if not all(match_name(each, known) for each in sources_of([name]))]
+        own, predictors = self.family.columns, self.design.formula.predictors
+        return [name for name in predictors if not all(match_name(each, own) for each in sources_of([name]))]
 
     def steps(self, periods: int | str) -> int:
         """`periods` is a number of the series' own, or a span such as `12 months`."""
@@ -150,3 +150,7 @@ class Horizon:
             return ()
         text = f"Held at a recent or typical value: {quote_all(held)}. The intervals do not allow for a change there."
         return (Notice(text, "design"),)
+
+
+def with_forecasts(rows: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    return rows.rename(columns={name: f"{name} (given)" for name in answers}).join(answers)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import blr_core as blr
 from blr_core.answers.effects import effects_of
-from blr_core.narrative.about_fit import headline
 from blr_core.design.derived.expressions import Expression, derivation_of
+from blr_core.narrative.about_fit import headline
 from blr_core.priors import Flat
 from tests.examples import assert_same_fit, file, from_json, rows, said, to_json
 

@@ -23,7 +23,9 @@ def averaged(reference, frame, **values):
     return np.asarray(build_design_matrices([info], frame.assign(**values))[0]).mean(axis=0)
 
 
-@pytest.mark.parametrize("formula", ["y ~ group", "y ~ x + group * z", "y ~ group * side + x:group + x", "y ~ side + group:side"])
+@pytest.mark.parametrize(
+    "formula", ["y ~ group", "y ~ x + group * z", "y ~ group * side + x:group + x", "y ~ side + group:side"]
+)
 def test_they_equal_least_squares_averaged_over_the_rows(formula):
     frame = unbalanced()
     reference, model = smf.ols(formula, frame).fit(), blr.fit(frame, formula, "flat")

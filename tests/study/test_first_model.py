@@ -37,7 +37,12 @@ def test_a_treatment_given_to_half_of_the_stores_is_covered_as_often_as_it_shoul
 
 @pytest.mark.parametrize(
     ("name", "relabel"),
-    [("store", lambda label: 100 + int(label[1:])), ("StoreID", str), ("shop no", lambda label: int(label[1:])), ("Filiale", str)],
+    [
+        ("store", lambda label: 100 + int(label[1:])),
+        ("StoreID", str),
+        ("shop no", lambda label: int(label[1:])),
+        ("Filiale", str),
+    ],
 )
 def test_a_unit_is_known_by_its_name_or_by_what_is_constant_within_it(name, relabel):
     frame = trial(0).assign(store=lambda each: each.store.map(relabel)).rename(columns={"store": name})
@@ -113,7 +118,9 @@ def traps(frame, formula):
 
 def test_a_predictor_that_is_the_response_recoded_is_pointed_out():
     frame = rows().assign(band=pd.cut(rows().y, 3, labels=["low", "fair", "high"]), logged=np.log(rows().y))
-    assert [f"`{name}` may be `y` recoded" in traps(frame, f"y ~ x + {name}") for name in ("band", "logged")] == [True] * 2
+    assert [f"`{name}` may be `y` recoded" in traps(frame, f"y ~ x + {name}") for name in ("band", "logged")] == [
+        True
+    ] * 2
     assert not traps(frame, "y ~ x + z + group")
 
 
