@@ -78,8 +78,8 @@ def test_dropped_rows_are_a_warning_at_the_users_own_line():
 
 
 def test_a_model_prints_its_table_and_keeps_text_as_text():
-    model = blr.fit(rows().replace({"c": "<i>c"}), FORMULA)
-    assert "group[b]" in str(model) and "&lt;i&gt;c" in model._repr_html_() and "<i>" not in model._repr_html_()
+    model = blr.fit(rows().replace({"c": "c<i>"}), FORMULA)
+    assert "group[b]" in str(model) and "c&lt;i&gt;" in model._repr_html_() and "<i>" not in model._repr_html_()
 
 
 def test_a_categoricals_order_is_kept():

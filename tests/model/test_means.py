@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
-from patsy import build_design_matrices
 from scipy import stats
 
 import blr_core as blr
@@ -19,8 +18,9 @@ def unbalanced():
 
 
 def averaged(reference, frame, **values):
-    info = reference.model.data.design_info
-    return np.asarray(build_design_matrices([info], frame.assign(**values))[0]).mean(axis=0)
+    """The design's mean row. A prediction is linear in the weights, so each unit weight gives one of its columns."""
+    changed, model = frame.assign(**values), reference.model
+    return np.array([type(reference._results)(model, unit).predict(changed).mean() for unit in np.eye(len(reference.params))])
 
 
 @pytest.mark.parametrize(

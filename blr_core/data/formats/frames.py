@@ -26,7 +26,8 @@ def frame_cells(frame: pd.DataFrame, only: Collection[str] | None = None, first:
     columns = {
         name: _values(column)
         for name, column in zip(names, _columns(frame), strict=True)
-        if name in wanted or None in wanted or _may_hold_dates(column)
+        # A column with a name such as `log10(z)` is used in place of working that out.
+        if name in wanted or None in wanted or name.endswith(")") or _may_hold_dates(column)
     }
     orders = {
         name: tuple(map(str, kind.categories))
