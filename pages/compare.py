@@ -3,6 +3,8 @@ from functools import partial
 import streamlit as st
 
 from blr_core.comparison.bayes_factors import by_rows, by_width
+from blr_core.comparison.effort import families_are_quick, rivals_are_quick, search_is_quick, widths_are_quick
+from blr_core.comparison.questions import answers_in, compare_families, other_families
 from blr_core.comparison.rivals import Rivals, can_overlay
 from blr_core.comparison.search import MODEL_PRIORS, Search
 from blr_core.dashboard import display
@@ -13,18 +15,19 @@ from blr_core.dashboard.controls.rivals import (
     pair_controls,
     removal_button,
     rival_controls,
-    run_search,
     scoring_controls,
 )
+from blr_core.dashboard.controls.waiting import when_asked
 from blr_core.dashboard.navigation import start_page
 from blr_core.design.formula import term_name
+from blr_core.export.spreadsheet import table_csv
 from blr_core.figures import evidence
 from blr_core.figures.bands import rivals_figure
 from blr_core.model.model import Model
 from blr_core.narrative import about_cases, about_rivals, tables
 from blr_core.notices import InputError
 from blr_core.study.requests import adopting
-from blr_core.study.study import comparison_of, kept_in, scoring_of
+from blr_core.study.study import Run, comparison_of, kept_in, scoring_of, search_of
 
 session = start_page("Compare")
 scoring_controls(session)
@@ -38,18 +41,27 @@ def adopt(formula: str) -> None:
 
 
 def show_rivals() -> None:
+    is_quick = session.run(rivals_are_quick, model, comparing.added)
     try:
-        rivals, table = comparison_of(session.fit, comparing, session.run)
+        weighed = when_asked(session, is_quick, "Weigh the rivals", partial(comparison_of, session.fit, comparing))
     except InputError:
         removal_button(session)
         raise
-    names = tables.rival_names(rivals.models)
+    if weighed is None:
+        st.caption("The model is weighed against itself without each term in turn, which takes a while at this size.")
+        return
+    rivals, table = weighed
+    names = session.run(tables.rival_names, rivals.models)
     a, b = pair_controls(session, table, names)
     factors = table["log_bayes_factor"]
     if a != b:
         verdict = about_rivals.evidence_sentence("A", "B", factors.iloc[a] - factors.iloc[b])
         st.markdown(f"{verdict} This is under the {scoring}.")
+    if answers := answers_in(rivals, table):
+        st.markdown(display.bullets(list(map(about_rivals.answer_sentence, answers))))
     odds_editor(session, table, tables.comparison_table(table, b).assign(Model=names))
+    if caption := about_rivals.jasp_caption(rivals.models, scoring):
+        st.caption(caption)
     display.notices(table.attrs["notices"])
     with st.container(horizontal=True):
         rival_controls(session)
@@ -66,12 +78,13 @@ def show_robustness(rivals: Rivals, first: Model, second: Model) -> None:
     st.subheader("How robust is it?", anchor=False)
     left, right = st.columns(2)
     with left:
-        display.chart(
-            evidence.width_figure(session.run(by_width, first, second, scoring)), "Bayes factor by prior width"
-        )
+        is_quick = widths_are_quick(first, second)
+        curve = when_asked(session, is_quick, "Try other widths", lambda run: run(by_width, first, second, scoring))
+        if curve is not None:
+            display.chart(evidence.width_figure(curve), "Bayes factor by prior width")
     with right:
         if not (first.is_conjugate and second.is_conjugate):
-            st.caption("Group effects and smooth curves keep their own priors throughout.")
+            st.caption("Only the prior on the slopes is varied. Those on groups, curves and noise stay as they are.")
         elif rivals.table is None:
             st.caption("Following the Bayes factor row by row needs all the rows in one table.")
         else:
@@ -88,6 +101,12 @@ def show_both(first: Model, second: Model) -> None:
             figure = session.run(rivals_figure, lead, {"A": first, "B": second}, view, points, level)
             display.chart(figure, "Both models' bands")
             st.caption(about_cases.view_caption(lead, view, points))
+
+
+def searched(run: Run) -> Search:
+    search = search_of(model, comparing, run)
+    run(Search.weights, search, 0.95)  # The first averaging is slow too, at any level.
+    return search
 
 
 def show_subsets() -> None:
@@ -111,7 +130,9 @@ def show_subsets() -> None:
         options=MODEL_PRIORS,
         format_func=meanings.get,
     )
-    if (search := run_search(session)) is None:
+    is_quick = search_is_quick(model, kept_in(model, comparing))
+    if (search := when_asked(session, is_quick, "Weigh the subsets", searched)) is None:
+        st.caption("With this many terms it takes from a few seconds to a minute or so.")
         return
     st.markdown(about_rivals.search_sentence(search))
     choice_widget(
@@ -121,27 +142,52 @@ def show_subsets() -> None:
         lambda is_wanted: session.compare(search=is_wanted),
         help="The methods paragraph and the script on the Share page then have it too.",
     )
-    display.notices(notice for notice in search.notices if notice not in model.remarks)
+    display.notices(search.own_notices)
     if search.n_models > 1:
         left, right = st.columns(2)
         with left:
             display.chart(evidence.inclusion_figure(search), "Each term's probability of inclusion")
         with right:
             display.chart(evidence.best_models_figure(search), "The terms in the best models")
-    display.table(tables.inclusion_table(search.terms))
+    display.table(about_rivals.with_errors(tables.inclusion_table(search.terms), search.terms))
+    if search.n_models > 1:
+        show_inclusion_robustness(search)
     st.subheader("Weights averaged over the models", anchor=False)
     averaged = session.run(Search.weights, search, level)
     display.table(tables.weights_table(averaged, level))
-    st.caption(about_rivals.averaging_caption(averaged))
+    st.caption(about_rivals.averaging_caption(search, averaged))
     with st.container(horizontal=True):
         display.download_table("inclusion.csv", search.terms, "Inclusion table")
-        display.download_table("best-models.csv", search.models, "Best models")
+        display.download("Best models", "best-models.csv", lambda: table_csv(search.models))
         display.download_table("averaged-weights.csv", averaged, "Averaged weights")
 
 
-tabs = {"Rival models": show_rivals}
-if model.is_conjugate:
-    tabs["All subsets"] = show_subsets
+def show_inclusion_robustness(search: Search) -> None:
+    st.subheader("How robust is it?", anchor=False)
+    is_quick = search_is_quick(model, kept_in(model, comparing), times=4)
+    curves = when_asked(session, is_quick, "Try other widths", lambda run: run(Search.robustness, search))
+    if curves is None:
+        st.caption("This repeats the search under four narrower and wider priors.")
+        return
+    display.chart(evidence.robustness_figure(curves), "Each term's inclusion Bayes factor by prior width")
+    st.caption(about_rivals.robustness_caption(curves, evidence.MOST_CURVES))
+
+
+def show_noise() -> None:
+    arguments = (model, session.fit.table, scoring)
+    is_quick = families_are_quick(model)
+    families = when_asked(session, is_quick, "Weigh the kinds of noise", lambda run: run(compare_families, *arguments))
+    if families is None:
+        st.caption("The same formula is fitted again under each kind of noise.")
+        return
+    st.markdown(about_rivals.families_sentence(families))
+    display.table(about_rivals.families_table(families))
+    st.caption(f"The same formula on the same {families.attrs['n_rows']:,} rows. To change the noise, go to Data.")
+
+
+tabs = {"Rival models": show_rivals, "All subsets": show_subsets}
+if session.fit.table is not None and not model.has_forgotten and scoring.own is None and other_families(model):
+    tabs["Kinds of noise"] = show_noise
 if not model.is_read_only:
     display.show_tabs(session, tabs)
 display.cautions(model)

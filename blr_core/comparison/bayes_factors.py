@@ -13,6 +13,7 @@ from blr_core.design.design import Design
 from blr_core.design.formula import Formula
 from blr_core.inference.memory import Memory
 from blr_core.inference.selection.jzs import MEDIUM_SCALE, GMixture
+from blr_core.inference.selection.weighing import Progress, part_of, unwatched
 from blr_core.model.model import Model
 from blr_core.notices import InputError, Notice, count, quote, quote_all
 from blr_core.priors import Prior, ZellnerG
@@ -78,7 +79,9 @@ def _evidence(prior: Prior, model: Model, width: float) -> float:
     return evidence
 
 
-def compare_rivals(rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float] | None = None) -> pd.DataFrame:
+def compare_rivals(
+    rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float] | None = None, progress: Progress = unwatched
+) -> pd.DataFrame:
     """A row a rival. `attrs` holds `notices`, `n_rows` and the `prior` in use."""
     models, notices = rivals.models, list(rivals.notices)
     scoring = scoring.for_rivals(models)
@@ -94,7 +97,11 @@ def compare_rivals(rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float]
                 "prior",
             )
         )
-    factors = np.array([scoring.log_factor(m) if ok else np.nan for m, ok in zip(models, same_scale, strict=True)])
+    factors = np.full(len(models), np.nan)
+    for place in np.flatnonzero(same_scale).tolist():
+        factors[place] = scoring.log_factor(models[place])
+        progress(place / len(models) / 2)
+    scores = _loo_scores(rivals, scoring, part_of(progress, 0.5, 0.5))
     if crowded := int((np.isnan(factors) & same_scale).sum()):
         notices.append(
             Notice(f"Too few rows to weigh {count(crowded, 'model')}: no row is left for the noise.", "rows", True)
@@ -107,7 +114,7 @@ def compare_rivals(rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float]
         {
             "log_bayes_factor": factors,
             "r_squared": [_r_squared(model) for model in models],
-            "loo_score": _loo_scores(rivals, scoring),
+            "loo_score": scores,
         },
         pd.Index([model.formula for model in models], name="formula"),
     )
@@ -139,18 +146,21 @@ def _r_squared(model: Model) -> float:
 
 
 def _scored_rows(rivals: Rivals) -> int:
-    return _SCORED_ROWS if all(model.is_conjugate for model in rivals.models) else _SCORED_ROWS // 10
+    """Fewer where the rivals are many, or where each row's prediction is a mixture."""
+    rows = _SCORED_ROWS * 15 // max(len(rivals.models), 15)
+    return max(rows if all(model.is_conjugate for model in rivals.models) else rows // 10, 1000)
 
 
-def _loo_scores(rivals: Rivals, scoring: Scoring) -> np.ndarray:
+def _loo_scores(rivals: Rivals, scoring: Scoring, progress: Progress) -> np.ndarray:
     """The mean log density over the rows that every rival can score."""
     sample = rivals.table and rivals.table.sample(_scored_rows(rivals))
     densities = np.full((len(rivals.models), len(sample) if sample else 0), np.nan)
-    for row, model in zip(densities, rivals.models, strict=True):
+    for place, model in enumerate(rivals.models):
+        progress(place / len(rivals.models))
         try:
             if sample:
                 judged = model if scoring.own is None else model.with_prior(scoring.own)
-                row[:] = leave_one_out(judged, sample).log_densities
+                densities[place] = leave_one_out(judged, sample).log_densities
         except InputError:
             continue  # Too few rows for this rival; its score stays empty.
     able = ~np.isnan(densities).all(axis=1)
@@ -158,10 +168,14 @@ def _loo_scores(rivals: Rivals, scoring: Scoring) -> np.ndarray:
     return densities[:, shared].mean(axis=1) if shared.any() else np.full(len(densities), np.nan)
 
 
-def by_width(first: Model, second: Model, scoring: Scoring) -> np.ndarray:
+def by_width(first: Model, second: Model, scoring: Scoring, progress: Progress = unwatched) -> np.ndarray:
     """The log Bayes factor of `first` over `second`, with the prior's spread multiplied by each of `WIDTHS`."""
     scoring = scoring.for_rivals([first, second])
-    return np.array([scoring.log_factor(first, width) - scoring.log_factor(second, width) for width in WIDTHS])
+    factors = []
+    for width in WIDTHS:
+        factors.append(scoring.log_factor(first, width) - scoring.log_factor(second, width))
+        progress(len(factors) / len(WIDTHS))
+    return np.array(factors)
 
 
 def by_rows(rivals: Rivals, first: Model, second: Model, scoring: Scoring) -> tuple[np.ndarray, np.ndarray]:

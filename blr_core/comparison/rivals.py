@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,6 @@ from blr_core.model.specification import Specification
 from blr_core.notices import InputError, Notice, count, quote, quote_all
 from blr_core.priors import Automatic
 
-_MOST_DROPPED = 12
-
 
 @dataclass(frozen=True, eq=False)
 class Rivals:
@@ -32,13 +31,36 @@ class Rivals:
     notices: tuple[Notice, ...] = ()
 
 
-def usual_rivals(formula: Formula) -> list[Formula]:
-    """The model itself, the model with each term dropped or made simpler, and the intercept alone."""
-    rivals = [formula.without(term) for term in formula.terms[:_MOST_DROPPED]]
-    rivals += [formula.swapped(factor, factor.line) for factor in formula.factors if isinstance(factor.shape, Smooth)]
+class Simplification(NamedTuple):
+    """What a simpler formula does without: a `grouping`, its `slopes`, or the bend of a `curve`."""
+
+    kind: Literal["grouping", "slopes", "curve"]
+    name: str
+
+
+def simplifications(formula: Formula) -> dict[Formula, Simplification]:
+    simpler = {}
+    for factor in formula.factors:
+        if not (factor.is_straight or factor.shape.is_category or factor.shape.is_cycle):
+            simpler[formula.swapped(factor, factor.line)] = Simplification("curve", factor.label)
     for grouping in formula.groupings:
-        rivals.append(with_slopes(formula, grouping, ()))
-        rivals.append(replace(formula, groupings=tuple(each for each in formula.groupings if each != grouping)))
+        if grouping.slopes:
+            simpler[with_slopes(formula, grouping, ())] = Simplification("slopes", grouping.name)
+        others = tuple(each for each in formula.groupings if each != grouping)
+        simpler[replace(formula, groupings=others)] = Simplification("grouping", grouping.name)
+    return simpler
+
+
+def usual_rivals(formula: Formula) -> list[Formula]:
+    """The model itself, the model with each term dropped or made simpler, and the intercept alone.
+
+    Of the curves, only a smooth one holds its straight line, so that no rows are needed to weigh that.
+    """
+    smooths = {factor.label for factor in formula.factors if isinstance(factor.shape, Smooth)}
+    rivals = [formula.without(term) for term in formula.terms]
+    for simpler, about in simplifications(formula).items():
+        if about.kind != "curve" or about.name in smooths:
+            rivals.append(simpler)
     kept = (each for each in rivals if each.terms or (each.groupings and each.intercept))
     return list(dict.fromkeys([formula, *kept, Formula(formula.response, ())]))
 
@@ -49,6 +71,11 @@ def polynomial_rivals(formula: Formula, column: str, degree: int) -> list[Formul
     line = Factor(column, old.transform if old else None)
     straight = with_trend(formula, line)
     return [straight, *(straight.swapped(line, replace(line, shape=Polynomial(k))) for k in range(2, degree + 1))]
+
+
+def smooth_rival(formula: Formula, column: str) -> Formula:
+    old = trend_of(formula, column)
+    return with_trend(formula, Factor(column, old.transform if old else None, Smooth()))
 
 
 def submodel(model: Model, formula: Formula) -> Model | None:
@@ -66,7 +93,9 @@ def submodel(model: Model, formula: Formula) -> Model | None:
     centred = [each for each in formula.factors if each.shape.is_centred(whole.anchors_of(each))]
     if not set(whole.names) >= set(design.names) or not all(may_centre(design, each) for each in centred):
         return None
-    memory = model.memory if groups else model.memory.mapped(lambda each: replace(each, detail=None))
+    memory = model.memory
+    if whole.groups and not groups:
+        memory = memory.mapped(lambda each: replace(each, detail=None))
     memory = memory.mapped(lambda each: each.select(design.places_in(whole)))
     return Model.of(model, design=design, memory=memory, prior=Automatic(), remarks=())
 
@@ -114,6 +143,14 @@ def rivals_on(table: Table, texts: Sequence[str], like: Specification) -> Rivals
         shared,
         (*_same_rows(len(shared), int(unusable.sum())), *dict.fromkeys(notices)),
     )
+
+
+def usable_rows(table: Table, models: Sequence[Model]) -> Table:
+    """Those that every one of the models can use."""
+    for model in models:
+        if (kept := rows_for(model.design, table).kept) is not None:
+            table = table.take(kept)
+    return table
 
 
 def _same_rows(shared: int, left_out: int) -> tuple[Notice, ...]:

@@ -1,57 +1,50 @@
-"""Every subset of a model's terms, weighed exactly."""
+"""The subsets of a model's terms, weighed exactly where they are few enough, and otherwise with a stated error."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from blr_core import limits
-from blr_core.comparison.bayes_factors import Scoring
-from blr_core.design.design import Design
-from blr_core.design.formula import Formula, Term, term_name
-from blr_core.inference.selection.averaging import Averaged, average
-from blr_core.inference.selection.subsets import Block, enumerate_subsets
+from blr_core.comparison.bayes_factors import WIDTHS, Scoring
+from blr_core.comparison.refits import Refits, formula_with
+from blr_core.comparison.terms import kept_terms, searched_terms, sloped_terms
+from blr_core.design.formula import term_name
+from blr_core.inference.moments import Moments
+from blr_core.inference.selection.averaging import Averaged, AveragedFits, average
+from blr_core.inference.selection.chains import sample_subsets
+from blr_core.inference.selection.model_prior import Allowed
+from blr_core.inference.selection.screening import refit_all, screen
+from blr_core.inference.selection.subsets import enumerate_subsets
+from blr_core.inference.selection.weighing import (
+    LISTED,
+    Progress,
+    Weighing,
+    columns_of,
+    least_squares,
+    part_of,
+    unwatched,
+)
 from blr_core.model.model import Model
-from blr_core.notices import InputError, Notice, count, quote, quote_all, unknown
+from blr_core.notices import InputError, Notice, count, quote, quote_all
+
+__all__ = ["MODEL_PRIORS", "Search", "kept_terms"]
 
 MODEL_PRIORS = ("beta-binomial", "uniform")
-_LISTED = 200
-
-
-def kept_terms(formula: Formula, keep: Sequence[str]) -> set[Term]:
-    """The terms in every model: those named, and the main effects that they need. Refuses too many others."""
-    named = {name: term for term in formula.terms for name in (term_name(term), ":".join(f.text() for f in term))}
-    keep = [keep] if isinstance(keep, str) else keep
-    for name in keep:
-        if name not in named:
-            raise unknown("term called", name, list(named))
-    kept = {term for term in formula.terms if any(set(term) <= set(named[name]) for name in keep)}
-    if (free := len(formula.terms) - len(kept)) > limits.SEARCH_TERMS:
-        raise InputError(
-            f"{free} terms are too many to search; the limit is {limits.SEARCH_TERMS}. "
-            "Keep some in every model, or leave some out of the formula."
-        )
-    if not formula.intercept:
-        raise InputError("The search needs an intercept in every model. Remove `- 1` or `0 +`.")
-    return kept
-
-
-def _check_coding(design: Design) -> None:
-    """A category's baseline column may be missing from a term only thanks to a term that every subset has with it."""
-    present = {frozenset(term) for term in [(), *design.formula.terms]}
-    for term, in_full in zip(design.formula.terms, design.in_full, strict=True):
-        for factor, is_full in zip(term, in_full, strict=True):
-            rest = tuple(other for other in term if other != factor)
-            if factor.column in design.levels and not is_full and frozenset(rest) not in present:
-                raise InputError(
-                    f"To weigh {quote(term_name(term))}, the formula needs {quote(term_name(rest))} too. Add that term."
-                )
+MOST_REFITTED = 512
+# Chains see too few models on the other side of such odds to measure them.
+_RESOLVED_ODDS = np.log(1000)
+_LARGE_ERROR = 0.01
+_LEAST_DRAWS_AVERAGED = 1000
 
 
 class Search:
-    """`terms`, `models` and `weights()` are its tables. A term enters whole, and only with its main effects."""
+    """`terms`, `models` and `weights()` are its tables. A term enters whole, and only with its main effects.
+
+    Every model has the same family and group terms.
+    """
 
     def __init__(
         self,
@@ -60,81 +53,135 @@ class Search:
         keep: Sequence[str] = (),
         model_prior: str = "beta-binomial",
         most_averaged: int = 1 << 15,
-        progress: Callable[[float], None] | None = None,
+        progress: Progress = unwatched,
     ) -> None:
         if model_prior not in MODEL_PRIORS:
             raise InputError(f"The model prior must be one of {quote_all(MODEL_PRIORS)}, not {quote(model_prior)}.")
         if scoring.own is not None:
             raise InputError("The search over all subsets runs under the JZS prior or `ZellnerG`. Choose one of those.")
-        design, plain = model.design, model.conjugate("The search over all subsets")
-        self._moments = plain.moments
-        kept = kept_terms(design.formula, keep)
-        _check_coding(design)
-        plain.context.require_variation()
-        if plain.moments.count - sum(len(design.spans[term]) for term in kept) < 3:
-            raise InputError("There are too few rows to weigh any term. Add rows, or keep fewer terms in every model.")
-        # Wide terms go first, while the subsets that carry their columns along are still few.
-        order = sorted(design.spans, key=lambda term: (term not in kept, len(term), -len(design.spans[term])))
         self.model, self.scoring, self.model_prior = model, scoring, model_prior
-        self._free = [term for term in order if term not in kept]
-        self._blocks = [
-            Block(
-                [column - 1 for column in design.spans[term]],
-                sum(1 << bit for bit, other in enumerate(self._free) if set(other) < set(term)),
-                term in kept,
-            )
-            for term in order
-        ]
-        self._mixture = scoring.mixture(plain.moments.count)
-        best = max(_LISTED, min(most_averaged, most_averaged * 10_000 // len(design.names) ** 3))
-        self._found = enumerate_subsets(
-            plain.moments, self._blocks, self._mixture, model_prior == "uniform", best, progress
-        )
-        self.n_models = self._found.models
+        self._free, self._blocks = searched_terms(model.design, keep)
+        self._refits = Refits(model, self._free, scoring)
+        if model.rows_remembered - sum(len(block.columns) for block in self._blocks if block.always) < 3:
+            raise InputError("There are too few rows to weigh any term. Add rows, or keep fewer terms in every model.")
+        self._most_averaged = max(LISTED, min(most_averaged, most_averaged * 10_000 // len(model.names) ** 3))
+        self._found = self._weigh(1, progress)
+        self.n_models, self.n_draws, self.n_refitted = self._found.models, self._found.draws, self._found.refitted
+
+    @cached_property
+    def _moments(self) -> Moments:
+        """Those that are searched: the plain model's own, or else a stand-in's for screening."""
+        if not self.model.is_conjugate:
+            return self._refits.stand_in()
+        plain = self.model.conjugate("The search")
+        plain.context.require_variation()
+        return plain.moments
+
+    def _weigh(self, width: float, progress: Progress) -> Weighing:
+        """With the prior's spread multiplied by `width`."""
+        blocks, uniform = self._blocks, self.model_prior == "uniform"
+        mixture = self.scoring.mixture(self.model.rows_remembered, width)
+        if not self.model.is_conjugate:
+            refit = partial(self._refits.log_factor, width=width)
+            if Allowed(blocks).counts.sum() <= MOST_REFITTED:
+                return refit_all(blocks, refit, uniform, progress)
+            return screen(self._moments, blocks, mixture, uniform, refit, MOST_REFITTED, progress)
+        if len(self._free) <= limits.SEARCH_TERMS:
+            return enumerate_subsets(self._moments, blocks, mixture, uniform, self._most_averaged, progress)
+        draws = max(self._most_averaged, _LEAST_DRAWS_AVERAGED)
+        return sample_subsets(self._moments, blocks, mixture, uniform, draws, progress)
+
+    @property
+    def is_exact(self) -> bool:
+        return not (self.n_draws or self.n_refitted)
 
     @cached_property
     def terms(self) -> pd.DataFrame:
-        """A term that is kept in every model has probability 1 and no Bayes factor."""
-        terms, found = self.model.design.formula.terms, self._found
-        odds = np.full((2, len(terms)), np.inf)
-        odds[:, [terms.index(term) for term in self._free]] = found.log_odds, found.prior_log_odds
+        """A term that is kept in every model has probability 1 and no Bayes factor.
+
+        Unless the search `is_exact`, `error` and `log_error` are the standard errors of the probability and of the
+        log Bayes factor, and `is_bound` marks a factor that is known only to lie further from 1 than it says.
+        """
+        return self._terms_of(self._found)
+
+    def _terms_of(self, found: Weighing) -> pd.DataFrame:
+        odds, prior_odds = found.log_odds, found.prior_log_odds
+        is_bound = np.zeros(len(odds), bool)
+        if found.draws:
+            is_vague = np.isinf(odds) | (found.errors > 0.3)
+            is_bound = (odds > _RESOLVED_ODDS) | ((odds < -_RESOLVED_ODDS) & is_vague)
         with np.errstate(invalid="ignore"):
-            columns = {
-                "inclusion_probability": special.expit(odds[0]),
-                "log_bayes_factor": odds[0] - odds[1],
-                "prior_probability": special.expit(odds[1]),
-            }
-        return pd.DataFrame(columns, pd.Index(map(term_name, terms), name="term"))
+            factors = np.where(is_bound, np.sign(odds) * _RESOLVED_ODDS, odds) - prior_odds
+        factors[is_bound & (factors * np.sign(odds) < np.log(3))] = np.nan  # Such a bound says nothing.
+        columns = {
+            "inclusion_probability": special.expit(odds),
+            "log_bayes_factor": factors,
+            "prior_probability": special.expit(prior_odds),
+        }
+        kept = {"inclusion_probability": 1.0, "log_bayes_factor": np.nan, "prior_probability": 1.0}
+        if not self.is_exact:
+            columns["error"] = found.errors * special.expit(odds) * special.expit(-odds)
+            columns |= {"log_error": np.where(is_bound, np.nan, found.errors), "is_bound": is_bound}
+            kept |= {"error": 0.0, "log_error": np.nan, "is_bound": False}
+        terms = self.model.design.formula.terms
+        table = {name: np.full(len(terms), value) for name, value in kept.items()}
+        for name, values in columns.items():
+            table[name][self._places] = values
+        return pd.DataFrame(table, pd.Index(map(term_name, terms), name="term"))
+
+    @cached_property
+    def _places(self) -> list[int]:
+        return list(map(self.model.design.formula.terms.index, self._free))
+
+    def robustness(self, progress: Progress = unwatched) -> pd.DataFrame:
+        """Each free term's log inclusion Bayes factor, in a column for each multiple of the prior's width."""
+        is_quick = self.model.is_conjugate and self.is_exact and self.n_models <= 1 << 12
+        widths = WIDTHS[:: 2 if is_quick else 5]
+        columns = {}
+        for done, width in enumerate(widths):
+            watch = part_of(progress, done / len(widths), 1 / len(widths))
+            found = self._found if np.isclose(width, 1) else self._weigh(width, watch)
+            table = self._terms_of(found)
+            factors = table["log_bayes_factor"]
+            columns[float(f"{width:.3g}")] = factors if self.is_exact else factors.mask(table["is_bound"])
+        return pd.DataFrame(columns).iloc[sorted(self._places)]
 
     @cached_property
     def members(self) -> np.ndarray:
         """Which terms each of the best models holds, shape (model, term)."""
-        masks, terms = self._found.masks[:_LISTED], self.model.design.formula.terms
-        members = np.ones((len(masks), len(terms)), bool)
-        members[:, [terms.index(term) for term in self._free]] = masks[:, None] >> np.arange(len(self._free)) & 1
+        best = self._found.best.members
+        members = np.ones((len(best), len(self.model.design.formula.terms)), bool)
+        members[:, self._places] = best
         return members
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """Of the best models. NaN where the probability is spread too thinly for chains to measure."""
+        return self._found.best.probabilities
 
     @cached_property
     def models(self) -> pd.DataFrame:
-        """The best models, best first. The Bayes factor is against the intercept alone."""
-        formula, found = self.model.design.formula, self._found
-        texts = [
-            str(Formula(formula.response, tuple(term for term, held in zip(formula.terms, row, strict=True) if held)))
-            for row in self.members
-        ]
-        columns = {
-            "probability": found.probabilities[:_LISTED],
-            "log_bayes_factor": found.log_factors[:_LISTED],
-            "r_squared": 1 - found.unexplained[:_LISTED],
-        }
+        """The best models found, best first. The Bayes factor is against the intercept alone."""
+        formula, best = self.model.design.formula, self._found.best
+        if self.model.is_conjugate:
+            explained = 1 - least_squares(self._moments, columns_of(self._blocks, best.members))[1]
+        else:
+            explained = np.array([self._refits.fitted(row).r_squared for row in best.members])
+        texts = [str(formula_with(formula, self._free, row)) for row in best.members]
+        columns = {"probability": best.probabilities, "log_bayes_factor": best.log_factors, "r_squared": explained}
         return pd.DataFrame(columns, pd.Index(texts, name="formula"))
 
     @cached_property
-    def _averaged(self) -> Averaged:
-        return average(self._moments, self._blocks, self._found, self._mixture, self.model.design.to_raw[1:, 1:])
+    def _averaged(self) -> Averaged | AveragedFits:
+        typical = self._found.typical
+        typical = typical[: int(np.searchsorted(np.cumsum(typical.probabilities), 1 - 1e-13)) + 1]
+        if not self.model.is_conjugate:
+            return self._refits.averaged(typical)
+        mixture = self.scoring.mixture(self.model.rows_remembered)
+        return average(self._moments, self._blocks, typical, mixture, self.model.design.to_raw[1:, 1:])
 
     def weights(self, level: float = 0.95) -> pd.DataFrame:
-        """The slopes averaged over the best models. `attrs["probability"]` is the share that those hold."""
+        """The slopes averaged over the models. `attrs["probability"]` is the share that those used stand for."""
         averaged = self._averaged
         lower, upper = averaged.interval(level)
         columns = {"mean": averaged.mean, "sd": averaged.sd, "lower": lower, "upper": upper}
@@ -144,11 +191,37 @@ class Search:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        notices = list(self.model.lasting_notices)
-        if self._found.skipped:
-            text = f"Left out for having as many weights as there are rows: {count(self._found.skipped, 'model')}."
+        return (*self.model.lasting_notices, *self.own_notices)
+
+    @property
+    def own_notices(self) -> tuple[Notice, ...]:
+        notices = []
+        if skipped := self._found.skipped:
+            models = "the largest models" if self.n_draws else count(skipped, "model")
+            text = f"Left out for having as many weights as there are rows: {models}."
             notices.append(Notice(text, "rows", warning=True))
         elif aliased := self.model.columns.aliased:
             text = f"{quote_all(aliased)} repeat one another or are constant, so they share their support."
             notices.append(Notice(text, "design", warning=True))
+        if sloped := sloped_terms(self.model.design.formula):
+            text = f"Kept in every model, since the slope differs between groups: {quote_all(map(term_name, sloped))}."
+            notices.append(Notice(text, "design"))
+        if not self.is_exact:
+            notices.append(self._accuracy())
         return tuple(notices)
+
+    def _accuracy(self) -> Notice:
+        errors = self.terms["error"]
+        how = f"Estimated from {self.n_draws:,} models drawn by seeded chains."
+        trouble = "The chains disagree about"
+        if self.n_refitted:
+            how = f"There are too many models to fit each, so they were screened, and {self.n_refitted:,} refitted."
+            trouble = "The screen is a poor guide to"
+        if errors.max() <= _LARGE_ERROR:
+            return Notice(f"{how} No probability's standard error is above {max(errors.max(), 0.001):.1%}.", "prior")
+        unsure = errors[errors > _LARGE_ERROR].sort_values(ascending=False).index
+        text = (
+            f"{how} {trouble} {quote_all(unsure)}, so a probability may be off by {min(2 * errors.max(), 1):.0%} or "
+            "more. Leave out terms that nearly repeat others, or keep the ones you are sure of in every model."
+        )
+        return Notice(text, "prior", warning=True)

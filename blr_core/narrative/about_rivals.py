@@ -1,11 +1,23 @@
 """Bayes factors in plain words."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
+from blr_core.comparison.bayes_factors import Scoring
+from blr_core.comparison.questions import Answer
 from blr_core.comparison.search import Search
-from blr_core.notices import count, quote_all
+from blr_core.model.model import Model
+from blr_core.notices import as_plain_text, count, quote, quote_all
 from blr_core.rounding import factor
+
+_QUESTIONS = {
+    "grouping": "Do the {} groups differ at all?",
+    "slopes": "Do the slopes differ between the {} groups?",
+    "curve": "Is the trend in {} curved?",
+}
 
 
 def evidence_sentence(first: str, second: str, log_factor: float) -> str:
@@ -19,6 +31,50 @@ def evidence_sentence(first: str, second: str, log_factor: float) -> str:
     return f"The data are **{factor(abs(log_factor))} times** more likely under {first} than under {second}: {grade}."
 
 
+def answer_sentence(answer: Answer) -> str:
+    question, size = _QUESTIONS[answer.about.kind].format(quote(answer.about.name)), abs(answer.log_factor)
+    side = "for" if answer.log_factor > 0 else "against"
+    if size <= np.log(3):
+        verdict = "The data leave it open"
+    elif size <= np.log(10):
+        verdict = "Probably" if answer.log_factor > 0 else "Probably not"
+    else:
+        verdict = "Yes" if answer.log_factor > 0 else "No"
+    return f"{question} **{verdict}**: the evidence is {factor(size)} to 1 {side}."
+
+
+def jasp_caption(models: Sequence[Model], scoring: Scoring) -> str:
+    """Whether JASP and R's BayesFactor would give the same factors."""
+    if scoring.prior is not None:
+        return ""
+    if not all(model.is_conjugate and model.design.precision is None for model in models):
+        return (
+            "JASP's and R's regression have no such model, and their ANOVA uses other priors, so factors will differ."
+        )
+    if any(model.design.levels for model in models):
+        return (
+            "With categories these factors differ from those of ANOVA in JASP and R's BayesFactor, which gives each "
+            "effect a prior width of its own. Here all the weights share one, as in their regression."
+        )
+    return "Each model's factor is that of JZS regression in JASP and R's BayesFactor, at the same scale."
+
+
+def families_sentence(families: pd.DataFrame) -> str:
+    if (others := families["log_bayes_factor"].iloc[1:].dropna()).empty:
+        return "No other kind of noise can be fitted to these rows."
+    current, best = f"the current {families.index[0]} noise", f"{others.idxmax()} noise"
+    return evidence_sentence(best, current, others.max())
+
+
+def families_table(families: pd.DataFrame) -> pd.DataFrame:
+    columns = {
+        "Noise": [name.capitalize() for name in families.index],
+        "Bayes factor vs current": [factor(each) for each in families["log_bayes_factor"]],
+        "What it assumes": [as_plain_text(text) for text in families["description"]],
+    }
+    return pd.DataFrame(columns)
+
+
 def search_sentence(search: Search) -> str:
     factors = search.terms["log_bayes_factor"].dropna()
     groups = {
@@ -29,10 +85,57 @@ def search_sentence(search: Search) -> str:
     found = [f"**{verb}** {quote_all(factors.index[held], 8)}" for verb, held in groups.items() if held.any()]
     if not found:
         return "Every term is kept in every model, so there is nothing to weigh."
-    return f"Across all {count(search.n_models, 'model')}, the data {'; they '.join(found)}."
+    return f"Across all {_models(search)}, the data {'; they '.join(found)}."
 
 
-def averaging_caption(averaged: pd.DataFrame) -> str:
+def _models(search: Search) -> str:
+    return count(search.n_models, "model") if search.n_models < 1e9 else f"{factor(math.log(search.n_models))} models"
+
+
+def search_method(search: Search) -> str:
+    """Where the inclusion Bayes factors come from, as part of a sentence."""
+    if search.is_exact:
+        return f"enumerating all {_models(search)}"
+    how = f"{search.n_draws:,} Markov chain draws among {_models(search)}"
+    if search.n_refitted:
+        how = f"screening {_models(search)} with a linear approximation and refitting {search.n_refitted:,} of them"
+    return f"{how} (standard errors of inclusion probabilities at most {max(search.terms['error'].max(), 0.001):.3f})"
+
+
+def with_errors(shown: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
+    """The inclusion table of a search that is not exact gains its errors, and says which factors are only bounds."""
+    if "error" not in terms:
+        return shown
+    factors, errors = [], []
+    for row in terms.to_dict("records"):
+        text = factor(row["log_bayes_factor"])
+        if row["is_bound"] and text:
+            text = f"{'over' if row['log_bayes_factor'] > 0 else 'under'} {text}"
+        elif row["is_bound"]:
+            text = "not measured"
+        elif row["log_error"] > 0.1:
+            text = f"roughly {text}"
+        factors.append(text)
+        errors.append(f"± {max(row['error'], 0.001):.1%}" if row["prior_probability"] < 1 else "")
+    shown = shown.assign(**{"Standard error": errors, "Inclusion Bayes factor": factors})
+    return shown[["Term", "Prior", "Posterior", "Standard error", "Inclusion Bayes factor"]]
+
+
+def robustness_caption(curves: pd.DataFrame, shown: int) -> str:
+    sides = np.sign(curves) * (curves.abs() > np.log(3))
+    changing = curves.index[sides.max(axis=1) > sides.min(axis=1)]
+    text = "No term's verdict changes between a prior ten times narrower and one ten times wider."
+    if len(changing):
+        text = f"The verdict on {quote_all(changing)} depends on the prior's width: the factor crosses 3 or 1/3."
+    if shown < len(curves):
+        text += f" The chart shows the {shown} of the {len(curves)} terms whose factors are nearest to 3."
+    return text
+
+
+def averaging_caption(search: Search, averaged: pd.DataFrame) -> str:
     share = averaged.attrs["probability"]
     models = "all the models" if share > 0.9999 else f"the best models, which hold {share:.2%} of the probability"
-    return f"Averaged over {models}. A weight counts as 0 in a model that lacks its term."
+    if not search.is_exact:
+        models = "a sample of the models, drawn by their probability"
+    prior = "" if search.model.is_conjugate else ", each fitted under the Automatic prior"
+    return f"Averaged over {models}{prior}. A weight counts as 0 in a model that lacks its term."

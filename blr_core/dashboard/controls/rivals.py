@@ -10,8 +10,7 @@ import streamlit as st
 
 from blr_core import limits
 from blr_core.comparison.bayes_factors import Scoring
-from blr_core.comparison.rivals import polynomial_rivals
-from blr_core.comparison.search import Search, kept_terms
+from blr_core.comparison.rivals import polynomial_rivals, smooth_rival
 from blr_core.dashboard.controls.numbers import number_choice, typed_number
 from blr_core.dashboard.controls.widgets import caught, choice_widget, view_widget
 from blr_core.dashboard.session import Session
@@ -20,15 +19,15 @@ from blr_core.design.formula import Formula
 from blr_core.notices import InputError, count
 from blr_core.priors import Prior, ZellnerG
 from blr_core.study.requests import picking, side_by_side
-from blr_core.study.study import kept_in, scoring_of, search_of, with_rivals
+from blr_core.study.study import scoring_of, with_rivals
 from blr_core.study.typed_numbers import number_text
 
-_TERMS_AT_ONCE = 20
+_ROWS_IN_VIEW = 16
 
 
 def scoring_controls(session: Session) -> None:
     model, scoring = session.model, scoring_of(session.model, session.comparing)
-    priors: dict[str, Prior | None] = {"JZS, as in JASP": None, "Zellner's g": ZellnerG(session.comparing.g)}
+    priors: dict[str, Prior | None] = {"JZS (default)": None, "Zellner's g": ZellnerG(session.comparing.g)}
     if model.log_evidence is not None:
         priors[f"My own: {model.prior.title}"] = model.prior
     shown = next(label for label, prior in priors.items() if type(prior) is type(scoring.prior))
@@ -38,7 +37,7 @@ def scoring_controls(session: Session) -> None:
 
     def set_scale(scale: float | None) -> None:
         if scale is not None and not 0.001 <= scale <= 1000:
-            raise InputError("The scale r must be from 0.001 to 1,000. Leave it blank for JASP's default.")
+            raise InputError("The scale r must be from 0.001 to 1,000. Leave it blank for the default.")
         rescore(scale=scale or Scoring().scale)
 
     def set_g(g: float | None) -> None:
@@ -62,7 +61,7 @@ def scoring_controls(session: Session) -> None:
                 set_scale,
                 placeholder=f"{usual:.3f}",
                 width=150,
-                help=f"How large effects are expected to be. Blank is JASP's default, {usual:.3f}.",
+                help=f"How large effects are expected to be. Blank is {usual:.3f}, as in JASP's regression.",
             )
         elif isinstance(scoring.prior, ZellnerG):
             number_choice("g", scoring.prior.g, set_g, placeholder="The number of rows", width=200)
@@ -118,7 +117,9 @@ def rival_controls(session: Session) -> None:
             with st.container(horizontal=True, vertical_alignment="bottom"):
                 name = view_widget(st.selectbox, "Polynomials in", numbers, width=200)
                 degree = view_widget(st.selectbox, "Up to degree", range(2, limits.POLYNOMIAL_DEGREE + 1), width=120)
-            _add_button(session, "Add these degrees", partial(polynomial_rivals, formula, name, degree))
+            with st.container(horizontal=True):
+                _add_button(session, "Add these degrees", partial(polynomial_rivals, formula, name, degree))
+                _add_button(session, "Add a smooth curve instead", lambda: [smooth_rival(formula, name)])
     removal_button(session)
 
 
@@ -158,20 +159,5 @@ def odds_editor(session: Session, comparison: pd.DataFrame, shown: pd.DataFrame)
         column_config=about,
         key=key,
         on_change=partial(caught, apply),
-        height="content",
+        height="content" if len(table) <= _ROWS_IN_VIEW else "auto",
     )
-
-
-def run_search(session: Session) -> Search | None:
-    """At once if it is quick; otherwise when asked, with progress."""
-    model, comparing = session.model, session.comparing
-    formula, keep = model.design.formula, kept_in(model, comparing)
-    free = len(formula.terms) - len(kept_terms(formula, keep))
-    arguments = (model, scoring_of(model, comparing), keep, comparing.model_prior)
-    if free > _TERMS_AT_ONCE and not session.run.has(Search, *arguments):
-        if not st.button(f"Weigh up to {2**free:,} models", type="primary"):
-            return None
-        bar = st.progress(0.0, "Weighing the models")
-        session.run(Search, *arguments, progress=bar.progress)
-        bar.empty()
-    return search_of(model, comparing, session.run)

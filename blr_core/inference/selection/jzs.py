@@ -13,6 +13,7 @@ from blr_core.notices import InputError
 
 MEDIUM_SCALE = float(np.sqrt(2) / 4)
 _DIRECT = 200
+_GRID = 2048
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,8 @@ class FactorTable:
     def __init__(self, mixture: GMixture, rows: float, least_unexplained: float) -> None:
         self._mixture, self._rows = mixture, rows
         # The function bends within about scale² of R² = 0, and the warp spreads that stretch out.
-        self._bend = min(mixture.scale**2, 0.5)
-        self._span = max(float(np.log1p(-np.log(least_unexplained) / self._bend)), 1e-3)
+        self.bend = min(mixture.scale**2, 0.5)
+        self.span = max(float(np.log1p(-np.log(least_unexplained) / self.bend)), 1e-3)
         self._fits: dict[int, np.ndarray] = {}
 
     def __call__(self, rank: int, unexplained: np.ndarray) -> np.ndarray:
@@ -75,12 +76,12 @@ class FactorTable:
         if rank not in self._fits:
             self._fits[rank] = self._fit(rank)
         log_unexplained = np.log(unexplained)
-        place = 2 * np.log1p(-log_unexplained / self._bend) / self._span - 1
+        place = 2 * np.log1p(-log_unexplained / self.bend) / self.span - 1
         return chebyshev.chebval(place, self._fits[rank]) - (self._rows - 1 - rank) / 2 * log_unexplained
 
     def _fit(self, rank: int) -> np.ndarray:
         def remainder(place: np.ndarray) -> Any:
-            log_unexplained = -self._bend * np.expm1((place + 1) / 2 * self._span)
+            log_unexplained = -self.bend * np.expm1((place + 1) / 2 * self.span)
             exact = self._mixture.log_factor(self._rows, rank, np.exp(log_unexplained))
             return exact + (self._rows - 1 - rank) / 2 * log_unexplained
 
@@ -90,3 +91,27 @@ class FactorTable:
             if np.abs(coefficients[-3:]).max() < tolerance:
                 break
         return chebyshev.chebtrim(coefficients, tolerance)
+
+
+class FactorGrid:
+    """`log_factor` for a few models of mixed ranks at a time, interpolated along `FactorTable`'s warp."""
+
+    def __init__(self, mixture: GMixture, rows: float, least_unexplained: float, highest_rank: int) -> None:
+        self._g, self._rows, self._highest = mixture.g, rows, highest_rank
+        if mixture.g is None:
+            table = FactorTable(mixture, rows, least_unexplained)
+            self._bend, self._step = table.bend, table.span / _GRID
+            logs = -table.bend * np.expm1(np.arange(_GRID + 1) * self._step)
+            rests = [table(rank, np.exp(logs)) + (rows - 1 - rank) / 2 * logs for rank in range(1, highest_rank + 1)]
+            self._rests = np.array([(rows - 1) / 2 * logs, *rests])
+            self._slopes = np.gradient(self._rests, axis=1)
+
+    def __call__(self, ranks: np.ndarray, unexplained: np.ndarray) -> np.ndarray:
+        ranks = np.minimum(ranks, self._highest)
+        spare = (self._rows - 1 - ranks) / 2
+        if self._g is not None:
+            return spare * np.log1p(self._g) - (self._rows - 1) / 2 * np.log1p(self._g * unexplained)
+        logs = np.log(unexplained)
+        places = np.log1p(logs / -self._bend) / self._step
+        nearest = np.rint(places).astype(int)
+        return self._rests[ranks, nearest] + self._slopes[ranks, nearest] * (places - nearest) - spare * logs

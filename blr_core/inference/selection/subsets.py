@@ -6,52 +6,27 @@ first row; leaving it out folds that row into the rest by Givens rotations. Noth
 so R² near 1 keeps its digits.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import special
 
 from blr_core.inference.moments import Moments, triangle
 from blr_core.inference.selection.jzs import FactorTable, GMixture
+from blr_core.inference.selection.model_prior import log_prior_by_size
+from blr_core.inference.selection.weighing import (
+    ALIASED,
+    LISTED,
+    Block,
+    Progress,
+    Subsets,
+    Weighing,
+    free_blocks,
+    unit_factor,
+    unwatched,
+)
 
-ALIASED = 1e-9
 _CELLS = 1 << 18
 _HALF = 13
-
-
-@dataclass(frozen=True)
-class Block:
-    """One term: its columns, the bits of the terms that it needs, and whether it is in every model."""
-
-    columns: Sequence[int]
-    needs: int = 0
-    always: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Enumeration:
-    """Bit `i` of a mask is the `i`-th free term. `masks` and the arrays beside it hold the best models, best first.
-
-    `log_odds` and `prior_log_odds` are each free term's odds of inclusion.
-    """
-
-    models: int
-    skipped: int
-    log_odds: np.ndarray
-    prior_log_odds: np.ndarray
-    masks: np.ndarray
-    ranks: np.ndarray
-    unexplained: np.ndarray
-    log_factors: np.ndarray
-    probabilities: np.ndarray
-
-
-def unit_factor(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
-    """The factor with every column scaled to length 1 (a constant one stays 0), and those lengths."""
-    lengths = np.linalg.norm(moments.factor, axis=0)
-    lengths = np.where(lengths > 1e-15 * np.sqrt(moments.weight) * np.abs(moments.means), lengths, np.inf)
-    return moments.factor / lengths, lengths
 
 
 def enumerate_subsets(
@@ -60,22 +35,22 @@ def enumerate_subsets(
     mixture: GMixture,
     uniform: bool,
     keep: int,
-    progress: Callable[[float], None] | None = None,
-) -> Enumeration:
-    """Every allowed model. A term must come after those that it needs.
+    progress: Progress = unwatched,
+) -> Weighing:
+    """Every allowed model, of which the best `keep` are kept. Bit `i` of a mask is the `i`-th free term.
 
     The model prior is beta-binomial(1, 1) over the free terms, or `uniform`. A model that leaves
     no degree of freedom for the noise is skipped.
     """
-    free = sum(not block.always for block in blocks)
+    tilts = [block.tilt for block in free_blocks(blocks)]
+    free = len(tilts)
     unit, lengths = unit_factor(moments)
     factor = triangle(unit[:, [column for block in blocks for column in block.columns] + [-1]])
     floor = moments.rounding / lengths[-1] ** 2
     table = FactorTable(mixture, moments.count, min(max(factor[-1, -1] ** 2, floor), 1))
-    sizes = np.arange(free + 1)
-    by_size = np.zeros(free + 1) if uniform else special.betaln(sizes + 1, free - sizes + 1)
+    by_size = log_prior_by_size(free, uniform)
     posterior, prior = _Sums(), _Sums()
-    best = np.empty((5, 0))
+    best = np.empty((3, 0))
     models = skipped = 0
     for residuals, masks, ranks in _leaves(factor[:, :, None], np.zeros(1, int), np.zeros(1, int), blocks, 0):
         if not (possible := ranks < moments.count - 1).all():
@@ -87,27 +62,21 @@ def enumerate_subsets(
             log_factors[alike] = table(rank, unexplained[alike])
         log_prior = by_size[np.bitwise_count(masks)]
         scores = log_factors + log_prior
+        if any(tilts):
+            scores += sum(tilt * (masks >> bit & 1) for bit, tilt in enumerate(tilts))
         posterior.add(masks, scores)
         prior.add(masks, log_prior)
         good = np.flatnonzero(scores > (best[0].min() if best.shape[1] == keep else -np.inf))
-        best = np.hstack([best, [each[good] for each in (scores, masks, ranks, unexplained, log_factors)]])
+        best = np.hstack([best, [each[good] for each in (scores, masks, log_factors)]])
         if best.shape[1] > keep:
             best = best[:, np.argpartition(-best[0], keep - 1)[:keep]]
         models += len(masks)
-        if progress:
-            progress((models + skipped) / 2**free)
-    scores, masks, ranks, unexplained, log_factors = best[:, np.lexsort((best[1], -best[0]))]
-    return Enumeration(
-        models,
-        skipped,
-        posterior.log_odds(free),
-        prior.log_odds(free),
-        masks.astype(int),
-        ranks.astype(int),
-        unexplained,
-        log_factors,
-        np.exp(scores - posterior.total),
-    )
+        progress((models + skipped) / 2**free)
+    scores, masks, log_factors = best[:, np.lexsort((best[1], -best[0]))]
+    members = (masks.astype(int)[:, None] >> np.arange(free) & 1) > 0
+    found = Subsets(members, log_factors, np.exp(scores - posterior.total))
+    odds = posterior.log_odds(free), prior.log_odds(free)
+    return Weighing(models, skipped, *odds, np.zeros(free), found[:LISTED], found)
 
 
 def _leaves(
@@ -119,7 +88,8 @@ def _leaves(
             for half in (slice(len(masks) // 2), slice(len(masks) // 2, None)):
                 yield from _leaves(factors[..., half], masks[half], ranks[half], blocks[done:], bit)
             return
-        allowed = np.flatnonzero(masks & block.needs == block.needs) if block.needs else slice(None)
+        needs = sum(1 << term for term in block.needs)
+        allowed = np.flatnonzero(masks & needs == needs) if needs else slice(None)
         taken, taken_ranks, left = factors[..., allowed], ranks[allowed], factors
         for _ in block.columns:
             adds = np.abs(taken[0, 0]) > ALIASED
