@@ -160,7 +160,8 @@ def _loo_scores(rivals: Rivals, scoring: Scoring, progress: Progress) -> np.ndar
         try:
             if sample:
                 judged = model if scoring.own is None else model.with_prior(scoring.own)
-                densities[place] = leave_one_out(judged, sample).log_densities
+                loo = leave_one_out(judged, sample)
+                densities[place, loo.rows.at()] = loo.log_densities
         except InputError:
             continue  # Too few rows for this rival; its score stays empty.
     able = ~np.isnan(densities).all(axis=1)

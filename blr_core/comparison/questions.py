@@ -1,6 +1,6 @@
 """Questions about a model's make-up that one Bayes factor answers: its groups, its curves and its kind of noise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from blr_core.checks.loo import leave_one_out
 from blr_core.comparison.bayes_factors import Scoring
-from blr_core.comparison.rivals import Rivals, Simplification, simplifications, usable_rows
+from blr_core.comparison.rivals import Rivals, Simplification, simplifications
 from blr_core.data.table import Table
 from blr_core.families import FAMILIES, Family
 from blr_core.inference.selection.weighing import Progress, unwatched
@@ -40,7 +41,7 @@ def answers_in(rivals: Rivals, comparison: pd.DataFrame) -> list[Answer]:
 
 def other_families(model: Model) -> list[Family]:
     """Those that explain the response on the same scale."""
-    families = (kind() for name, kind in FAMILIES.items() if name != model.family.name)
+    families = (kind() for name, kind in FAMILIES.items() if name not in ("auto", model.family.name))
     return [family for family in families if family.link(model.design) == model.link]
 
 
@@ -60,7 +61,7 @@ def compare_families(model: Model, table: Table, scoring: Scoring, progress: Pro
 
     models = list(fits(table))
     if len({each.n_rows for each in models}) > 1:
-        models = list(fits(usable_rows(table, models)))
+        models = list(fits(_usable_rows(table, models)))
     factors = np.array([scoring.log_factor(each) for each in models])
     columns = {
         "log_bayes_factor": factors - factors[0],
@@ -69,3 +70,11 @@ def compare_families(model: Model, table: Table, scoring: Scoring, progress: Pro
     result = pd.DataFrame(columns, pd.Index([each.family.name for each in models], name="family"))
     result.attrs["n_rows"] = models[0].n_rows
     return result
+
+
+def _usable_rows(table: Table, models: Sequence[Model]) -> Table:
+    """Those that every one of the models can use. A family may need columns that the formula does not."""
+    for model in models:
+        if (kept := leave_one_out(model, table).rows.kept) is not None:
+            table = table.take(kept)
+    return table

@@ -14,6 +14,7 @@ from blr_core.design.formula import Factor, Formula
 from blr_core.design.learning import may_centre, rows_for
 from blr_core.design.rows import category_columns, gather
 from blr_core.design.shapes import Polynomial, Smooth
+from blr_core.families import Family, Normal
 from blr_core.model.fitting import fit_model
 from blr_core.model.learning.absorbing import SAMPLE_ROWS
 from blr_core.model.model import Model
@@ -78,9 +79,19 @@ def smooth_rival(formula: Formula, column: str) -> Formula:
     return with_trend(formula, Factor(column, old.transform if old else None, Smooth()))
 
 
+def holds_its_parts(model: Model) -> bool:
+    """Whether a model of some of its columns can be had from its moments.
+
+    Any other family reduces the rows in a way that suits the fitted model, and would be unfair to a rival.
+    """
+    return model.family == Normal()
+
+
 def submodel(model: Model, formula: Formula) -> Model | None:
-    """A model made of some of this one's columns, from its moments alone; None if it needs others."""
+    """A model made of some of this one's columns, from its moments alone; None if it needs the rows."""
     whole = model.design
+    if not holds_its_parts(model):
+        return Model.of(model, prior=Automatic(), remarks=()) if formula == whole.formula else None
     same_base = (formula.response, formula.intercept) == (whole.formula.response, whole.formula.intercept)
     parts = {*whole.formula.terms, *((factor.line,) for factor in whole.smooths)}
     if not same_base or not set(formula.terms) <= parts or formula.groupings not in ((), whole.formula.groupings):
@@ -93,9 +104,7 @@ def submodel(model: Model, formula: Formula) -> Model | None:
     centred = [each for each in formula.factors if each.shape.is_centred(whole.anchors_of(each))]
     if not set(whole.names) >= set(design.names) or not all(may_centre(design, each) for each in centred):
         return None
-    memory = model.memory
-    if whole.groups and not groups:
-        memory = memory.mapped(lambda each: replace(each, detail=None))
+    memory = model.memory if groups else model.memory.mapped(lambda each: replace(each, detail=None))
     memory = memory.mapped(lambda each: each.select(design.places_in(whole)))
     return Model.of(model, design=design, memory=memory, prior=Automatic(), remarks=())
 
@@ -112,7 +121,10 @@ def rivals_within(model: Model, formulas: Sequence[Formula], table: Table | None
 
 
 def rivals_on(table: Table, texts: Sequence[str], like: Specification) -> Rivals:
-    """Fit each formula, in place of the one in `like`, to the rows that all of them can use."""
+    """Fit each formula, in place of the one in `like`, to the rows that all of them can use.
+
+    They share the family as the fullest of them chose and settled it.
+    """
     if isinstance(texts, str) or not len(texts):
         raise InputError("Give the formulas to compare as a list, such as `['y ~ a', 'y ~ a + b']`.")
     parsed = [replace(like, formula=text).interpret(table.reading) for text in texts]
@@ -133,9 +145,12 @@ def rivals_on(table: Table, texts: Sequence[str], like: Specification) -> Rivals
             unusable |= problem.rows
     shared = table.without(unusable, Notice("Left out because some model cannot use them", "rows"))
     fitted: dict[Formula, Model] = {}
+    families: dict[Factor, Family] = {}
     for formula in sorted(set(formulas), key=lambda each: (-len(each.terms), -len(each.groupings), str(each))):
         known = next(filter(None, (submodel(model, formula) for model in fitted.values())), None)
-        fitted[formula] = known or fit_model(shared, replace(like, formula=str(formula)))[0]
+        wanted = replace(like, formula=str(formula), family=families.get(formula.response, like.family))
+        fitted[formula] = known or fit_model(shared, wanted)[0]
+        families.setdefault(formula.response, fitted[formula].family)
     notices = [notice for model in fitted.values() for notice in model.remarks]
     notices += [notice for _, _, said in parsed for notice in said]
     return Rivals(
@@ -143,14 +158,6 @@ def rivals_on(table: Table, texts: Sequence[str], like: Specification) -> Rivals
         shared,
         (*_same_rows(len(shared), int(unusable.sum())), *dict.fromkeys(notices)),
     )
-
-
-def usable_rows(table: Table, models: Sequence[Model]) -> Table:
-    """Those that every one of the models can use."""
-    for model in models:
-        if (kept := rows_for(model.design, table).kept) is not None:
-            table = table.take(kept)
-    return table
 
 
 def _same_rows(shared: int, left_out: int) -> tuple[Notice, ...]:

@@ -9,14 +9,15 @@ from scipy import special
 
 from blr_core import limits
 from blr_core.comparison.bayes_factors import WIDTHS, Scoring
-from blr_core.comparison.refits import Refits, formula_with
+from blr_core.comparison.refits import Refits, formula_with, rows_for_refits
 from blr_core.comparison.terms import kept_terms, searched_terms, sloped_terms
+from blr_core.data.table import Table
 from blr_core.design.formula import term_name
 from blr_core.inference.moments import Moments
 from blr_core.inference.selection.averaging import Averaged, AveragedFits, average
 from blr_core.inference.selection.chains import sample_subsets
 from blr_core.inference.selection.model_prior import Allowed
-from blr_core.inference.selection.screening import refit_all, screen
+from blr_core.inference.selection.screening import Screen, refit_all
 from blr_core.inference.selection.subsets import enumerate_subsets
 from blr_core.inference.selection.weighing import (
     LISTED,
@@ -27,23 +28,24 @@ from blr_core.inference.selection.weighing import (
     part_of,
     unwatched,
 )
+from blr_core.model.fitting import fit_model
 from blr_core.model.model import Model
 from blr_core.notices import InputError, Notice, count, quote, quote_all
 
 __all__ = ["MODEL_PRIORS", "Search", "kept_terms"]
 
 MODEL_PRIORS = ("beta-binomial", "uniform")
-MOST_REFITTED = 512
-# Chains see too few models on the other side of such odds to measure them.
+# Chains and screens see too few models on the other side of such odds to measure them.
 _RESOLVED_ODDS = np.log(1000)
 _LARGE_ERROR = 0.01
+_MOST_AVERAGED = 1 << 15
 _LEAST_DRAWS_AVERAGED = 1000
 
 
 class Search:
     """`terms`, `models` and `weights()` are its tables. A term enters whole, and only with its main effects.
 
-    Every model has the same family and group terms.
+    Every model has the same family and group terms. `table` holds the rows, for a family that must fit each afresh.
     """
 
     def __init__(
@@ -52,7 +54,7 @@ class Search:
         scoring: Scoring,
         keep: Sequence[str] = (),
         model_prior: str = "beta-binomial",
-        most_averaged: int = 1 << 15,
+        table: Table | None = None,
         progress: Progress = unwatched,
     ) -> None:
         if model_prior not in MODEL_PRIORS:
@@ -60,19 +62,18 @@ class Search:
         if scoring.own is not None:
             raise InputError("The search over all subsets runs under the JZS prior or `ZellnerG`. Choose one of those.")
         self.model, self.scoring, self.model_prior = model, scoring, model_prior
+        if (rows := rows_for_refits(model, table)) is not None:
+            model = fit_model(rows, model.specification)[0]  # After an update, its columns may be coded otherwise.
         self._free, self._blocks = searched_terms(model.design, keep)
-        self._refits = Refits(model, self._free, scoring)
+        self._refits = Refits(model, rows, self._free, scoring)
         if model.rows_remembered - sum(len(block.columns) for block in self._blocks if block.always) < 3:
             raise InputError("There are too few rows to weigh any term. Add rows, or keep fewer terms in every model.")
-        self._most_averaged = max(LISTED, min(most_averaged, most_averaged * 10_000 // len(model.names) ** 3))
+        self._most_averaged = max(LISTED, min(_MOST_AVERAGED, _MOST_AVERAGED * 10_000 // len(model.names) ** 3))
         self._found = self._weigh(1, progress)
         self.n_models, self.n_draws, self.n_refitted = self._found.models, self._found.draws, self._found.refitted
 
     @cached_property
     def _moments(self) -> Moments:
-        """Those that are searched: the plain model's own, or else a stand-in's for screening."""
-        if not self.model.is_conjugate:
-            return self._refits.stand_in()
         plain = self.model.conjugate("The search")
         plain.context.require_variation()
         return plain.moments
@@ -83,9 +84,10 @@ class Search:
         mixture = self.scoring.mixture(self.model.rows_remembered, width)
         if not self.model.is_conjugate:
             refit = partial(self._refits.log_factor, width=width)
-            if Allowed(blocks).counts.sum() <= MOST_REFITTED:
+            most = self._refits.most
+            if Allowed(blocks).counts.sum() <= most:
                 return refit_all(blocks, refit, uniform, progress)
-            return screen(self._moments, blocks, mixture, uniform, refit, MOST_REFITTED, progress)
+            return Screen(*self._refits.stand_in(blocks), mixture, uniform, refit).weigh(most, progress)
         if len(self._free) <= limits.SEARCH_TERMS:
             return enumerate_subsets(self._moments, blocks, mixture, uniform, self._most_averaged, progress)
         draws = max(self._most_averaged, _LEAST_DRAWS_AVERAGED)
@@ -107,7 +109,7 @@ class Search:
     def _terms_of(self, found: Weighing) -> pd.DataFrame:
         odds, prior_odds = found.log_odds, found.prior_log_odds
         is_bound = np.zeros(len(odds), bool)
-        if found.draws:
+        if not self.is_exact:
             is_vague = np.isinf(odds) | (found.errors > 0.3)
             is_bound = (odds > _RESOLVED_ODDS) | ((odds < -_RESOLVED_ODDS) & is_vague)
         with np.errstate(invalid="ignore"):
@@ -185,7 +187,7 @@ class Search:
         averaged = self._averaged
         lower, upper = averaged.interval(level)
         columns = {"mean": averaged.mean, "sd": averaged.sd, "lower": lower, "upper": upper}
-        table = pd.DataFrame(columns, pd.Index(self.model.names[1:], name="weight"))
+        table = pd.DataFrame(columns, pd.Index(self._refits.model.names[1:], name="weight"))
         table.attrs["probability"] = min(float(averaged.probabilities.sum()), 1.0)
         return table
 

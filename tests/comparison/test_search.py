@@ -83,6 +83,6 @@ def test_subsets_with_too_few_rows_are_left_out_and_said():
 
 
 def test_too_many_terms_are_refused_with_advice():
-    with pytest.raises(blr.InputError, match=r"limit is 25\. Keep some"):
-        blr.search(wide(50, 26), "y ~ .")
+    with pytest.raises(blr.InputError, match=r"limit is 200\. Keep some"):
+        blr.search(wide(50, 201), "y ~ .")
     assert blr.search(wide(50, 26), "y ~ .", keep=[f"v{i}" for i in range(22)]).n_models == 16

@@ -107,7 +107,14 @@ class _Chains:
             joint |= {frozenset([term, other]) for other in (*closest, *block.needs)}
             if block.needs:
                 joint.add(frozenset([term, *block.needs]))
-        return sorted(tuple(sorted(terms)) for terms in joint)
+        return sorted(tuple(sorted(terms)) for terms in joint | self._totals())
+
+    def _totals(self) -> set[frozenset[int]]:
+        """Each term that is nearly the sum of a few others, together with those."""
+        inverse = np.linalg.inv(self._products[:-1, :-1] + 1e-6 * np.eye(len(self._owners)))
+        repeated = np.flatnonzero(inverse.diagonal() > 1 / (1 - _ALIKE**2))
+        parts = (np.abs(inverse[column]) > 0.25 * inverse[column, column] for column in repeated)
+        return {terms for held in parts if 2 < len(terms := frozenset(self._owners[held].tolist())) <= 6}
 
     def _starts(self) -> np.ndarray:
         """Small matrices cost little beside the step itself, so there are more of them."""
@@ -153,7 +160,11 @@ class _Chains:
         return self._factors(ranks + self._kept_rank, np.minimum(np.maximum(unexplained, self._least), 1))
 
     def _step(self, move: _Move) -> np.ndarray:
-        """A Metropolis step for each chain. Returns the log odds on moving."""
+        """Returns each chain's log odds on moving.
+
+        One term moves by Metropolis's rule, which mixes fastest. Several move by Gibbs's, since a swap between equals
+        would otherwise always be made, and a second would undo it.
+        """
         changes = 1 - 2 * self.members[:, move.terms]
         sizes = self._sizes + changes.sum(axis=1)
         trial = self._swept.trial(move.columns)
@@ -163,7 +174,10 @@ class _Chains:
             after = self.members.copy()
             after[:, move.terms] ^= True
             gains[(after[:, move.links[:, 0]] > after[:, move.links[:, 1]]).any(axis=1)] = -np.inf
-        chosen = gains > -self._random.standard_exponential(len(gains))
+        if len(move.terms) == 1:
+            chosen = gains > -self._random.standard_exponential(len(gains))
+        else:
+            chosen = gains > self._random.logistic(size=len(gains))
         self._steps += 1 + len(trial.steps) // 2
         if chosen.any():
             self._swept.accept(trial, chosen)
