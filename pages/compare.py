@@ -48,7 +48,7 @@ def show_rivals() -> None:
         removal_button(session)
         raise
     if weighed is None:
-        st.caption("The model is weighed against itself without each term in turn, which takes a while at this size.")
+        st.caption("The model is weighed against itself without each term in turn, which takes a few seconds.")
         return
     rivals, table = weighed
     names = session.run(tables.rival_names, rivals.models)
@@ -132,7 +132,7 @@ def show_subsets() -> None:
     )
     is_quick = search_is_quick(model, kept_in(model, comparing))
     if (search := when_asked(session, is_quick, "Weigh the subsets", searched)) is None:
-        st.caption("With this many terms it takes from a few seconds to a minute or so.")
+        st.caption("There are many models to weigh, which takes from a few seconds to a minute or so.")
         return
     st.markdown(about_rivals.search_sentence(search))
     choice_widget(

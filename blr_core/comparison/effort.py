@@ -1,4 +1,7 @@
-"""Whether a comparison is quick enough to start unasked. The figures are rough seconds on one core."""
+"""What a comparison costs, and whether it is quick enough to start unasked.
+
+The figures are rough seconds on one core, from the sizes alone, so that every machine decides alike.
+"""
 
 from collections.abc import Sequence
 
@@ -12,18 +15,25 @@ _ENUMERATED_UNASKED = 20
 
 
 def _one_factor(model: Model) -> float:
+    """Of a model that is already fitted."""
     design = model.design
     if model.is_conjugate:
-        return 0.001 + 1e-6 * design.n_columns**2
-    if not holds_its_parts(model):
-        return (0.04 + 2e-6 * model.n_rows * (2 + design.n_columns)) * (8 if design.is_penalised else 1)
+        return 0.0005 + 1e-7 * design.n_columns**2
     settings = len(design.smooths) + sum((1 + len(each.slopes)) ** 2 for each in design.formula.groupings)
-    return 0.005 * max(settings, 1) * (1 + (design.n_columns / 40) ** 2)
+    members = 1 if holds_its_parts(model) else 20
+    return (0.001 + 0.003 * settings * members) * (1 + (design.n_columns / 40) ** 2)
+
+
+def one_rival(model: Model) -> float:
+    """To fit a model of much the same size, and find its Bayes factor."""
+    if holds_its_parts(model):
+        return _one_factor(model)
+    return 2 * _one_factor(model) + 0.01 + 1.2e-6 * model.n_rows * (2 + model.design.n_columns)
 
 
 def rivals_are_quick(model: Model, added: Sequence[str]) -> bool:
     rivals = len(usual_rivals(model.design.formula)) + len(added)
-    return (4 if holds_its_parts(model) else 1.5) * rivals * _one_factor(model) < _UNASKED
+    return rivals * (one_rival(model) + 3 * _one_factor(model)) < _UNASKED
 
 
 def widths_are_quick(first: Model, second: Model) -> bool:
@@ -35,7 +45,7 @@ def search_is_quick(model: Model, keep: Sequence[str], times: int = 1) -> bool:
     models = times * 2 ** (len(formula.terms) - len(kept_terms(formula, keep)))
     if model.is_conjugate:
         return models <= 2**_ENUMERATED_UNASKED
-    return 2 * models * _one_factor(model) < _UNASKED
+    return 2 * models * one_rival(model) < _UNASKED
 
 
 def families_are_quick(model: Model) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from blr_core.checks.checked import CheckedModel
 from blr_core.comparison.bayes_factors import Scoring
+from blr_core.comparison.effort import one_rival
 from blr_core.comparison.rivals import holds_its_parts, submodel
 from blr_core.data.table import Table
 from blr_core.design.formula import Formula, Term
@@ -20,8 +21,6 @@ from blr_core.inference.selection.weighing import Block, Subsets, representative
 from blr_core.model.fitting import fit_model
 from blr_core.model.model import Model
 from blr_core.notices import InputError, quote
-
-MOST_REFITTED = 1024
 
 
 def formula_with(formula: Formula, free: Sequence[Term], members: np.ndarray) -> Formula:
@@ -55,11 +54,8 @@ class Refits:
 
     @property
     def most(self) -> int:
-        """How many can be fitted in a minute or so."""
-        width = 1 + self.model.design.n_columns
-        if self.table is None:
-            return min(MOST_REFITTED, max(256, MOST_REFITTED * 50**2 // width**2))
-        return min(MOST_REFITTED // 4, max(64, 20_000_000 // (width * len(self.table))))
+        """How many models can be fitted in about half a minute."""
+        return int(np.clip(30 / one_rival(self.model), 64, 1024))
 
     def fitted(self, members: np.ndarray) -> Model:
         formula = formula_with(self.model.design.formula, self.free, members)
