@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import TypeVar
@@ -11,6 +11,7 @@ import numpy as np
 
 from blr_core import limits
 from blr_core.data.columns.labels import identities, in_order
+from blr_core.design.derived.expressions import derivation_of, sources_of
 from blr_core.design.formula import Factor, Formula, Grouping, Precision, Term
 from blr_core.design.groups import GroupLevels
 from blr_core.design.profile import Profile
@@ -133,14 +134,15 @@ class Design:
         return (False, *flags) if self.formula.intercept else tuple(flags)
 
     @cached_property
-    def _keys(self) -> list[tuple[str, ...]]:
+    def keys(self) -> list[tuple[str, ...]]:
+        """For each weight, the names of the factors' columns that it is the product of."""
         columns = [key for parts in self._term_parts for key in _crossed(parts)]
         return [(), *columns] if self.formula.intercept else columns
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The weights' names, in R's order."""
-        names = tuple(":".join(key) or "Intercept" for key in self._keys)
+        names = tuple(":".join(key) or "Intercept" for key in self.keys)
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
             raise InputError(f"Two terms give a weight named {quote(twice)}. Remove one, or rename the column.")
@@ -152,10 +154,10 @@ class Design:
 
         It has a row for each of `names`, and a column for each weight, bends included.
         """
-        matrix = np.eye(len(self._keys), self.formula.intercept + self.n_columns)
+        matrix = np.eye(len(self.keys), self.formula.intercept + self.n_columns)
         if not self.anchors:
             return matrix
-        place = {frozenset(key): j for j, key in enumerate(self._keys)}
+        place = {frozenset(key): j for j, key in enumerate(self.keys)}
         for (term, span), parts in zip(self.spans.items(), self._term_parts, strict=True):
             if any(factor.shape.as_raw(self.anchors_of(factor)) is not None for factor in term):
                 expansions = [self._expansions(factor, names) for factor, names in zip(term, parts, strict=True)]
@@ -176,9 +178,7 @@ class Design:
         """A column in its stated unit and through its transform, before any curve."""
         if clock := self.clocks.get(factor.column):
             return (values - clock.origin) / clock.days
-        if factor.transform is None:
-            return values
-        return (np.log if factor.transform == "log" else np.sqrt)(values, dtype=float)
+        return factor.transformed(values)
 
     def cycle_length(self, factor: Factor) -> float:
         """After how much of the column, or how many days, a factor repeats."""
@@ -244,6 +244,17 @@ class Design:
             places += span[len(span) + 1 - len(levels) :] if levels else span[:1]
         return places
 
+    def parts_with(self, column: str, values: np.ndarray) -> Iterator[tuple[int, np.ndarray, frozenset[str]]]:
+        """Each weight that a predictor is part of: its place, that part at these values, and the other parts' names."""
+        own: dict[str, np.ndarray] = {}
+        for factor in self.formula.factors:
+            if factor.column == column:
+                names = self.shape_of(factor).names(factor.label, self.anchors_of(factor))
+                own |= dict(zip(names, self._factor_columns(factor, values), strict=True))
+        for place, key in enumerate(self.keys):
+            if parts := [own[name] for name in key if name in own]:
+                yield place, np.prod(parts, axis=0), frozenset(key) - own.keys()
+
     def all_columns(self, cases: EncodedCases) -> list[np.ndarray]:
         """With the intercept's, if there is one. A column of length 1 stands for every case."""
         return [np.ones(1), *self.columns(cases)] if self.formula.intercept else self.columns(cases)
@@ -257,22 +268,26 @@ class Design:
         return matrix.T
 
     def inputs(self, weighted: bool = True) -> list[str]:
-        """The columns that a prediction reads."""
+        """The table's columns that a prediction reads."""
         weights = [self.precision.column] if self.precision and weighted else []
-        return [*self.formula.predictors, *self.formula.group_columns, *weights]
+        return sources_of([*self.formula.columns[1:], *weights])
 
     @property
     def variables(self) -> list[str]:
         """The columns that learning reads."""
-        return [self.formula.response.column, *self.inputs()]
+        return [*self.formula.response_sources, *self.inputs()]
 
     @property
     def labelled(self) -> tuple[str, ...]:
         """The columns that it takes as labels."""
         numbers = set(self.formula.predictors) - self.levels.keys()
-        return tuple(
-            dict.fromkeys([*self.levels, *(name for name in self.formula.group_columns if name not in numbers)])
-        )
+        names = dict.fromkeys([*self.levels, *(name for name in self.formula.group_columns if name not in numbers)])
+        return tuple(name for name in names if not derivation_of(name))
+
+    def offset(self, cases: EncodedCases) -> np.ndarray | float:
+        """The part of the linear predictor that has no weight. Cases that do not state it have an offset of zero."""
+        factor = self.formula.offset
+        return self.measure(factor, cases[factor.column]) if factor and factor.column in cases else 0.0
 
     def response(self, cases: EncodedCases) -> np.ndarray:
         return self.measure(self.formula.response, cases[self.formula.response.column])

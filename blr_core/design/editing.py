@@ -13,7 +13,8 @@ _MOST_PAIRED = 30
 def with_response(formula: Formula, column: str, logged: bool) -> Formula:
     rest = with_predictors(formula, [name for name in formula.predictors if name != column])
     groupings = tuple(each for each in rest.groupings if column not in each.columns)
-    return replace(rest, response=Factor(column, "log" if logged else None), groupings=groupings)
+    shift = formula.response.shift if logged and column == formula.response.column else 0.0
+    return replace(rest, response=Factor(column, "log" if logged else None, shift=shift), groupings=groupings)
 
 
 def with_predictors(formula: Formula, names: Sequence[str]) -> Formula:
@@ -28,7 +29,8 @@ def with_restored(formula: Formula, column: str, earlier: Formula) -> Formula:
     """With `column` entering as it did in an `earlier` formula, and in its old place."""
     rest = with_predictors(earlier, [name for name in earlier.predictors if name != column])
     if (rest.terms, rest.intercept) == (formula.terms, formula.intercept):
-        return replace(earlier, response=formula.response)
+        groupings = earlier.groupings if rest.groupings == formula.groupings else formula.groupings
+        return replace(earlier, response=formula.response, groupings=groupings)
     terms, place = list(formula.terms), 0
     for term in earlier.terms:
         others = [factor for factor in term if factor.column != column]
