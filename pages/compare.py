@@ -170,7 +170,7 @@ def show_inclusion_robustness(search: Search) -> None:
         st.caption("This repeats the search under four narrower and wider priors.")
         return
     display.chart(evidence.robustness_figure(curves), "Each term's inclusion Bayes factor by prior width")
-    st.caption(about_rivals.robustness_caption(curves, evidence.MOST_CURVES))
+    st.caption(about_rivals.robustness_caption(search, curves, evidence.MOST_CURVES))
 
 
 def show_noise() -> None:

@@ -63,11 +63,8 @@ def compare_families(model: Model, table: Table, scoring: Scoring, progress: Pro
     if len({each.n_rows for each in models}) > 1:
         models = list(fits(_usable_rows(table, models)))
     factors = np.array([scoring.log_factor(each) for each in models])
-    columns = {
-        "log_bayes_factor": factors - factors[0],
-        "description": [each.family.description(each.design) for each in models],
-    }
-    result = pd.DataFrame(columns, pd.Index([each.family.name for each in models], name="family"))
+    index = pd.Index([each.family.name for each in models], name="family")
+    result = pd.DataFrame({"log_bayes_factor": factors - factors[0]}, index)
     result.attrs["n_rows"] = models[0].n_rows
     return result
 

@@ -136,16 +136,14 @@ class Search:
         return list(map(self.model.design.formula.terms.index, self._free))
 
     def robustness(self, progress: Progress = unwatched) -> pd.DataFrame:
-        """Each free term's log inclusion Bayes factor, in a column for each multiple of the prior's width."""
+        """Each free term's `log_bayes_factor`, as in `terms`, in a column for each multiple of the prior's width."""
         is_quick = self.model.is_conjugate and self.is_exact and self.n_models <= 1 << 12
         widths = WIDTHS[:: 2 if is_quick else 5]
         columns = {}
         for done, width in enumerate(widths):
             watch = part_of(progress, done / len(widths), 1 / len(widths))
             found = self._found if np.isclose(width, 1) else self._weigh(width, watch)
-            table = self._terms_of(found)
-            factors = table["log_bayes_factor"]
-            columns[float(f"{width:.3g}")] = factors if self.is_exact else factors.mask(table["is_bound"])
+            columns[float(f"{width:.3g}")] = self._terms_of(found)["log_bayes_factor"]
         return pd.DataFrame(columns).iloc[sorted(self._places)]
 
     @cached_property

@@ -10,7 +10,7 @@ from blr_core.comparison.bayes_factors import Scoring
 from blr_core.comparison.questions import Answer
 from blr_core.comparison.search import Search
 from blr_core.model.model import Model
-from blr_core.notices import as_plain_text, count, quote, quote_all
+from blr_core.notices import count, quote, quote_all
 from blr_core.rounding import factor
 
 _QUESTIONS = {
@@ -70,7 +70,6 @@ def families_table(families: pd.DataFrame) -> pd.DataFrame:
     columns = {
         "Noise": [name.capitalize() for name in families.index],
         "Bayes factor vs current": [factor(each) for each in families["log_bayes_factor"]],
-        "What it assumes": [as_plain_text(text) for text in families["description"]],
     }
     return pd.DataFrame(columns)
 
@@ -121,14 +120,16 @@ def with_errors(shown: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
     return shown[["Term", "Prior", "Posterior", "Standard error", "Inclusion Bayes factor"]]
 
 
-def robustness_caption(curves: pd.DataFrame, shown: int) -> str:
+def robustness_caption(search: Search, curves: pd.DataFrame, shown: int) -> str:
     sides = np.sign(curves) * (curves.abs() > np.log(3))
     changing = curves.index[sides.max(axis=1) > sides.min(axis=1)]
     text = "No term's verdict changes between a prior ten times narrower and one ten times wider."
     if len(changing):
         text = f"The verdict on {quote_all(changing)} depends on the prior's width: the factor crosses 3 or 1/3."
     if shown < len(curves):
-        text += f" The chart shows the {shown} of the {len(curves)} terms whose factors are nearest to 3."
+        text += f" Of the {len(curves)} terms, the chart shows the {shown} whose factors are nearest to 3."
+    if not search.is_exact:
+        text += " A line stops rising or falling where the odds pass 1,000 to 1, which is as far as is measured."
     return text
 
 
