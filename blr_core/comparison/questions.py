@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from blr_core.checks.loo import leave_one_out
 from blr_core.comparison.bayes_factors import Scoring
 from blr_core.comparison.rivals import Rivals, Simplification, simplifications
 from blr_core.data.table import Table
-from blr_core.families import FAMILIES, Family
+from blr_core.families import FAMILIES, Auto, Family
 from blr_core.inference.selection.weighing import Progress, unwatched
 from blr_core.model.fitting import fit_model
 from blr_core.model.model import Model
@@ -41,7 +40,7 @@ def answers_in(rivals: Rivals, comparison: pd.DataFrame) -> list[Answer]:
 
 def other_families(model: Model) -> list[Family]:
     """Those that explain the response on the same scale."""
-    families = (kind() for name, kind in FAMILIES.items() if name not in ("auto", model.family.name))
+    families = (kind() for name, kind in FAMILIES.items() if name not in (Auto.name, model.family.name))
     return [family for family in families if family.link(model.design) == model.link]
 
 
@@ -64,7 +63,9 @@ def compare_families(model: Model, table: Table, scoring: Scoring, progress: Pro
         models = list(fits(_usable_rows(table, models)))
     factors = np.array([scoring.log_factor(each) for each in models])
     index = pd.Index([each.family.name for each in models], name="family")
-    result = pd.DataFrame({"log_bayes_factor": factors - factors[0]}, index)
+    result = pd.DataFrame(
+        {"title": [each.family.title for each in models], "log_bayes_factor": factors - factors[0]}, index
+    )
     result.attrs["n_rows"] = models[0].n_rows
     return result
 
@@ -72,6 +73,6 @@ def compare_families(model: Model, table: Table, scoring: Scoring, progress: Pro
 def _usable_rows(table: Table, models: Sequence[Model]) -> Table:
     """Those that every one of the models can use. A family may need columns that the formula does not."""
     for model in models:
-        if (kept := leave_one_out(model, table).rows.kept) is not None:
+        if (kept := model.rows_of(table).kept) is not None:
             table = table.take(kept)
     return table

@@ -12,7 +12,6 @@ from blr_core.comparison.effort import one_rival
 from blr_core.comparison.rivals import holds_its_parts, submodel
 from blr_core.data.table import Table
 from blr_core.design.formula import Formula, Term
-from blr_core.design.learning import rows_for
 from blr_core.inference.moments import Moments
 from blr_core.inference.posterior import Posterior
 from blr_core.inference.selection.averaging import AveragedFits
@@ -35,7 +34,7 @@ def rows_for_refits(model: Model, table: Table | None) -> Table | None:
         return None
     if table is None and isinstance(model, CheckedModel):
         table = model.checks.rows
-    if table is not None and (kept := rows_for(model.design, table).kept) is not None:
+    if table is not None and (kept := model.rows_of(table).kept) is not None:
         table = table.take(kept)
     if table is None or len(table) < model.n_rows or model.has_forgotten:
         raise InputError(

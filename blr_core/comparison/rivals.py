@@ -11,10 +11,10 @@ from blr_core.data.table import Table
 from blr_core.design.design import Design
 from blr_core.design.editing import trend_of, with_slopes, with_trend
 from blr_core.design.formula import Factor, Formula
-from blr_core.design.learning import may_centre, rows_for
+from blr_core.design.learning import may_centre
 from blr_core.design.rows import category_columns, gather
 from blr_core.design.shapes import Polynomial, Smooth
-from blr_core.families import Family, Normal
+from blr_core.families import Family
 from blr_core.model.fitting import fit_model
 from blr_core.model.learning.absorbing import SAMPLE_ROWS
 from blr_core.model.model import Model
@@ -82,9 +82,9 @@ def smooth_rival(formula: Formula, column: str) -> Formula:
 def holds_its_parts(model: Model) -> bool:
     """Whether a model of some of its columns can be had from its moments.
 
-    Any other family reduces the rows in a way that suits the fitted model, and would be unfair to a rival.
+    A family that must see all the rows at once reduces them to suit the fitted model, which would be unfair to a rival.
     """
-    return model.family == Normal()
+    return model.family.is_additive
 
 
 def submodel(model: Model, formula: Formula) -> Model | None:
@@ -114,7 +114,7 @@ def rivals_within(model: Model, formulas: Sequence[Formula], table: Table | None
     models = [submodel(model, formula) for formula in formulas]
     if not all(models):
         return None
-    if table is not None and (kept := rows_for(model.design, table).kept) is not None:
+    if table is not None and (kept := model.rows_of(table).kept) is not None:
         shared = _same_rows(len(kept), len(table) - len(kept)) if len(kept) == model.n_rows else ()
         return Rivals(tuple(filter(None, models)), table.take(kept), shared)
     return Rivals(tuple(filter(None, models)), table)

@@ -68,7 +68,8 @@ def families_sentence(families: pd.DataFrame) -> str:
 
 def families_table(families: pd.DataFrame) -> pd.DataFrame:
     columns = {
-        "Noise": [name.capitalize() for name in families.index],
+        "The response is": list(families["title"]),
+        "Noise": list(families.index),
         "Bayes factor vs current": [factor(each) for each in families["log_bayes_factor"]],
     }
     return pd.DataFrame(columns)

@@ -16,9 +16,9 @@ def numbers(n, p, seed=0):
 
 
 def assert_chains_agree(monkeypatch, *arguments, **settings):
-    exact = blr.search(*arguments, **settings)
+    exact = blr.search(*arguments, family="normal", **settings)
     monkeypatch.setattr("blr_core.limits.SEARCH_TERMS", 0)
-    drawn = blr.search(*arguments, **settings)
+    drawn = blr.search(*arguments, family="normal", **settings)
     assert exact.is_exact
     assert drawn.n_draws
     assert drawn.n_models == exact.n_models
@@ -39,7 +39,7 @@ def test_they_agree_with_enumeration_at_20_terms(reference, monkeypatch):
 
 
 def test_they_agree_with_a_long_run_on_41_terms(reference):
-    found = blr.search(reference / "data/datafls.csv", "y ~ .", ZellnerG(), model_prior="uniform")
+    found = blr.search(reference / "data/datafls.csv", "y ~ .", ZellnerG(), family="normal", model_prior="uniform")
     expected = pd.read_csv(reference / "answers/datafls_inclusion.csv", index_col="term").long_gibbs
     np.testing.assert_allclose(found.terms.inclusion_probability, expected[found.terms.index], atol=0.015)
     assert found.n_models == 2**41

@@ -16,6 +16,7 @@ from blr_core.design.parser import parse_formula
 from blr_core.model.model import Model
 from blr_core.study.choices import Comparing
 from blr_core.study.study import Fit, comparison_of
+from tests.comparison.dense import brute_force
 from tests.examples import said
 
 
@@ -28,30 +29,16 @@ def stores(n=96, p=4):
     return frame.assign(y=y, store=[f"s{each}" for each in store])
 
 
-def brute_force(y, x, z):
-    """The log Bayes factor from dense covariances, on a grid over the spread of `z`'s weights and over `g`."""
-    n, step = len(y), 0.25
-    contrasts = np.linalg.svd(np.ones((n, 1)))[0][:, 1:]
-
-    def log_evidence(covariance):
-        inner, seen = contrasts.T @ covariance @ contrasts, contrasts.T @ y
-        return -np.linalg.slogdet(inner)[1] / 2 - (n - 1) / 2 * np.log(seen @ np.linalg.solve(inner, seen))
-
-    gs = np.exp(np.arange(-4, 14, step))
-    g_prior, shares = stats.invgamma.logpdf(gs, 0.5, scale=n / 16) + np.log(gs), []
-    for tau in np.exp(np.arange(-7, 5, step)):
-        noise = np.eye(n) + tau**2 * z @ z.T
-        precision = contrasts @ np.linalg.solve(contrasts.T @ noise @ contrasts, contrasts.T)
-        slopes = x @ np.linalg.solve(x.T @ precision @ x, x.T)
-        shares.append(
-            stats.halfcauchy.logpdf(tau) + np.log(tau) + g_prior + [log_evidence(noise + g * slopes) for g in gs]
-        )
-    return special.logsumexp(shares) + 2 * np.log(step) - log_evidence(np.eye(n))
+def penalised(y, x, z):
+    """With a half-Cauchy prior on the spread of `z`'s weights."""
+    taus = np.exp(np.arange(-7, 5, 0.25))
+    noises = [np.eye(len(y)) + tau**2 * z @ z.T for tau in taus]
+    return brute_force(y, x, noises, stats.halfcauchy.logpdf(taus) + np.log(0.25 * taus))
 
 
 def test_a_group_term_s_factor_equals_brute_force():
     frame = stores(24)
-    expected = brute_force(
+    expected = penalised(
         frame.y.to_numpy(), frame[["v0", "v2"]].to_numpy(), pd.get_dummies(frame.store).to_numpy(float)
     )
     assert blr.compare(frame, ["y ~ v0 + v2 + (1 | store)"]).log_bayes_factor.iloc[0] == pytest.approx(
@@ -62,7 +49,7 @@ def test_a_group_term_s_factor_equals_brute_force():
 def test_a_smooth_s_factor_equals_brute_force():
     frame = stores(24).assign(y=lambda frame: frame.y + frame.v2**2)
     columns = blr.fit(frame, "y ~ smooth(v2, 8)").design.matrix({"v2": frame.v2.to_numpy()})
-    expected = brute_force(frame.y.to_numpy(), columns[:, 1:2], columns[:, 2:])
+    expected = penalised(frame.y.to_numpy(), columns[:, 1:2], columns[:, 2:])
     assert blr.compare(frame, ["y ~ smooth(v2, 8)"]).log_bayes_factor.iloc[0] == pytest.approx(expected, abs=0.02)
 
 
@@ -75,7 +62,7 @@ def test_a_smooth_s_factor_equals_brute_force():
     ],
 )
 def test_known_factors(reference, name, formula, keep, term, expected):
-    found = blr.search(reference / f"data/{name}.csv", formula, keep=keep)
+    found = blr.search(reference / f"data/{name}.csv", formula, family="normal", keep=keep)
     assert np.exp(found.terms.log_bayes_factor[term]) == pytest.approx(expected, rel=0.01)
 
 

@@ -46,9 +46,9 @@ def test_it_equals_a_loop_over_single_fits(keep, model_prior):
     subsets = [set(each) for size in range(len(free) + 1) for each in itertools.combinations(free, size)]
     subsets = [each for each in subsets if "x:group" not in each or {"x", "group"} <= each]
     formulas = ["y ~ " + " + ".join(["1", *keep, *sorted(each)]) for each in subsets]
-    factors = np.exp([blr.compare(frame, [formula]).log_bayes_factor.iloc[0] for formula in formulas])
+    factors = np.exp([blr.compare(frame, [formula], family="normal").log_bayes_factor.iloc[0] for formula in formulas])
     prior = np.array([1 if model_prior == "uniform" else 1 / special.comb(len(free), len(each)) for each in subsets])
-    found = blr.search(frame, "y ~ " + " + ".join(terms), keep=keep, model_prior=model_prior)
+    found = blr.search(frame, "y ~ " + " + ".join(terms), family="normal", keep=keep, model_prior=model_prior)
     assert found.n_models == len(subsets)
     for term in free:
         has = np.array([term in each for each in subsets])

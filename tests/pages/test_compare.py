@@ -30,3 +30,9 @@ def test_jasp_is_claimed_only_without_categories():
     app = App().upload(rows()).set("Formula", "y ~ x + z").go("compare")
     assert "is that of JZS regression in JASP" in app.text
     assert "differ from those of ANOVA in JASP" in app.go("data").set("Formula", "y ~ x + group").go("compare").text
+
+
+def test_kinds_of_noise_are_weighed(reference):
+    app = App().upload((reference / "data/LakeHuron.csv").read_text()).go("compare")
+    assert "**1.99 times** more likely under B" in app.text
+    assert "under the current drifting noise than under" in app.tab("Kinds of noise").text
