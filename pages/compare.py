@@ -5,7 +5,7 @@ import streamlit as st
 from blr_core.comparison.bayes_factors import by_rows, by_width
 from blr_core.comparison.effort import families_are_quick, rivals_are_quick, search_is_quick, widths_are_quick
 from blr_core.comparison.questions import answers_in, compare_families, other_families
-from blr_core.comparison.rivals import Rivals, can_overlay
+from blr_core.comparison.rivals import Rivals, can_overlay, holds_its_parts
 from blr_core.comparison.search import MODEL_PRIORS, Search
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import choice_widget
@@ -49,6 +49,7 @@ def show_rivals() -> None:
         raise
     if weighed is None:
         st.caption("The model is weighed against itself without each term in turn, which takes a few seconds.")
+        removal_button(session)
         return
     rivals, table = weighed
     names = session.run(tables.rival_names, rivals.models)
@@ -185,8 +186,10 @@ def show_noise() -> None:
     st.caption(f"The same formula on the same {families.attrs['n_rows']:,} rows. To change the noise, go to Data.")
 
 
-tabs = {"Rival models": show_rivals, "All subsets": show_subsets}
-if session.fit.table is not None and not model.has_forgotten and scoring.own is None and other_families(model):
+tabs, has_rows = {"Rival models": show_rivals}, session.fit.table is not None and not model.has_forgotten
+if has_rows or holds_its_parts(model):
+    tabs["All subsets"] = show_subsets
+if has_rows and scoring.own is None and other_families(model):
     tabs["Kinds of noise"] = show_noise
 if not model.is_read_only:
     display.show_tabs(session, tabs)

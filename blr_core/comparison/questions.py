@@ -33,7 +33,7 @@ def answers_in(rivals: Rivals, comparison: pd.DataFrame) -> list[Answer]:
     for formula, log_factor in zip(formulas[1:], factors[0] - factors[1:], strict=True):
         if formula in simpler:
             answers.append(Answer(simpler[formula], log_factor))
-        elif about := simplifications(formula).get(formulas[0]):
+        elif len(formula.terms) >= len(formulas[0].terms) and (about := simplifications(formula).get(formulas[0])):
             answers.append(Answer(about, -log_factor))
     return [answer for answer in answers if not np.isnan(answer.log_factor)]
 
