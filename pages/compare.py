@@ -61,7 +61,7 @@ def show_rivals() -> None:
     if answers := answers_in(rivals, table):
         st.markdown(display.bullets(list(map(about_rivals.answer_sentence, answers))))
     odds_editor(session, table, tables.comparison_table(table, b).assign(Model=names))
-    if caption := about_rivals.jasp_caption(rivals.models, scoring):
+    if caption := about_rivals.jasp_caption(rivals, scoring):
         st.caption(caption)
     display.notices(table.attrs["notices"])
     with st.container(horizontal=True):

@@ -1,7 +1,9 @@
 """Bayes factors between rivals, and how they depend on the prior's width and on the rows seen."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,12 @@ import pandas as pd
 from blr_core.batches.batching import Batches, Batching
 from blr_core.checks.loo import leave_one_out
 from blr_core.comparison.rivals import Rivals
+from blr_core.data.table import Table
 from blr_core.design.design import Design
 from blr_core.design.formula import Formula
 from blr_core.inference.memory import Memory
 from blr_core.inference.selection.jzs import MEDIUM_SCALE, GMixture
-from blr_core.inference.selection.weighing import Progress, part_of, unwatched
+from blr_core.inference.selection.weighing import Progress, unwatched
 from blr_core.model.model import Model
 from blr_core.notices import InputError, Notice, count, quote, quote_all
 from blr_core.priors import Prior, ZellnerG
@@ -97,24 +100,24 @@ def compare_rivals(
                 "prior",
             )
         )
-    factors = np.full(len(models), np.nan)
-    for place in np.flatnonzero(same_scale).tolist():
-        factors[place] = scoring.log_factor(models[place])
-        progress(place / len(models) / 2)
-    scores = _loo_scores(rivals, scoring, part_of(progress, 0.5, 0.5))
+    sample, measured = rivals.table and rivals.table.sample(_scored_rows(rivals)), []
+    for model, has_factor in zip(models, same_scale, strict=True):
+        measured.append(_measure(model, scoring, has_factor, sample))
+        progress(len(measured) / len(models))
+    factors = np.array([each.log_factor for each in measured])
     if crowded := int((np.isnan(factors) & same_scale).sum()):
         notices.append(
             Notice(f"Too few rows to weigh {count(crowded, 'model')}: no row is left for the noise.", "rows", True)
         )
-    if aliased := list(dict.fromkeys(name for model in models for name in model.columns.aliased if not crowded)):
+    if aliased := list(dict.fromkeys(name for each in measured for name in each.aliased if not crowded)):
         notices.append(Notice(f"{quote_all(aliased)} repeat one another or are constant, and count once.", "design"))
     if rivals.table and min(len(rivals.table), _scored_rows(rivals)) < models[0].n_rows:
         notices.append(Notice("The leave-one-out scores are averaged over one sample of the rows.", "rows"))
     table = pd.DataFrame(
         {
             "log_bayes_factor": factors,
-            "r_squared": [_r_squared(model) for model in models],
-            "loo_score": scores,
+            "r_squared": [each.r_squared for each in measured],
+            "loo_score": _loo_scores(np.array([each.log_densities for each in measured])),
         },
         pd.Index([model.formula for model in models], name="formula"),
     )
@@ -141,29 +144,34 @@ def closest_rival(table: pd.DataFrame) -> int:
     return len(others) if np.isnan(others).all() else 1 + int(np.nanargmax(others))
 
 
-def _r_squared(model: Model) -> float:
-    return model.columns.least_squares_r2 if model.is_conjugate else model.r_squared
-
-
 def _scored_rows(rivals: Rivals) -> int:
     """Fewer where the rivals are many, or where each row's prediction is a mixture."""
     rows = _SCORED_ROWS * 15 // max(len(rivals.models), 15)
-    return max(rows if all(model.is_conjugate for model in rivals.models) else rows // 10, 1000)
+    return max(rows if rivals.are_plain else rows // 10, 1000)
 
 
-def _loo_scores(rivals: Rivals, scoring: Scoring, progress: Progress) -> np.ndarray:
+class _Measures(NamedTuple):
+    log_factor: float
+    r_squared: float
+    aliased: list[str]
+    log_densities: np.ndarray
+
+
+def _measure(rival: Model, scoring: Scoring, has_factor: bool, sample: Table | None) -> _Measures:
+    # A copy, so that hundreds of wide rivals do not each keep what is worked out for them.
+    model = Model.of(rival, design=replace(rival.design))
+    log_factor = scoring.log_factor(model) if has_factor else np.nan
+    densities = np.full(len(sample) if sample else 0, np.nan)
+    if sample:
+        with suppress(InputError):  # Too few rows for this rival; its score stays empty.
+            loo = leave_one_out(model if scoring.own is None else model.with_prior(scoring.own), sample)
+            densities[loo.rows.at()] = loo.log_densities
+    r_squared = model.columns.least_squares_r2 if model.is_conjugate else model.r_squared
+    return _Measures(log_factor, r_squared, model.columns.aliased, densities)
+
+
+def _loo_scores(densities: np.ndarray) -> np.ndarray:
     """The mean log density over the rows that every rival can score."""
-    sample = rivals.table and rivals.table.sample(_scored_rows(rivals))
-    densities = np.full((len(rivals.models), len(sample) if sample else 0), np.nan)
-    for place, model in enumerate(rivals.models):
-        progress(place / len(rivals.models))
-        try:
-            if sample:
-                judged = model if scoring.own is None else model.with_prior(scoring.own)
-                loo = leave_one_out(judged, sample)
-                densities[place, loo.rows.at()] = loo.log_densities
-        except InputError:
-            continue  # Too few rows for this rival; its score stays empty.
     able = ~np.isnan(densities).all(axis=1)
     shared = ~np.isnan(densities[able]).any(axis=0)
     return densities[:, shared].mean(axis=1) if shared.any() else np.full(len(densities), np.nan)

@@ -31,6 +31,12 @@ class Rivals:
     table: Table | None
     notices: tuple[Notice, ...] = ()
 
+    @property
+    def are_plain(self) -> bool:
+        """Whether all are conjugate. One of each family and kind is asked, since asking prepares its solution."""
+        kinds = {(model.family.name, model.design.is_penalised): model for model in self.models}
+        return all(model.is_conjugate for model in kinds.values())
+
 
 class Simplification(NamedTuple):
     """What a simpler formula does without: a `grouping`, its `slopes`, or the bend of a `curve`."""

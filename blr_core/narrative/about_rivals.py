@@ -1,15 +1,14 @@
 """Bayes factors in plain words."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from blr_core.comparison.bayes_factors import Scoring
 from blr_core.comparison.questions import Answer
+from blr_core.comparison.rivals import Rivals
 from blr_core.comparison.search import Search
-from blr_core.model.model import Model
 from blr_core.notices import count, quote, quote_all
 from blr_core.rounding import factor
 
@@ -43,15 +42,15 @@ def answer_sentence(answer: Answer) -> str:
     return f"{question} **{verdict}**: the evidence is {factor(size)} to 1 {side}."
 
 
-def jasp_caption(models: Sequence[Model], scoring: Scoring) -> str:
+def jasp_caption(rivals: Rivals, scoring: Scoring) -> str:
     """Whether JASP and R's BayesFactor would give the same factors."""
     if scoring.prior is not None:
         return ""
-    if not all(model.is_conjugate and model.design.precision is None for model in models):
+    if not rivals.are_plain or rivals.models[0].design.precision:
         return (
             "JASP's and R's regression have no such model, and their ANOVA uses other priors, so factors will differ."
         )
-    if any(model.design.levels for model in models):
+    if any(model.design.levels for model in rivals.models):
         return (
             "With categories these factors differ from those of ANOVA in JASP and R's BayesFactor, which gives each "
             "effect a prior width of its own. Here all the weights share one, as in their regression."
