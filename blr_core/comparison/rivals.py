@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,17 +11,16 @@ from blr_core.data.table import Table
 from blr_core.design.design import Design
 from blr_core.design.editing import trend_of, with_slopes, with_trend
 from blr_core.design.formula import Factor, Formula
-from blr_core.design.learning import may_centre, rows_for
+from blr_core.design.learning import may_centre
 from blr_core.design.rows import category_columns, gather
 from blr_core.design.shapes import Polynomial, Smooth
+from blr_core.families import Family
 from blr_core.model.fitting import fit_model
 from blr_core.model.learning.absorbing import SAMPLE_ROWS
 from blr_core.model.model import Model
 from blr_core.model.specification import Specification
 from blr_core.notices import InputError, Notice, count, quote, quote_all
 from blr_core.priors import Automatic
-
-_MOST_DROPPED = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +31,43 @@ class Rivals:
     table: Table | None
     notices: tuple[Notice, ...] = ()
 
+    @property
+    def are_plain(self) -> bool:
+        """Whether all are conjugate. One of each family and kind is asked, since asking prepares its solution."""
+        kinds = {(model.family.name, model.design.is_penalised): model for model in self.models}
+        return all(model.is_conjugate for model in kinds.values())
+
+
+class Simplification(NamedTuple):
+    """What a simpler formula does without: a `grouping`, its `slopes`, or the bend of a `curve`."""
+
+    kind: Literal["grouping", "slopes", "curve"]
+    name: str
+
+
+def simplifications(formula: Formula) -> dict[Formula, Simplification]:
+    simpler = {}
+    for factor in formula.factors:
+        if not (factor.is_straight or factor.shape.is_category or factor.shape.is_cycle):
+            simpler[formula.swapped(factor, factor.line)] = Simplification("curve", factor.label)
+    for grouping in formula.groupings:
+        if grouping.slopes:
+            simpler[with_slopes(formula, grouping, ())] = Simplification("slopes", grouping.name)
+        others = tuple(each for each in formula.groupings if each != grouping)
+        simpler[replace(formula, groupings=others)] = Simplification("grouping", grouping.name)
+    return simpler
+
 
 def usual_rivals(formula: Formula) -> list[Formula]:
-    """The model itself, the model with each term dropped or made simpler, and the intercept alone."""
-    rivals = [formula.without(term) for term in formula.terms[:_MOST_DROPPED]]
-    rivals += [formula.swapped(factor, factor.line) for factor in formula.factors if isinstance(factor.shape, Smooth)]
-    for grouping in formula.groupings:
-        rivals.append(with_slopes(formula, grouping, ()))
-        rivals.append(replace(formula, groupings=tuple(each for each in formula.groupings if each != grouping)))
+    """The model itself, the model with each term dropped or made simpler, and the intercept alone.
+
+    Of the curves, only a smooth one holds its straight line, so that no rows are needed to weigh that.
+    """
+    smooths = {factor.label for factor in formula.factors if isinstance(factor.shape, Smooth)}
+    rivals = [formula.without(term) for term in formula.terms]
+    for simpler, about in simplifications(formula).items():
+        if about.kind != "curve" or about.name in smooths:
+            rivals.append(simpler)
     kept = (each for each in rivals if each.terms or (each.groupings and each.intercept))
     return list(dict.fromkeys([formula, *kept, Formula(formula.response, ())]))
 
@@ -51,9 +80,24 @@ def polynomial_rivals(formula: Formula, column: str, degree: int) -> list[Formul
     return [straight, *(straight.swapped(line, replace(line, shape=Polynomial(k))) for k in range(2, degree + 1))]
 
 
+def smooth_rival(formula: Formula, column: str) -> Formula:
+    old = trend_of(formula, column)
+    return with_trend(formula, Factor(column, old.transform if old else None, Smooth()))
+
+
+def holds_its_parts(model: Model) -> bool:
+    """Whether a model of some of its columns can be had from its moments.
+
+    A family that must see all the rows at once reduces them to suit the fitted model, which would be unfair to a rival.
+    """
+    return model.family.is_additive
+
+
 def submodel(model: Model, formula: Formula) -> Model | None:
-    """A model made of some of this one's columns, from its moments alone; None if it needs others."""
+    """A model made of some of this one's columns, from its moments alone; None if it needs the rows."""
     whole = model.design
+    if not holds_its_parts(model):
+        return Model.of(model, prior=Automatic(), remarks=()) if formula == whole.formula else None
     same_base = (formula.response, formula.intercept) == (whole.formula.response, whole.formula.intercept)
     parts = {*whole.formula.terms, *((factor.line,) for factor in whole.smooths)}
     if not same_base or not set(formula.terms) <= parts or formula.groupings not in ((), whole.formula.groupings):
@@ -76,14 +120,17 @@ def rivals_within(model: Model, formulas: Sequence[Formula], table: Table | None
     models = [submodel(model, formula) for formula in formulas]
     if not all(models):
         return None
-    if table is not None and (kept := rows_for(model.design, table).kept) is not None:
+    if table is not None and (kept := model.rows_of(table).kept) is not None:
         shared = _same_rows(len(kept), len(table) - len(kept)) if len(kept) == model.n_rows else ()
         return Rivals(tuple(filter(None, models)), table.take(kept), shared)
     return Rivals(tuple(filter(None, models)), table)
 
 
 def rivals_on(table: Table, texts: Sequence[str], like: Specification) -> Rivals:
-    """Fit each formula, in place of the one in `like`, to the rows that all of them can use."""
+    """Fit each formula, in place of the one in `like`, to the rows that all of them can use.
+
+    They share the family as the fullest of them chose and settled it.
+    """
     if isinstance(texts, str) or not len(texts):
         raise InputError("Give the formulas to compare as a list, such as `['y ~ a', 'y ~ a + b']`.")
     parsed = [replace(like, formula=text).interpret(table.reading) for text in texts]
@@ -104,9 +151,12 @@ def rivals_on(table: Table, texts: Sequence[str], like: Specification) -> Rivals
             unusable |= problem.rows
     shared = table.without(unusable, Notice("Left out because some model cannot use them", "rows"))
     fitted: dict[Formula, Model] = {}
+    families: dict[Factor, Family] = {}
     for formula in sorted(set(formulas), key=lambda each: (-len(each.terms), -len(each.groupings), str(each))):
         known = next(filter(None, (submodel(model, formula) for model in fitted.values())), None)
-        fitted[formula] = known or fit_model(shared, replace(like, formula=str(formula)))[0]
+        wanted = replace(like, formula=str(formula), family=families.get(formula.response, like.family))
+        fitted[formula] = known or fit_model(shared, wanted)[0]
+        families.setdefault(formula.response, fitted[formula].family)
     notices = [notice for model in fitted.values() for notice in model.remarks]
     notices += [notice for _, _, said in parsed for notice in said]
     return Rivals(

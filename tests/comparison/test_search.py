@@ -46,9 +46,9 @@ def test_it_equals_a_loop_over_single_fits(keep, model_prior):
     subsets = [set(each) for size in range(len(free) + 1) for each in itertools.combinations(free, size)]
     subsets = [each for each in subsets if "x:group" not in each or {"x", "group"} <= each]
     formulas = ["y ~ " + " + ".join(["1", *keep, *sorted(each)]) for each in subsets]
-    factors = np.exp([blr.compare(frame, [formula]).log_bayes_factor.iloc[0] for formula in formulas])
+    factors = np.exp([blr.compare(frame, [formula], family="normal").log_bayes_factor.iloc[0] for formula in formulas])
     prior = np.array([1 if model_prior == "uniform" else 1 / special.comb(len(free), len(each)) for each in subsets])
-    found = blr.search(frame, "y ~ " + " + ".join(terms), keep=keep, model_prior=model_prior)
+    found = blr.search(frame, "y ~ " + " + ".join(terms), family="normal", keep=keep, model_prior=model_prior)
     assert found.n_models == len(subsets)
     for term in free:
         has = np.array([term in each for each in subsets])
@@ -83,6 +83,6 @@ def test_subsets_with_too_few_rows_are_left_out_and_said():
 
 
 def test_too_many_terms_are_refused_with_advice():
-    with pytest.raises(blr.InputError, match=r"limit is 25\. Keep some"):
-        blr.search(wide(50, 26), "y ~ .")
+    with pytest.raises(blr.InputError, match=r"limit is 200\. Keep some"):
+        blr.search(wide(50, 201), "y ~ .")
     assert blr.search(wide(50, 26), "y ~ .", keep=[f"v{i}" for i in range(22)]).n_models == 16
