@@ -105,7 +105,7 @@ def show_both(first: Model, second: Model) -> None:
 
 
 def searched(run: Run) -> Search:
-    search = search_of(model, comparing, run)
+    search = search_of(session.fit, comparing, run)
     run(Search.weights, search, 0.95)  # The first averaging is slow too, at any level.
     return search
 
@@ -150,7 +150,7 @@ def show_subsets() -> None:
             display.chart(evidence.inclusion_figure(search), "Each term's probability of inclusion")
         with right:
             display.chart(evidence.best_models_figure(search), "The terms in the best models")
-    display.table(about_rivals.with_errors(tables.inclusion_table(search.terms), search.terms))
+    display.table(tables.inclusion_table(search.terms))
     if search.n_models > 1:
         show_inclusion_robustness(search)
     st.subheader("Weights averaged over the models", anchor=False)

@@ -48,7 +48,7 @@ LIMIT_ROWS = {
     "WEIGHTS LINK_WEIGHTS": "Weights |",
     "FORMULA_CHARACTERS": "Characters",
     "POLYNOMIAL_DEGREE CURVE_SIZE": "Degree",
-    "SEARCH_TERMS": "Terms searched",
+    "SAMPLED_TERMS SEARCH_TERMS": "Terms searched",
     "NOISE_COLUMNS": "Weights under",
     "CELLS_HELD": "Cells that",
     "FORECAST_STEPS": "Periods",

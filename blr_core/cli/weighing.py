@@ -67,6 +67,7 @@ def search(
 ) -> None:
     """Weigh every subset of FORMULA's terms."""
     from blr_core.narrative.tables import as_text, inclusion_table
+    from blr_core.rounding import chance
 
     found = blr.search(
         blr.read_table(file, options), formula, prior, row_weights, family=family, scale=scale, keep=keep
@@ -76,5 +77,5 @@ def search(
     if as_json:
         write(json_text(rows, found.notices, terms=records(terms), models=records(best)))
     else:
-        models = "\n".join(f"{share:6.1%}  {text}" for text, share in best["probability"].items())
+        models = "\n".join(f"{chance(share):>10}  {text}" for text, share in best["probability"].items())
         write(f"{rows:,} rows; {found.n_models:,} models\n\n{as_text(inclusion_table(terms))}\n\n{models}")

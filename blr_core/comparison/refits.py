@@ -6,7 +6,6 @@ from itertools import compress
 
 import numpy as np
 
-from blr_core.checks.checked import CheckedModel
 from blr_core.comparison.bayes_factors import Scoring
 from blr_core.comparison.effort import one_rival
 from blr_core.comparison.rivals import holds_its_parts, submodel
@@ -32,8 +31,6 @@ def rows_for_refits(model: Model, table: Table | None) -> Table | None:
     """The rows that each subset is fitted to, or None if the model's moments will do."""
     if holds_its_parts(model):
         return None
-    if table is None and isinstance(model, CheckedModel):
-        table = model.checks.rows
     if table is not None and (kept := model.rows_of(table).kept) is not None:
         table = table.take(kept)
     if table is None or len(table) < model.n_rows or model.has_forgotten:

@@ -10,7 +10,7 @@ from scipy import special
 from blr_core import limits
 from blr_core.comparison.bayes_factors import WIDTHS, Scoring
 from blr_core.comparison.refits import Refits, formula_with, rows_for_refits
-from blr_core.comparison.terms import kept_terms, searched_terms, sloped_terms
+from blr_core.comparison.terms import searched_terms, sloped_terms
 from blr_core.data.table import Table
 from blr_core.design.formula import term_name
 from blr_core.inference.moments import Moments
@@ -31,8 +31,6 @@ from blr_core.inference.selection.weighing import (
 from blr_core.model.fitting import fit_model
 from blr_core.model.model import Model
 from blr_core.notices import InputError, Notice, count, quote, quote_all
-
-__all__ = ["MODEL_PRIORS", "Search", "kept_terms"]
 
 MODEL_PRIORS = ("beta-binomial", "uniform")
 # Chains and screens see too few models on the other side of such odds to measure them.

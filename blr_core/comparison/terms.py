@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
+from blr_core import limits
 from blr_core.design.design import Design
 from blr_core.design.formula import Factor, Formula, Term, term_name
 from blr_core.inference.selection.weighing import Block
 from blr_core.notices import InputError, quote, unknown
-
-MOST_TERMS = 200
 
 
 def _in_interactions(term: Term) -> frozenset[Factor]:
@@ -30,9 +29,9 @@ def kept_terms(formula: Formula, keep: Sequence[str]) -> set[Term]:
             raise unknown("term called", name, list(named))
     kept = {*(named[name] for name in keep), *sloped_terms(formula)}
     kept |= {term for term in formula.terms if any(_in_interactions(term) < set(other) for other in kept)}
-    if (free := len(formula.terms) - len(kept)) > MOST_TERMS:
+    if (free := len(formula.terms) - len(kept)) > limits.SAMPLED_TERMS:
         raise InputError(
-            f"{free} terms are too many to search; the limit is {MOST_TERMS}. "
+            f"{free} terms are too many to search; the limit is {limits.SAMPLED_TERMS}. "
             "Keep some in every model, or leave some out of the formula."
         )
     if not formula.intercept:

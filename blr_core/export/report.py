@@ -85,7 +85,7 @@ class Report:
                 table = comparison_of(self.fit, comparing, self.run)[1]
                 if table["log_bayes_factor"].count() > 1:
                     rows, scoring = table.attrs["n_rows"], scoring_of(model, comparing)
-                search = search_of(model, comparing, self.run) if comparing.search else None
+                search = search_of(self.fit, comparing, self.run) if comparing.search else None
         return methods_paragraph(self.fit, self.level, scoring, rows, search)
 
     def _data(self) -> Iterator[Part]:
@@ -191,10 +191,11 @@ class Report:
                 yield evidence.width_figure(by_width(rivals.models[0], rivals.models[other], scoring))
 
     def _subsets(self) -> Iterator[Part]:
-        if self.choices.comparing.search and self.fit.model.is_conjugate:
-            search = search_of(self.fit.model, self.choices.comparing, self.run)
+        if self.choices.comparing.search:
+            search = search_of(self.fit, self.choices.comparing, self.run)
             yield about_rivals.search_sentence(search)
             yield evidence.inclusion_figure(search)
+            yield from search.own_notices
             yield tables.inclusion_table(search.terms)
 
 

@@ -92,7 +92,7 @@ def _comparisons(study: Study, model: Model, weights: dict[str, str]) -> list[st
         odds = {"prior_odds": [comparing.odds.get(each, 1.0) for each in formulas]} if comparing.odds else {}
         lines.append(f"rivals = {formulas!r}")
         lines.append(f"print({_call('blr.compare', 'table', 'rivals', *prior, **shared, **odds)}.to_string())")
-    if comparing.search and scoring.own is None and model.is_conjugate:
+    if comparing.search and scoring.own is None:
         rules = {"keep": list(kept_in(model, comparing)), "model_prior": comparing.model_prior}
         lines.append(
             f"print({_call('blr.search', 'table', 'model.formula', *prior, **shared, **rules)}.terms.to_string())"

@@ -101,25 +101,6 @@ def search_method(search: Search) -> str:
     return f"{how} (standard errors of inclusion probabilities at most {max(search.terms['error'].max(), 0.001):.3f})"
 
 
-def with_errors(shown: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
-    """The inclusion table of a search that is not exact gains its errors, and says which factors are only bounds."""
-    if "error" not in terms:
-        return shown
-    factors, errors = [], []
-    for row in terms.to_dict("records"):
-        text = factor(row["log_bayes_factor"])
-        if row["is_bound"] and text:
-            text = f"{'over' if row['log_bayes_factor'] > 0 else 'under'} {text}"
-        elif row["is_bound"]:
-            text = "not measured"
-        elif row["log_error"] > 0.1:
-            text = f"roughly {text}"
-        factors.append(text)
-        errors.append(f"± {max(row['error'], 0.001):.1%}" if row["prior_probability"] < 1 else "")
-    shown = shown.assign(**{"Standard error": errors, "Inclusion Bayes factor": factors})
-    return shown[["Term", "Prior", "Posterior", "Standard error", "Inclusion Bayes factor"]]
-
-
 def robustness_caption(search: Search, curves: pd.DataFrame, shown: int) -> str:
     sides = np.sign(curves) * (curves.abs() > np.log(3))
     changing = curves.index[sides.max(axis=1) > sides.min(axis=1)]

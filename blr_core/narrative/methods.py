@@ -4,6 +4,7 @@ from blr_core import __version__
 from blr_core.comparison.bayes_factors import Scoring
 from blr_core.comparison.search import Search
 from blr_core.narrative.about_fit import filters_phrase
+from blr_core.narrative.about_rivals import search_method
 from blr_core.notices import count, listing, quote, quote_all
 from blr_core.rounding import percent, rounded
 from blr_core.study.study import Fit
@@ -46,10 +47,7 @@ def methods_paragraph(
         kept = list(search.terms.index[search.terms["prior_probability"] == 1])
         always = f", with {quote_all(kept, 25)} in every model" if kept else ""
         prior = "uniform" if search.model_prior == "uniform" else "beta-binomial(1, 1)"
-        parts.append(
-            f"Inclusion Bayes factors come from enumerating all {count(search.n_models, 'model')} under a {prior} "
-            f"model prior{always}."
-        )
+        parts.append(f"Inclusion Bayes factors come from {search_method(search)} under a {prior} model prior{always}.")
     parts += [_about_checks(fit), f"The analysis used Bayesian Regression Dashboard {__version__}."]
     return " ".join(filter(None, parts))
 

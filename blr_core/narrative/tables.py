@@ -183,7 +183,7 @@ def comparison_table(comparison: pd.DataFrame, reference: int | None = None) -> 
 
 def inclusion_table(terms: pd.DataFrame) -> pd.DataFrame:
     is_kept = terms["prior_probability"] == 1
-    return pd.DataFrame(
+    shown = pd.DataFrame(
         {
             "Term": list(terms.index),
             "Prior": np.where(is_kept, "always in", [chance(each) for each in terms["prior_probability"]]),
@@ -191,6 +191,24 @@ def inclusion_table(terms: pd.DataFrame) -> pd.DataFrame:
             "Inclusion Bayes factor": [factor(each) for each in terms["log_bayes_factor"]],
         }
     )
+    return _with_errors(shown, terms) if "error" in terms else shown
+
+
+def _with_errors(shown: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
+    """The inclusion table of a search that is not exact gains its errors, and says which factors are only bounds."""
+    factors, errors = [], []
+    for row in terms.to_dict("records"):
+        text = factor(row["log_bayes_factor"])
+        if row["is_bound"] and text:
+            text = f"{'over' if row['log_bayes_factor'] > 0 else 'under'} {text}"
+        elif row["is_bound"]:
+            text = "not measured"
+        elif row["log_error"] > 0.1:
+            text = f"roughly {text}"
+        factors.append(text)
+        errors.append(f"± {max(row['error'], 0.001):.1%}" if row["prior_probability"] < 1 else "")
+    shown = shown.assign(**{"Standard error": errors, "Inclusion Bayes factor": factors})
+    return shown[["Term", "Prior", "Posterior", "Standard error", "Inclusion Bayes factor"]]
 
 
 def _fixed(value: float, digits: int) -> str:

@@ -35,7 +35,7 @@ from blr_core.study.pooling import pooled
 
 # `run(function, *arguments)` makes the call, or recalls its result.
 Run = Callable[..., Any]
-_NEEDS_ROWS = "A rival that is not part of the model needs all the rows, with none forgotten."
+_NEEDS_ROWS = "A rival that must be fitted afresh needs all the rows, with none forgotten."
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ def rivals_of(model: Model, table: Table | None, added: tuple[str, ...]) -> Riva
         return rivals
     if table is None:
         parts = tuple(filter(None, (submodel(model, formula) for formula in formulas)))
-        text = f"Set aside: {count(len(formulas) - len(parts), 'added rival')}. {_NEEDS_ROWS}"
+        text = f"Set aside: {count(len(formulas) - len(parts), 'rival')}. {_NEEDS_ROWS}"
         return Rivals(parts, None, (Notice(text, "rows", warning=True),))
     return rivals_on(table, [str(each) for each in formulas], model.specification)
 
@@ -199,5 +199,6 @@ def kept_in(model: Model, comparing: Comparing) -> tuple[str, ...]:
     return tuple(name for name in map(term_name, model.design.formula.terms) if name in comparing.keep)
 
 
-def search_of(model: Model, comparing: Comparing, run: Run = operator.call) -> Search:
-    return run(Search, model, scoring_of(model, comparing), kept_in(model, comparing), comparing.model_prior)
+def search_of(fit: Fit, comparing: Comparing, run: Run = operator.call) -> Search:
+    model, keep = fit.model, kept_in(fit.model, comparing)
+    return run(Search, model, scoring_of(model, comparing), keep, comparing.model_prior, _compared_rows(fit))

@@ -6,7 +6,7 @@ import blr_core as blr
 from blr_core.comparison.bayes_factors import Scoring
 from blr_core.comparison.search import Search
 from blr_core.inference.selection import chains
-from blr_core.narrative import about_rivals, tables
+from blr_core.narrative import tables
 from blr_core.priors import ZellnerG
 from tests.examples import said
 
@@ -44,7 +44,7 @@ def test_they_agree_with_a_long_run_on_41_terms(reference):
     np.testing.assert_allclose(found.terms.inclusion_probability, expected[found.terms.index], atol=0.015)
     assert found.n_models == 2**41
     assert "No probability's standard error is above" in said(found)
-    shown = about_rivals.with_errors(tables.inclusion_table(found.terms), found.terms).set_index("Term")
+    shown = tables.inclusion_table(found.terms).set_index("Term")
     assert shown["Inclusion Bayes factor"]["GDP60"] == "over 1,000"
 
 

@@ -94,3 +94,11 @@ def test_families_are_weighed_on_the_rows_that_all_can_use():
     assert found.log_bayes_factor.to_dict() == pytest.approx(
         {name: each - expected["normal"] for name, each in expected.items()}
     )
+
+
+def test_a_textbook_prior_means_normal_noise(reference):
+    path, prior = reference / "data/LakeHuron.csv", blr.priors.ZellnerG()
+    assert blr.search(path, "level ~ year", prior).model.family.name == "normal"
+    assert blr.compare(path, ["level ~ year"], prior).equals(
+        blr.compare(path, ["level ~ year"], prior, family="normal")
+    )

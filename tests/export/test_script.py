@@ -78,7 +78,7 @@ def test_run_as_a_program_it_prints_the_same_numbers_for_any_names(folder):
     ).stdout
     assert fit.model.summary(0.9).to_string(float_format="{:.10g}".format) in printed
     assert comparison_of(fit, choices.comparing)[1].to_string() in printed
-    assert search_of(fit.model, choices.comparing).terms.to_string() in printed
+    assert search_of(fit, choices.comparing).terms.to_string() in printed
 
 
 @pytest.mark.usefixtures("folder")
