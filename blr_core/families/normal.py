@@ -21,7 +21,7 @@ from blr_core.priors.prior import Prior, PriorContext
 @dataclass(frozen=True)
 class Normal(Family):
     name = "normal"
-    title = "An amount with even, independent scatter"
+    title = "An amount with plain scatter"
     reads_back = True
     checks: ClassVar[tuple[str, ...]] = ("Tails", "Curvature", "Even spread", "Groups", "Independence", "Collinearity")
 

@@ -75,7 +75,12 @@ def left_out_sentence(found: LeftOutGroups, level: float) -> str:
 
 
 def exposure_sentence(model: Model) -> str:
-    """Empty unless the model file would give away single rows through its groups' sums."""
+    """Empty unless the model file would give away single rows."""
+    series = "The model stores where each series last stood, which can be **close to its last row**."
+    return " ".join(filter(None, [_exposed_groups(model), series if model.family.time_column else ""]))
+
+
+def _exposed_groups(model: Model) -> str:
     groupings = () if model.is_read_only else model.design.formula.groupings
     exposed = {each.name: model.grouping(each.name).n_exposed for each in groupings}
     if not (parts := [f"{count(number, 'group')} of {quote(name)}" for name, number in exposed.items() if number]):

@@ -1,5 +1,6 @@
 """Choosing how the response scatters, and saying what Automatic chose."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -21,7 +22,7 @@ def family_control(session: Session, table: Table) -> None:
 
     def title(name: str) -> str:
         if name == Auto.name and isinstance(asked, Auto):
-            return f"Automatic: {fitted.title.lower()}"
+            return "Automatic: " + re.sub("^an amount (that|with) ", "", fitted.title.lower())
         return FAMILIES[name].title
 
     choice_widget(

@@ -232,7 +232,7 @@ class Drifting(NoiseFamily):
             raise InputError(
                 f"This model follows a level through time, so added rows cannot come before its last "
                 f"{quote(self.along)}, {self.time_text(end)}. Add only later rows, or "
-                "fit all the rows afresh."
+                "fit all the rows afresh as one table."
             )
         return earlier.with_rows(*drift.after(batch.block.take(line.order), line, max(len(self.series), 1)))
 

@@ -125,19 +125,33 @@ def _climbed(block: Block, fit: Fit, freedom: float, mode: _Mode, earlier: Momen
         roots = np.sqrt(weights)
         white = block.columns * roots
         white[-1] += (1 / np.sqrt(curvature) - 1) * residuals * roots
-        member = block.moments(white, 0.0)
-        member = earlier + member if earlier else member
+        member = _joined(earlier, block, white, residuals * roots, curvature) if earlier else block.moments(white, 0.0)
         moved, noise = fit(member, block)
         shift = weights @ (moved - residuals) ** 2 / noise**2
         growth = np.log(noise * np.sqrt(curvature) / scale)
         if shift < width * _TOLERANCE**2 and growth**2 * block.count < _TOLERANCE:
             break
         # The stretch can carry a step past the mode, and by more than the step itself where the curvature is slight.
-        residuals = residuals + min(1, 1.6 * np.sqrt(curvature)) * (moved - residuals)
+        residuals = residuals + min(1, 1.6 * (curvature if earlier else np.sqrt(curvature))) * (moved - residuals)
         scale *= np.exp(growth)
     # The Student-t likelihood over the normal one that the member's moments stand for.
     excess = 2 * StudentT(0, 1, freedom).log_density(t) + np.log(2 * np.pi / curvature) + weights * t * t
     return _Mode(residuals, scale, curvature, replace(member, log_weights=member.log_weights + block.total(excess)))
+
+
+def _joined(earlier: Moments, block: Block, white: np.ndarray, misses: np.ndarray, curvature: float) -> Moments:
+    """Against earlier rows, later ones pull by `XᵀΩr/c`, which is more than the stretch gives them.
+
+    So the part of the residuals that pulls is stretched the rest of the way, and the squares that this adds are taken
+    off again, so that they do not pass for noise.
+    """
+    x = (white[:-1] / np.maximum(np.linalg.norm(white[:-1], axis=1, keepdims=True), 1e-300)).T
+    pull = x @ np.linalg.lstsq(x, misses, rcond=1e-10)[0]
+    white[-1] += (1 / curvature - 1 / np.sqrt(curvature)) * pull
+    member = earlier + block.moments(white, 0.0)
+    factor, added = member.factor.copy(), pull @ pull * (1 / curvature - 1) / curvature
+    factor[-1, -1] = np.sqrt(max(factor[-1, -1] ** 2 - added, earlier.factor[-1, -1] ** 2))
+    return replace(member, factor=factor)
 
 
 def trimmed_weights(columns: np.ndarray) -> np.ndarray:
