@@ -170,8 +170,9 @@ def heavy_tails(loo: LeaveOneOut) -> HeavyTails | None:
 
 def following(loo: LeaveOneOut) -> Following | None:
     """A fault along time comes before one in the file's order, which may only reflect how the file was sorted."""
-    table, at = loo.rows.table, loo.rows.at(np.flatnonzero(loo.scored))
-    residuals = np.clip(loo.residuals[loo.scored], -4, 4)
+    places = np.setdiff1d(np.flatnonzero(loo.scored), loo.discounted, assume_unique=True)
+    table, at = loo.rows.table, loo.rows.at(places)
+    residuals = np.clip(loo.residuals[places], -4, 4)
     residuals -= residuals.mean()
     shuffle = np.random.default_rng(0)
     orders: dict[str | None, np.ndarray] = {}

@@ -21,7 +21,9 @@ def view_caption(model: Model, view: View, points: Points | None) -> str:
     if groups := [grouping.name for grouping in model.design.formula.groupings]:
         parts.append(f"The curve is for an average {quote_all(groups)}, and the wide band for a row of a new one.")
     if model.family.time_column:
-        parts.append("Up to the last row, the curve leaves the drift out and the wide band allows for all of it.")
+        parts.append(
+            "Except after the last row in time, the curve leaves the drift out and the wide band allows for it."
+        )
     if points is not None and points.discounted.any():
         parts.append("Crosses mark rows that count for little.")
     if model.predictor.needs_row_weight:

@@ -55,6 +55,8 @@ def headline(model: Model, effects: list[Effect], level: float) -> str:
 
 
 def fit_sentence(model: Model) -> str:
+    if model.family.discounts:
+        return f"This is from {count(model.n_rows, 'row')}, with any outliers discounted."
     scale = quote(model.design.formula.response.label)
     explained = min(max(model.r_squared, 0), 1)
     share = f"{explained:.0%}" if explained < 0.99 else f"{np.floor(explained * 1e4) / 100:.2f}%"
