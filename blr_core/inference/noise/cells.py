@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+_HEAVIEST = 0.2
 _MOST_SPLITS = 24
 
 
@@ -26,9 +27,11 @@ def refined_cells(
     log_likelihood: Callable[[np.ndarray], np.ndarray],
     below: Callable[[np.ndarray], np.ndarray],
     axes: list[np.ndarray],
-    heaviest: float,
+    finest: float,
 ) -> Cells:
-    """Cells are cut in three along each axis until none holds more than `heaviest` of the posterior.
+    """Cells are cut in three along each axis until the most probable holds under a fifth of the posterior.
+
+    Cutting also stops at a width of `finest` along the first axis.
 
     `below` is each setting's prior distribution function, and the outer cells take its tails. The centres come in the
     order in which `log_likelihood` was given them.
@@ -52,7 +55,7 @@ def refined_cells(
         wider = np.flatnonzero(touches & (widths[:, 0] > 1.5 * widths[best, 0]))
         if len(wider):
             best = int(wider[weights[wider].argmax()])
-        elif weights[best] <= heaviest or widths[best, 0] < step[0] / 100:
+        elif weights[best] <= _HEAVIEST or widths[best, 0] <= finest:
             break
         widths[best] /= 3
         fresh = centres[best] + moves * widths[best]

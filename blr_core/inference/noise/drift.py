@@ -20,7 +20,8 @@ from blr_core.inference.posterior import DesignRows
 
 _FINE = [np.linspace(-3, 6.5, 20), np.linspace(-4.5, 3.75, 12)]
 _COARSE = [np.linspace(-2.5, 6.5, 7), np.linspace(-5.25, 3.75, 5)]
-_HEAVIEST = 0.2
+# Half of this changes the memory by about 5%.
+_FINEST = 0.06
 
 
 def parameters(settings: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -162,19 +163,18 @@ def _innovations(
     their variances. `start` gives each series' level and its variance before these rows.
     """
     factorise, solve = _lapack()
-    lost = -np.expm1(gaps * log_memory)
-    kept = 1 - lost
+    kept = np.exp(gaps * log_memory)
     differences = np.empty_like(columns)
     np.multiply(columns[:, :-1], kept[1:], out=differences[:, 1:])
     differences[:, starts] = kept[starts] * start[0]
     np.subtract(columns, differences, out=differences)
-    earlier, beside = np.full(len(gaps), scatter), -scatter * kept
-    earlier[starts], beside[starts] = start[1], 0
-    sizes = level * lost * (1 + kept) + scatter + kept**2 * earlier
+    sizes, beside = level + scatter + (scatter - level) * kept * kept, -scatter * kept
+    sizes[starts] += (start[1] - scatter) * kept[starts] ** 2
+    beside[starts] = 0
     if len(gaps) == 1:
         return differences, sizes
     bands = np.zeros((2, len(gaps)), order="F")
-    sizes, bands[1, :-1], _ = factorise(sizes, beside[1:])
+    sizes, bands[1, :-1], _ = factorise(sizes, beside[1:], overwrite_d=True, overwrite_e=True)
     return solve(bands, differences.T, uplo="L", diag="U", overwrite_b=True)[0].T, sizes
 
 
@@ -190,7 +190,7 @@ def drifting_ensemble(
         members.extend(fresh)
         return weigh(fresh)
 
-    cells = refined_cells(log_likelihood, special.expit, _COARSE if is_costly else _FINE, _HEAVIEST)
+    cells = refined_cells(log_likelihood, special.expit, _COARSE if is_costly else _FINE, _FINEST)
     levels, variances = np.vstack([each.levels for each in drifts]), np.vstack([each.variances for each in drifts])
     return Ensemble(
         Drift(cells.centres, cells.blur, levels, variances, drifts[0].times), cells.log_priors, tuple(members)

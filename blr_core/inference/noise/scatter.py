@@ -17,7 +17,7 @@ from blr_core.inference.posterior import DesignRows
 
 Weigh = Callable[[Sequence[Moments]], np.ndarray]
 _SLOPES = np.linspace(-4.5, 4.5, 19)
-_HEAVIEST = 0.2
+_FINEST = 0.005
 # In sds of `z`.
 _REACH = 3
 # In the log of the sd. Past it, one row would outweigh the others by more than rounding allows.
@@ -72,7 +72,7 @@ class NumberScatter(Scatter):
             members.extend(fresh := self.reduced(block, z, settings))
             return weigh(fresh)
 
-        cells = refined_cells(log_likelihood, lambda slope: special.stdtr(3, 2 * slope), [_SLOPES], _HEAVIEST)
+        cells = refined_cells(log_likelihood, lambda slope: special.stdtr(3, 2 * slope), [_SLOPES], _FINEST)
         return Ensemble(replace(self, settings=cells.centres, blur=cells.blur), cells.log_priors, tuple(members))
 
 
