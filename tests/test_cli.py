@@ -92,7 +92,7 @@ def test_compare_and_report(command, tmp_path):
         (["fit", "data.csv", "y ~ x", "--save", "data.csv"], "the data file itself"),
         (["fit", "data.csv", "y ~ x", "--save", "no/such/folder.json"], "Cannot write"),
         (["fit", "data.csv", "y ~ x", "--prior", "nice"], "--prior"),
-        (["fit", "data.csv"], "Missing argument"),
+        (["fit"], "Missing argument"),
         (["update", "data.csv", "data.csv"], "not a whole model file"),
         (["update", "absent.json", "data.csv"], "Cannot open"),
         (["compare", "data.csv", "y ~ x", "x ~ z"], "different responses"),
