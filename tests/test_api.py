@@ -82,6 +82,11 @@ def test_a_model_prints_its_table_and_keeps_text_as_text():
     assert "group[b]" in str(model) and "c&lt;i&gt;" in model._repr_html_() and "<i>" not in model._repr_html_()
 
 
+def test_a_search_prints_its_table():
+    search = blr.search(rows(), FORMULA)
+    assert "inclusion_probability" in str(search) and "<th>group</th>" in search._repr_html_()
+
+
 def test_a_categoricals_order_is_kept():
     frame = rows().astype({"group": pd.CategoricalDtype(["unused", "c", "a", "b"])})
     assert blr.fit(frame, "y ~ group").names == ("Intercept", "group[a]", "group[b]")

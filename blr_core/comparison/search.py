@@ -30,6 +30,7 @@ from blr_core.inference.selection.weighing import (
 )
 from blr_core.model.fitting import fit_model
 from blr_core.model.model import Model
+from blr_core.model.printing import Printed
 from blr_core.notices import InputError, Notice, count, quote, quote_all
 
 MODEL_PRIORS = ("beta-binomial", "uniform")
@@ -40,7 +41,7 @@ _MOST_AVERAGED = 1 << 15
 _LEAST_DRAWS_AVERAGED = 1000
 
 
-class Search:
+class Search(Printed):
     """`terms`, `models` and `weights()` are its tables. A term enters whole, and only with its main effects.
 
     Every model has the same family and group terms. `table` holds the rows, for a family that must fit each afresh.
@@ -186,6 +187,9 @@ class Search:
         table = pd.DataFrame(columns, pd.Index(self._refits.model.names[1:], name="weight"))
         table.attrs["probability"] = min(float(averaged.probabilities.sum()), 1.0)
         return table
+
+    def _printed(self) -> tuple[str, pd.DataFrame, tuple[Notice, ...]]:
+        return f"The subsets of {self.model.formula}: {self.model.n_rows:,} rows", self.terms, self.notices
 
     @property
     def notices(self) -> tuple[Notice, ...]:

@@ -1,6 +1,5 @@
 """A fitted model: a frozen value that needs no rows."""
 
-import html
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -41,6 +40,7 @@ from blr_core.model.learning.surprises import surprises
 from blr_core.model.learning.updating import Addition, addition_to, check_memory, filtered, with_addition
 from blr_core.model.means import LevelMeans
 from blr_core.model.prediction import Predictor
+from blr_core.model.printing import Printed
 from blr_core.model.specification import Specification
 from blr_core.model.state import State
 from blr_core.notices import InputError, Notice, quote_all, unknown, warn_of
@@ -49,7 +49,7 @@ from blr_core.priors.prior import Prior, PriorContext
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(State):
+class Model(State, Printed):
     """docs/python.md describes its public members."""
 
     @classmethod
@@ -59,18 +59,9 @@ class Model(State):
     def __repr__(self) -> str:
         return f"<Model {self.formula}: {self.n_rows:,} rows, {self.prior.title} prior>"
 
-    def __str__(self) -> str:
-        return "\n".join(
-            [self._heading, self.summary().to_string(float_format="{:.4g}".format), *map(str, self.notices)]
-        )
-
-    def _repr_html_(self) -> str:
-        first, *notices = (f"<p>{html.escape(str(each))}</p>" for each in (self._heading, *self.notices))
-        return "".join([first, self.summary().to_html(float_format="{:.4g}".format, escape=True), *notices])
-
-    @property
-    def _heading(self) -> str:
-        return f"{self.formula}: {self.n_rows:,} rows, {self.family.name} family, {self.prior.title} prior"
+    def _printed(self) -> tuple[str, pd.DataFrame, tuple[Notice, ...]]:
+        heading = f"{self.formula}: {self.n_rows:,} rows, {self.family.name} family, {self.prior.title} prior"
+        return heading, self.summary(), self.notices
 
     @property
     def formula(self) -> str:

@@ -28,7 +28,7 @@ def test_it_holds_every_section_and_lists_what_was_left_out():
         assert f"<h2>{part}</h2>" in page
     assert "2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13." in page
     assert "<code>z</code> is up to 4.5" in page
-    assert page.count('class="figure"') == 6
+    assert page.count('class="figure"') == 7
 
 
 @pytest.mark.parametrize("name", HOSTILE)

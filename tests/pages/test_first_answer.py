@@ -5,7 +5,8 @@ import pandas as pd
 
 from tests.examples import rows, stores
 from tests.pages.app import App
-from tests.pages.test_every_view import PAGES
+
+PAGES = ["data", "prior", "weights", "predict", "replay", "compare", "check", "share"]
 
 
 def test_the_guess_is_called_one_and_another_response_starts_afresh():

@@ -28,5 +28,5 @@ def test_from_a_failed_check_to_the_ranking_a_known_store_and_a_batch_with_a_new
     assert f"and **{expected.predict(case).upper[0]:.1f}**" in app.text
     later = stores(2, 10, seed=1).replace({"S00": "S77"})
     app.go("replay", "Add a batch").upload(later).click("Add 20 rows")
-    assert_same_fit(app.model, blr.fit(pd.concat([frame, later]), GROUPED), 1e-5)
+    assert_same_fit(app.model, blr.fit(pd.concat([frame, later]), GROUPED, family="normal"), 1e-5)
     assert "13 groups" in app.go("check").text
