@@ -74,6 +74,9 @@ def examine(model: Model, sample: Table) -> Examination:
     if columns.fit_is_perfect or len(loo.observed) < _FEWEST_TO_TEST or columns.spare_rows < 5:
         return Examination(findings, tuple(checks))
     loo, of_residuals = _residual_findings(loo, checks)
+    bend, alike = of_residuals.get("Curvature"), of_residuals.get("Groups")
+    if isinstance(bend, faults.Bend) and isinstance(alike, likeness.Likeness) and bend.factor.column == alike.column:
+        del of_residuals["Groups"]  # Rows at one point of a missed curve miss it alike.
     if _is_echo(of_residuals):
         del of_residuals["Independence"]
     if min(loo.scored.sum(), columns.spare_rows + 5) < _FEWEST_TO_CLEAR:

@@ -44,3 +44,12 @@ def test_groups_left_out_are_predicted_as_by_a_fit_without_them():
         inside.append(own.y.between(found.lower, found.upper))
     found = left_out_groups(blr.fit(frame, formula, blr.priors.Flat()), blr.read_table(frame), "store", 0.5)
     assert found.coverage == np.concatenate(inside).mean()
+
+
+def test_a_missed_curve_is_not_also_called_a_grouping():
+    random = np.random.default_rng(0)
+    dose = np.tile(np.arange(10), 20)
+    table = blr.check(
+        blr.fit({"dose": dose, "y": 4 * np.exp(-dose) + random.normal(0, 0.1, 200)}, "y ~ dose", family="normal")
+    )
+    assert table.failed["Curvature"] and "Groups" not in table.index

@@ -54,6 +54,12 @@ def test_many_small_groups_are_seen_in_a_long_shuffled_file():
     assert blr.suggest(stores(20_000, 2).drop(columns=["day", "w"])) == "y ~ x + treated + (1 | store)"
 
 
+def test_what_describes_a_unit_is_not_the_response():
+    frame = trial(0).rename(columns={"y": "level", "x": "time"})
+    frame["weight"] = frame.store.str[1:].astype(int) ** 1.5
+    assert blr.suggest(frame).startswith("level ~ ")
+
+
 def test_a_count_of_units_is_not_a_unit():
     frame = rows().assign(customers=np.arange(60) % 9, **{"visits per store": np.arange(60) % 7})
     assert "|" not in blr.suggest(frame)

@@ -19,7 +19,10 @@ _CAUSES = "dose conc concentration temp temperature humidity lat lon long latitu
 
 
 def guessed_response(sample: Table, columns: dict[str, Column]) -> str:
-    """One that is named like an outcome; failing that, the last that looks measured, or is a last yes or no."""
+    """One that is named like an outcome; failing that, the last that looks measured, or is a last yes or no.
+
+    One that is the same in all of a unit's rows describes the unit, and is not what was measured in each row.
+    """
     last = list(sample.columns)[-1]
     candidates = [each for each in columns.values() if each.role == "amount" or each.is_yes_or_no]
     candidates = candidates or [
@@ -36,12 +39,13 @@ def guessed_response(sample: Table, columns: dict[str, Column]) -> str:
             )
         )
 
-    def merit(column: Column) -> tuple[bool, int, bool, bool, bool]:
+    def merit(column: Column) -> tuple[bool, bool, int, bool, bool, bool]:
         words, counts = set(words_of(column.name)), np.bincount(column.codes[column.codes >= 0])
         sign = next((-rank for rank, signs in enumerate(_SIGNS) if words & set(signs.split())), -len(_SIGNS))
         is_balanced = counts.min() == counts.max() > 1
         is_verdict = column.is_yes_or_no and column.name == last and not is_balanced
         return (
+            not any(column.is_constant_within(each) for each in columns.values() if each.role == "unit"),
             counts.sum() > 0.4 * len(sample),
             sign if not is_balanced else -len(_SIGNS),
             not (is_balanced or is_time(column.name)),
