@@ -17,6 +17,7 @@ from blr_core.design.profile import Profile
 from blr_core.design.shapes import Category, Shape
 from blr_core.design.shapes.cycle import PERIOD_DAYS
 from blr_core.design.shapes.shape import Anchors
+from blr_core.design.tally import Tally
 from blr_core.notices import InputError, count, quote
 
 # For each predictor: numbers, days since 1970, or positions among the design's levels.
@@ -52,6 +53,7 @@ class Design:
     anchors: dict[str, tuple[float, ...]] = field(default_factory=dict)
     keep_case: bool = False
     groups: dict[str, GroupLevels] = field(default_factory=dict)
+    tally: Tally | None = None
 
     def __post_init__(self) -> None:
         self.within(limits.WEIGHTS)
@@ -206,7 +208,7 @@ class Design:
         response = self.formula.response
         names = [name for name, width in zip(self._plain, self.widths, strict=True) for _ in range(width)]
         names += [None] * sum(self.smooths.values())
-        names.append(None if response.transform else response.column)
+        names.append(None if response.transform or self.tally else response.column)
         return {name: mean for name, mean in zip(names, means.tolist(), strict=True) if name is not None}
 
     def columns(self, cases: EncodedCases) -> list[np.ndarray]:
@@ -276,7 +278,7 @@ class Design:
     @property
     def variables(self) -> list[str]:
         """The columns that learning reads."""
-        return [self.formula.response.column, *self.inputs()]
+        return [self.formula.response.column, *self.inputs(), *(self.tally.columns if self.tally else ())]
 
     @property
     def labelled(self) -> tuple[str, ...]:

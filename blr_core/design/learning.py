@@ -1,5 +1,6 @@
 """From formula text and a table to a Design, and what the user should know about it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -25,12 +26,12 @@ from blr_core.notices import InputError, Notice, quote, quote_all, unknown
 class _Columns(Vocabulary):
     """A table's names. `.` passes over `unavailable`, identifiers, free text and empty columns."""
 
-    def __init__(self, reading: Reading, unavailable: str | None) -> None:
+    def __init__(self, reading: Reading, unavailable: Collection[str | None]) -> None:
         self._columns, self._unavailable = reading.columns, unavailable
         self.passed_over: list[str] = []
 
     def others(self, response: str) -> list[str]:
-        taken = {match_name(response, self._columns), self._unavailable}
+        taken = {match_name(response, self._columns), *self._unavailable}
         columns = {name: how for name, how in self._columns.items() if name not in taken}
         self.passed_over = [
             name
@@ -46,7 +47,9 @@ class _Columns(Vocabulary):
         return found or name
 
 
-def resolve_formula(text: str, reading: Reading, unavailable: str | None = None) -> tuple[Formula, tuple[Notice, ...]]:
+def resolve_formula(
+    text: str, reading: Reading, unavailable: Collection[str | None] = ()
+) -> tuple[Formula, tuple[Notice, ...]]:
     """Parse against a table's columns."""
     columns = _Columns(reading, unavailable)
     formula = parse_formula(text, columns)
@@ -152,11 +155,11 @@ def design_notices(design: Design, profile: Profile) -> tuple[Notice, ...]:
             text = f"{quote(name)} is read as a category with {len(levels):,} levels, each with its own weight."
             notices.append(Notice(text, "design", warning=True))
     response = design.formula.response.column
-    if profile.ranges[response].is_binary:
+    if profile.ranges[response].is_binary and not design.tally:
         text = (
             f"{quote(response)} has only two values, so this is a linear probability model: a weight is a change in "
             "the probability of the higher value (or of yes). Predictions can fall outside the two values, and "
-            "intervals for single cases mean little. Logistic regression suits such data better."
+            "intervals for single cases mean little. Modelling it as yes or no suits such data better."
         )
         notices.append(Notice(text, "design", warning=True))
     return tuple(notices)
@@ -164,7 +167,9 @@ def design_notices(design: Design, profile: Profile) -> tuple[Notice, ...]:
 
 def rows_for(design: Design, table: Table, response: bool = True, weighted: bool = True) -> Rows:
     """A table's rows as a learned design takes them. A level that it does not know makes a row unusable."""
-    rows = gather(table, design.formula, design.precision if weighted else None, set(design.levels), response)
+    rows = gather(
+        table, design.formula, design.precision if weighted else None, set(design.levels), response, design.tally
+    )
     check_types(design, rows)
     return coded(design, rows)
 

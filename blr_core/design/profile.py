@@ -93,7 +93,8 @@ def profile_of(rows: Rows) -> Profile:
     for name, column in rows.values.items():
         values = column[rows.at()]
         if name in rows.labels:
-            times = np.bincount(values, minlength=len(rows.labels[name]))
+            cases = None if rows.frequencies is None else rows.frequencies[rows.at()]
+            times = np.bincount(values, cases, len(rows.labels[name]))
             present = np.flatnonzero(times).tolist()
             if name in groupings:
                 check_group_count(groupings[name], len(present))

@@ -13,6 +13,7 @@ from blr_core.data.columns.labels import truth
 from blr_core.data.row_notes import RowNotes
 from blr_core.data.table import Table
 from blr_core.design.formula import Formula, Grouping, Precision
+from blr_core.design.tally import Tally, events_in
 from blr_core.notices import InputError, Notice, quote
 from blr_core.threads import in_shares
 
@@ -40,6 +41,8 @@ class Rows:
     extremes: dict[str, tuple[float, float]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     precisions: np.ndarray | None = None
+    trials: np.ndarray | None = None
+    frequencies: np.ndarray | None = None
 
     @cached_property
     def kept(self) -> np.ndarray | None:
@@ -79,7 +82,12 @@ class Rows:
         codes = self.reasons()[0] if self.problems else None
         for code, problem in enumerate(self.problems, 1):
             text = f"{outcome} because {quote(problem.column)} {problem.reason}"
-            remark = Notice(text, "rows", warning=problem.reason != "is blank", column=self.table.find(problem.column))
+            remark = Notice(
+                text,
+                "rows",
+                warning=problem.reason not in ("is blank", "is zero"),
+                column=self.table.find(problem.column),
+            )
             row_notes += RowNotes.of(remark, self.table.lines[codes == code])
         return row_notes
 
@@ -153,6 +161,35 @@ class Rows:
         self.refuse(precision.column, "is blank", np.isnan(values))
         self.refuse(precision.column, "gives a row weight that is not a positive number", ~usable & ~np.isnan(values))
 
+    def add_tally(self, tally: Tally) -> None:
+        """The response becomes 1 or 0, a share of its trials, or a count."""
+        name = self.formula.response.column
+        if tally.labels:
+            values, is_blank = events_in(self.table, self.table.find(name), tally.labels)
+            self.refuse(name, "is blank", is_blank)
+            self.refuse(name, "is neither of its two values", np.isnan(values) & ~is_blank)
+        else:
+            values = self._whole_numbers(name)
+        if tally.trials:
+            self.trials = self._whole_numbers(tally.trials)
+            self.refuse(name, "is more than its trials", values > self.trials)
+            self.refuse(tally.trials, "is zero", self.trials == 0)
+            with np.errstate(all="ignore"):
+                values = values / self.trials
+        if tally.frequency:
+            self.frequencies = self._whole_numbers(tally.frequency)
+            self.refuse(tally.frequency, "is zero", self.frequencies == 0)
+        self.values[name] = values
+        self.find_extremes([name])
+
+    def _whole_numbers(self, name: str) -> np.ndarray:
+        values = self._numbers(name).astype(float, copy=False)
+        is_whole = (values >= 0) & (values < limits.MOST_EVENTS) & (values == np.floor(values))
+        if not is_whole.all():
+            self.refuse(name, "is blank", np.isnan(values))
+            self.refuse(name, "is not a whole number from 0 up", ~is_whole & ~np.isnan(values))
+        return values
+
     def _numbers(self, name: str) -> np.ndarray:
         found = self.table.find(name)
         if self.table.kind(found) in ("number", "date"):
@@ -183,11 +220,18 @@ def category_columns(formula: Formula, table: Table) -> set[str]:
 
 
 def gather(
-    table: Table, formula: Formula, precision: Precision | None, categories: set[str], response: bool = True
+    table: Table,
+    formula: Formula,
+    precision: Precision | None,
+    categories: set[str],
+    response: bool = True,
+    tally: Tally | None = None,
 ) -> Rows:
     rows = Rows(table, formula)
+    if response and tally:
+        rows.add_tally(tally)
     transforms: dict[str, set[str | None]] = {}
-    for factor in [formula.response, *formula.factors] if response else formula.factors:
+    for factor in [formula.response, *formula.factors] if response and not tally else formula.factors:
         transforms.setdefault(factor.column, set()).add(factor.transform)
     for name in transforms:
         (rows.add_category if name in categories else rows.add_measure)(name)

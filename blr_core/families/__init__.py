@@ -1,13 +1,15 @@
 """How the response scatters about its mean, one file a family."""
 
 from blr_core.families.family import Family
+from blr_core.families.linked.binary import Binary
+from blr_core.families.linked.count import Count
 from blr_core.families.normal import Normal
 from blr_core.notices import unknown
 
-__all__ = ["Family", "Normal"]
+__all__ = ["Binary", "Count", "Family", "Normal"]
 
 DEFAULT = "normal"
-FAMILIES: dict[str, type[Family]] = {each.name: each for each in (Normal,)}
+FAMILIES: dict[str, type[Family]] = {each.name: each for each in (Normal, Binary, Count)}
 
 
 def as_family(family: str | Family) -> Family:

@@ -54,6 +54,9 @@ class ConjugateSolution(Solution):
         from_prior = white @ (self.prior_rows.rows[:, :-1] @ self.posterior.inverse).T
         return np.clip((from_prior**2).sum(axis=1) / (white**2).sum(axis=1), 0, 1)
 
+    def accepts(self, kind: type[Prior]) -> bool:
+        return True
+
     def with_strength(self, strength: float) -> ConjugatePosterior:
         return self.under(self.prior_rows.scaled(strength))
 

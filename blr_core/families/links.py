@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import special
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,13 @@ class Link:
     proportional_step: ClassVar[float] = 0.1
     # A weight on a predictor's log is then the percent change for each percent.
     gives_elasticity: ClassVar[bool] = False
+    # What a weight is the log of, where the response counts events.
+    ratio: ClassVar[str] = ""
+
+    @property
+    def of_rows(self) -> "Link":
+        """The link for what single rows show. Events are observed and forecast as they are, with none."""
+        return Link() if self.ratio else self
 
     def forward(self, response: Any) -> Any:
         """Minus infinity for a value below any that the model allows."""
@@ -62,3 +70,35 @@ class Log(Link):
 
     def difference(self, change: Any) -> Any:
         return self.forward(1 + change / 100)
+
+
+@dataclass(frozen=True)
+class LogRate(Log):
+    """The log of a count's mean, where `Log` is the mean of a log."""
+
+    middle = "mean"
+    ratio = "rate ratio"
+
+
+@dataclass(frozen=True)
+class Logit(Link):
+    """A change is in percent of the odds."""
+
+    middle = "chance"
+    change_unit = "%"
+    ratio = "odds ratio"
+
+    def forward(self, response: Any) -> Any:
+        return special.logit(np.clip(response, 0, 1))
+
+    def inverse(self, values: Any) -> Any:
+        return special.expit(values)
+
+    def log_stretch(self, values: Any) -> Any:
+        return special.log_expit(values) + special.log_expit(-values)
+
+    def change(self, difference: Any) -> Any:
+        return Log().change(difference)
+
+    def difference(self, change: Any) -> Any:
+        return Log().difference(change)

@@ -130,9 +130,12 @@ class PenalisedSolution(Solution):
         return np.nan if self.context.spectrum.dof < 1 else log_bayes_factor(self._problem, mixture)
 
     def settings(self, level: float) -> dict[str, Estimate]:
+        return {"noise sd": self.posterior.noise_sd(level)} | self._spreads(level)
+
+    def _spreads(self, level: float) -> dict[str, Estimate]:
         """A grouping's own sd is at the average of its slopes' columns, and a smooth's is its bends' amplitude."""
         design, (noise, roots, amplitudes) = self.design, self.posterior.setting_draws
-        draws = {"noise sd": noise}
+        draws = {}
         for grouping, root in zip(design.formula.groupings, roots, strict=True):
             places, spreads = design.slope_places(grouping), np.linalg.norm(root, axis=2)
             if grouping.intercept:
@@ -147,6 +150,32 @@ class PenalisedSolution(Solution):
             draws[f"{factor.text(plain=True)} sd"] = noise * amplitude
         return {name: Estimate.of_draws(each, level) for name, each in draws.items()}
 
+    @property
+    def _unit_variance(self) -> float:
+        """Of an average row about its group's fit, in the units of the spreads."""
+        return self.memory.whole.count / self.memory.whole.weight
+
+    @property
+    def group_sums(self) -> GroupSums:
+        detail = self.memory.learned.detail
+        if isinstance(detail, Snapshot):
+            detail.refuse()
+        assert isinstance(detail, GroupSums)
+        return detail
+
+    def own_effects(self, grouping: int) -> np.ndarray:
+        """Each level's mean residual from the predictors' part of the fit: its effect if nothing were pooled."""
+        return self._mean_residuals(self.group_sums, grouping)
+
+    def _mean_residuals(self, groups: GroupSums, grouping: int) -> np.ndarray:
+        coordinates, first = self._coordinates, int(self._coordinates.intercept)
+        sums = groups.about(np.append(coordinates.centre[first:], coordinates.offset)).groupings[grouping].sums[:, 0]
+        residuals = sums[:, 1 - first :] @ np.append(-self.posterior.mean_weights, 1)
+        return np.divide(residuals, sums[:, 0], out=np.full(len(sums), np.nan), where=sums[:, 0] > 0)
+
+    def snapshot(self, members: int) -> Snapshot:
+        return Snapshot.of(self.posterior, members, self.prior, self.prior_shares)
+
     def between_groups(self, level: float) -> dict[str, Estimate]:
         """Each grouping's share of the variance that the predictors leave, averaged over the rows."""
         whole, first = self.memory.whole, int(self.design.formula.intercept)
@@ -155,23 +184,26 @@ class PenalisedSolution(Solution):
             columns = whole.factor[:, [place - first for place in self.design.slope_places(grouping)]]
             slopes = ((columns @ root[:, 1:]) ** 2).sum(axis=(1, 2)) if columns.size else 0
             variances[grouping.name] = (root[:, 0] ** 2).sum(axis=1) + slopes / whole.weight
-        total = sum(variances.values()) + whole.count / whole.weight
+        total = sum(variances.values()) + self._unit_variance
         return {name: Estimate.of_draws(each / total, level) for name, each in variances.items()}
 
-    def method(self, interval: str) -> str:
+    def _penalty_sentences(self, units: str) -> list[str]:
         parts = []
         if self.design.formula.groupings:
             correlations = any(each.n_settings > each.n_spreads for each in self._penalties.groupings)
             uniform = ", and a uniform prior on their correlations" if correlations else ""
             parts.append(
-                "Group effects were normal, with a half-Cauchy(1) prior on each standard deviation in units of the "
-                f"noise's{uniform}."
+                f"Group effects were normal, with a half-Cauchy(1) prior on each standard deviation {units}{uniform}."
             )
         if self.design.smooths:
             parts.append(
                 "Smooth terms were natural cubic splines, penalised by their squared second derivative, with a "
-                "half-Cauchy(1) prior on their amplitude in units of the noise."
+                f"half-Cauchy(1) prior on their amplitude {units}."
             )
+        return parts
+
+    def method(self, interval: str) -> str:
+        parts = self._penalty_sentences("in units of the noise")
         parts.append(
             "Given those spreads the posterior is exact, and they were integrated out numerically, without sampling; "
             f"we report posterior means and {interval} of the resulting mixture."

@@ -1,7 +1,7 @@
 """What any answer offers, whatever the model: an array of one-dimensional distributions."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,8 @@ def check_level(level: float) -> float:
 
 class Distribution(ABC):
     """Every member works element by element, and indexing picks elements."""
+
+    is_discrete: ClassVar[bool] = False
 
     @abstractmethod
     def __getitem__(self, index: Any) -> Self: ...
@@ -32,6 +34,16 @@ class Distribution(ABC):
     @property
     @abstractmethod
     def median(self) -> Any: ...
+
+    @property
+    def expected(self) -> Any:
+        """The one number to predict."""
+        return self.median
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        """Whether it has just two values, so that an interval for it says nothing."""
+        return False
 
     @property
     @abstractmethod
@@ -57,13 +69,17 @@ class Distribution(ABC):
     @abstractmethod
     def log_density(self, value: Any) -> Any: ...
 
-    @abstractmethod
     def times(self, factor: Any) -> Self:
         """In other units. `factor` is positive."""
+        raise TypeError("Events and chances have no other units.")
 
     @abstractmethod
     def residuals(self, value: Any) -> Any:
         """How far out each value lies, on a scale where it should follow `standard`."""
+
+    def misses(self, value: Any) -> Any:
+        """The same, but in proportion to the distance from what was expected, so that sums of them keep their meaning."""
+        return self.residuals(value)
 
     @property
     @abstractmethod

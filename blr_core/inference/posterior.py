@@ -13,20 +13,21 @@ from blr_core.inference.distribution import Distribution, Estimate
 class DesignRows:
     """`size` rows, as the design's columns. A column of length 1 stands for every row.
 
-    `levels` has, for each grouping, each row's level, or −1 for a new one.
+    `levels` has, for each grouping, each row's level, or −1 for a new one. `trials` is what a row's events are out of.
     """
 
     columns: Sequence[np.ndarray]
     size: int
     precisions: np.ndarray | float = 1.0
     levels: tuple[np.ndarray, ...] | None = None
+    trials: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
     """On the model's scale: the mean response at some rows, and a new observation at each.
 
-    `leverage` is the first's variance over the noise's.
+    Where the response counts events, the second is in the response's own units. `leverage` is the first's variance over the noise's.
     """
 
     mean: Distribution

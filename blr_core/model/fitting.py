@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from blr_core.data.columns.reading import Reading
 from blr_core.data.options import ReadingHabits, ReadOptions
 from blr_core.data.source import Data, Source, open_source
@@ -12,6 +14,7 @@ from blr_core.design.learning import learn_design
 from blr_core.design.parser import Vocabulary, parse_formula
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows, category_columns, gather
+from blr_core.families.linked.columns import may_count_cases
 from blr_core.inference.memory import Memory
 from blr_core.model.learning.absorbing import Plan, absorb
 from blr_core.model.learning.ledger import Ledger
@@ -35,18 +38,21 @@ class _FirstFit(Plan):
 
     def rows(self, table: Table) -> Rows:
         formula, precision, _ = self.meaning(table.reading)
-        return gather(table, formula, precision, category_columns(formula, table))
+        return gather(table, formula, precision, category_columns(formula, table), tally=self.family.tally)
 
     def design(self, rows: Rows, profile: Profile) -> Design:
         reading = rows.table.reading
-        return learn_design(rows.formula, self.meaning(reading)[1], profile, reading.habits.keep_case)
+        design = learn_design(rows.formula, self.meaning(reading)[1], profile, reading.habits.keep_case)
+        return replace(design, tally=self.family.tally)
 
 
 def fit_model(
     source: Data, specification: Specification, prior: Prior | None = None, options: ReadOptions | None = None
 ) -> tuple[Model, Table]:
     """The model, and a bounded sample of its rows. Its posterior is not computed yet."""
-    opened, plan = open_for(source, specification, options), _FirstFit(specification)
+    opened = open_for(source, specification, options)
+    specification = specification.suited_to(opened)
+    plan = _FirstFit(specification)
     absorbed = absorb(opened, plan)
     design, habits = absorbed.design, opened.reading.habits
     filters = opened.filters if isinstance(opened, Table) else ()
@@ -85,6 +91,9 @@ def open_for(source: Data, specification: Specification, options: ReadOptions | 
     names = [formula.response.column, *formula.predictors, *formula.group_columns]
     if specification.row_weights is not None:
         names.append(Precision.parse(specification.row_weights, ()).column)
+    names += tally.columns if (tally := specification.family.tally) else []
+    if isinstance(source, pd.DataFrame):
+        names += [str(name) for name in source.columns if may_count_cases(str(name))]
     labelled = tuple(factor.column for factor in formula.factors if factor.shape.is_category)
     labelled += tuple(name for name in formula.group_columns if name not in formula.predictors)
     habits = ReadingHabits(labelled=labelled) if labelled else None

@@ -7,8 +7,6 @@ import numpy as np
 from blr_core.design.formula import Grouping
 from blr_core.families.penalised import PenalisedSolution
 from blr_core.inference.distribution import Distribution, Estimate
-from blr_core.inference.mixed.group_sums import GroupSums
-from blr_core.inference.mixed.snapshot import Snapshot
 from blr_core.inference.moments import spans
 from blr_core.notices import unknown
 
@@ -39,16 +37,8 @@ class GroupEffects:
         return [design.names[place] for place in design.slope_places(self.term)]
 
     @property
-    def _sums(self) -> GroupSums:
-        detail = self._solution.memory.learned.detail
-        if isinstance(detail, Snapshot):
-            detail.refuse()
-        assert isinstance(detail, GroupSums)
-        return detail
-
-    @property
     def counts(self) -> np.ndarray:
-        return self._sums.groupings[self._place].counts
+        return self._solution.group_sums.groupings[self._place].counts
 
     @property
     def n_exposed(self) -> int:
@@ -75,12 +65,4 @@ class GroupEffects:
     @property
     def raw_means(self) -> np.ndarray:
         """Each level's mean residual from the predictors' part of the fit: its effect if nothing were pooled."""
-        posterior = self._solution.posterior
-        coordinates, first = posterior.coordinates, int(posterior.coordinates.intercept)
-        sums = (
-            self._sums.about(np.append(coordinates.centre[first:], coordinates.offset))
-            .groupings[self._place]
-            .sums[:, 0]
-        )
-        residuals = sums[:, 1 - first :] @ np.append(-posterior.mean_weights, 1)
-        return np.divide(residuals, sums[:, 0], out=np.full(len(sums), np.nan), where=sums[:, 0] > 0)
+        return self._solution.own_effects(self._place)

@@ -25,7 +25,6 @@ from blr_core.families.family import Solution
 from blr_core.families.links import Link
 from blr_core.families.penalised import PenalisedSolution
 from blr_core.inference.distribution import Distribution, Estimate
-from blr_core.inference.mixed.posterior import MixedPosterior
 from blr_core.inference.mixed.snapshot import Snapshot
 from blr_core.inference.moments import Moments
 from blr_core.inference.posterior import Posterior
@@ -170,7 +169,7 @@ class Model(State):
                 "predicts every row as from a new group, and its intervals are a close approximation."
             )
             yield Notice(text, "design", warning=True)
-        yield from self.prior.notices(self._context)
+        yield from self.solution.notices()
         if not self.prior.is_neutral:
             texts = list(prior_warnings.dominance(self.names, self.solution))
             if alone := self.data_alone:
@@ -246,10 +245,10 @@ class Model(State):
 
     def snapshot(self, members: int) -> "Model":
         """A read-only copy with no group's label or summary, and a posterior of at most this many members."""
-        posterior, memory = self.posterior, self.memory
-        if self.is_read_only or not isinstance(posterior, MixedPosterior):
+        solution, memory = self.solution, self.memory
+        if self.is_read_only or not isinstance(solution, PenalisedSolution):
             return self
-        kept = Snapshot.of(posterior, members, self.prior, self.solution.prior_shares)
+        kept = solution.snapshot(members)
         return Model.of(
             self,
             design=replace(self.design, groups=dict.fromkeys(self.design.groups, GroupLevels())),
@@ -326,7 +325,7 @@ class Model(State):
         findings: tuple[Notice, ...] = ()
         with suppress(InputError):  # The rows so far may be too few for this prior to forecast anything.
             findings = surprises(self.predictor, filtered(addition.absorbed.sample, self.filters))
-        after = with_addition(before, addition, forget, findings)
+        after = with_addition(replace(before, memory=self.solution.to_build_on), addition, forget, findings)
         if forget < 1:
             check_memory(after.rows_remembered, after.columns.rank)
         return after.solved()
@@ -360,7 +359,7 @@ class Model(State):
     def to_json(self) -> str:
         from blr_core.model.file.document import to_json  # Its validation is slow to import.
 
-        return to_json(Model.of(self, remarks=self.lasting_notices))
+        return to_json(Model.of(self, memory=self.solution.without_rows, remarks=self.lasting_notices))
 
     @staticmethod
     def from_json(text: bytes | str, most_weights: int = limits.WEIGHTS) -> "Model":

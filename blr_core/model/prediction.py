@@ -1,7 +1,7 @@
 """Forecasts for cases and for the rows of a table, a block at a time, with extrapolation flagged."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -84,7 +84,11 @@ class Predictor:
         """Each run of usable rows, with its responses."""
         for start, stop in self._runs(rows) or [(0, 0)]:
             cases, precisions = rows.block(slice(start, stop)), rows.precisions_at(slice(start, stop))
-            yield self._rows(cases, stop - start, precisions), self.design.response(cases)
+            block = self._rows(cases, stop - start, precisions)
+            if self.design.tally:
+                trials = np.ones(block.size) if rows.trials is None else rows.trials[rows.at(slice(start, stop))]
+                block = replace(block, trials=trials)
+            yield block, self.design.response(cases)
 
     def as_new(self, rows: Rows) -> Distribution:
         """What was to be expected of rows that the model has not learned."""
@@ -118,9 +122,10 @@ class Predictor:
                 block = self._rows(cases, size, precisions)
                 with np.errstate(over="ignore", invalid="ignore"):
                     found = self.posterior.forecast(block)
-                    answers = (found.mean.median, *found.mean.interval(level), *found.new.interval(level))
-                    for target, values in zip(result, answers, strict=True):
-                        target[at] = self.link.inverse(values)
+                    means = map(self.link.inverse, (found.mean.median, *found.mean.interval(level)))
+                    ends = map(self.link.of_rows.inverse, found.new.interval(level))
+                    for target, values in zip(result, (*means, *ends), strict=True):
+                        target[at] = values
                     extrapolated[at] = self._is_unusual(block, found)
 
         runs = self._runs(rows)

@@ -1,11 +1,13 @@
 """What is to be fitted, before any rows are read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from blr_core.data.cells import match_name
 from blr_core.data.columns.reading import Reading
-from blr_core.design.formula import Formula, Precision
+from blr_core.data.source import Source
+from blr_core.design.formula import Factor, Formula, Precision
 from blr_core.design.learning import resolve_formula
+from blr_core.design.parser import parse_formula
 from blr_core.families import Family, Normal
 from blr_core.notices import Notice
 
@@ -21,6 +23,18 @@ class Specification:
     def interpret(self, reading: Reading) -> tuple[Formula, Precision | None, tuple[Notice, ...]]:
         """Against a table's columns."""
         precision = None if self.row_weights is None else Precision.parse(self.row_weights, reading.columns)
-        only_weights = match_name(precision.column, reading.columns) if precision and precision.power == 1 else None
-        formula, notices = resolve_formula(self.formula, reading, only_weights)
+        apart = [precision.column] if precision and precision.power == 1 else []
+        apart += self.family.tally.columns if self.family.tally else []
+        formula, notices = resolve_formula(self.formula, reading, [match_name(name, reading.columns) for name in apart])
         return formula, precision, notices
+
+    def named_in(self, reading: Reading) -> tuple[Factor, list[str]]:
+        """The response, and the other columns that the formula names outright."""
+        formula = parse_formula(self.formula)
+        names = (match_name(name, reading.columns) for name in [*formula.predictors, *formula.group_columns])
+        return formula.response, [name for name in names if name]
+
+    def suited_to(self, source: Source) -> "Specification":
+        if self.family.tally is None:
+            return self
+        return replace(self, family=self.family.suited_to(source, *self.named_in(source.reading)))

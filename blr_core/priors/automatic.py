@@ -78,6 +78,15 @@ class Automatic(Prior):
         )
 
 
+def log_range(name: str, low: float, high: float) -> tuple[float, float]:
+    if not 0 < low < high:
+        raise InputError(
+            f"The ratio for {quote(name)} runs from {low:g} to {high:g}. Both ends must be above zero, with the lower "
+            "first: from half to double is 0.5 to 2."
+        )
+    return float(np.log(low)), float(np.log(high))
+
+
 @dataclass(frozen=True)
 class Beliefs(Prior):
     """`{weight's name: (mean, sd)}` in the user's units. The other weights stay automatic."""
@@ -112,6 +121,11 @@ class Beliefs(Prior):
             stated[name] = (low + high) / 2, (high - low) / 2 / float(special.ndtri(0.5 + check_level(confidence) / 2))
         return Beliefs(stated)
 
+    @staticmethod
+    def ratios(ranges: Mapping[str, tuple[float, float]], confidence: float = 0.9) -> "Beliefs":
+        """For a yes/no response or a count: each weight's odds ratio or rate ratio lies in its range."""
+        return Beliefs.between({name: log_range(name, *ends) for name, ends in ranges.items()}, confidence)
+
     def range_of(self, name: str, confidence: float) -> tuple[float, float]:
         """As `between` takes it."""
         mean, sd = self.stated[name]
@@ -123,23 +137,30 @@ class Beliefs(Prior):
 
     @property
     def phrase(self) -> str:
+        return self.added_to(Automatic().phrase, "conjugate")
+
+    def added_to(self, automatic: str, kind: str = "normal") -> str:
         beliefs = [
             f"{quote(name)} (mean {rounded(mean)}, SD {rounded(sd)})" for name, (mean, sd) in self.stated.items()
         ]
         if not beliefs:
-            return Automatic().phrase
-        return f"informative conjugate priors on {listing(beliefs, 20)}, added to {Automatic().phrase}"
+            return automatic
+        return f"informative {kind} priors on {listing(beliefs, 20)}, added to {automatic}"
 
     def claims(self, context: PriorContext, noise_sd: float) -> tuple[np.ndarray, np.ndarray]:
         centres, spreads = np.array([self.stated.get(name, (0, np.inf)) for name in context.names]).T
         return centres, spreads
 
-    def _rows(self, context: PriorContext) -> np.ndarray:
+    def statements(self, context: PriorContext) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The combinations of the weights that are spoken of, with their means and spreads."""
         for name in self.stated:
             if name not in context.names:
                 raise unknown("weight called", name, context.names)
         means, spreads = np.array(list(self.stated.values())).reshape(-1, 2).T
-        chosen = context.to_raw[[context.names.index(name) for name in self.stated]]
+        return context.to_raw[[context.names.index(name) for name in self.stated]], means, spreads
+
+    def _rows(self, context: PriorContext) -> np.ndarray:
+        chosen, means, spreads = self.statements(context)
         return context.coordinates.statement(chosen, means) * (np.sqrt(context.noise_variance) / spreads)[:, None]
 
     def resolve(self, context: PriorContext) -> PriorRows:

@@ -15,7 +15,7 @@ from blr_core.inference.links.gaussian import Frame, Gaussian, lone_node
 from blr_core.inference.links.held import Events, Held
 from blr_core.inference.links.likelihoods import Likelihood
 from blr_core.inference.links.propagation import Propagation
-from blr_core.inference.links.tilting import Belief
+from blr_core.inference.links.tilting import Belief, normal_points
 from blr_core.inference.mixed.nodes import Nodes, place_nodes
 from blr_core.inference.mixed.penalties import log_half_cauchy
 
@@ -37,15 +37,11 @@ class Stop:
     nodes: Nodes
 
 
-def rung_count(dispersion: float | None, is_penalised: bool) -> int:
-    """A ladder of dispersions has one more rung at its foot, for `κ = 0`."""
-    if dispersion is None:
-        return 1 + len(_LOG_DISPERSIONS)
-    return len(_LOG_SPREADS) if is_penalised else 1
-
-
 class Ladder:
-    """`dispersion` is None where it is learned. Unless it `can_be_told`, the answer takes it to be 0."""
+    """`dispersion` is None where it is learned. Unless it `can_be_told`, the answer takes it to be 0.
+
+    A ladder of dispersions has one more rung at its foot, for `κ = 0`.
+    """
 
     def __init__(
         self, events: Events, kind: type[Likelihood], frame: Frame, dispersion: float | None, can_be_told: bool = True
@@ -57,6 +53,8 @@ class Ladder:
             self._places = np.append(-np.inf, _LOG_DISPERSIONS)
         elif frame.n_settings:
             self._places = _LOG_SPREADS
+        if events.settled and len(events.settled) != len(self):
+            raise ValueError("The pseudo-rows were fitted for another ladder.")
 
     def __len__(self) -> int:
         return len(self._places)
@@ -171,7 +169,7 @@ class Ladder:
         heights = np.array([self._height(index) for index in indices])
         peak = int(heights.argmax())
         is_inner = 0 < peak < len(heights) - 1
-        if not is_inner or 2 * heights[peak] - heights[peak - 1] - heights[peak + 1] < 1.5:
+        if not is_inner or 2 * heights[peak] - heights[peak - 1] - heights[peak + 1] < 2.5:
             shares = heights + np.log(STEP)
             # The prior's tail below the ladder goes to its lowest rung.
             shares[0] += np.log(1 / -np.expm1(-STEP)) if first == lowest else 0
@@ -186,9 +184,10 @@ class Ladder:
         mean = weights @ fine
         spread = np.sqrt(weights @ (fine - mean) ** 2)
         total = heights[peak] + special.logsumexp(curve) + np.log(fine[1] - fine[0])
-        places = np.clip(mean + np.sqrt(3) * spread * np.array([-1, 0, 1]), known[0], known[-1])
+        points, shares = normal_points(3 if spread < 0.05 else 5)
+        places = np.clip(mean + spread * points, known[0], known[-1])
         stops = [self._interpolated(place, known, rungs) for place in places]
-        return stops, total + np.log([1 / 6, 2 / 3, 1 / 6])
+        return stops, total + np.log(shares)
 
     def _interpolated(self, place: float, known: np.ndarray, rungs: list[Stop]) -> Stop:
         """A blend of the two nearest rungs' pseudo-rows, whose total weight follows a curve through all of them."""
@@ -197,9 +196,7 @@ class Ladder:
         weights = np.array([each.gaussian.rows.moments.weight for each in rungs])
         weight = np.exp(_through(known, np.log(weights), np.array([place]))[0])
         low, high = (rungs[side].gaussian.rows for side in (right - 1, right))
-        rows = low.faded((1 - share) * weight / weights[right - 1]) + high.faded(
-            share * weight / weights[right]
-        )
+        rows = low.faded((1 - share) * weight / weights[right - 1]) + high.faded(share * weight / weights[right])
         return self._stop(place, Gaussian(rows, self.frame))
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 from blr_core.inference.distribution import Distribution, Estimate, check_level
-from blr_core.inference.links.ladder import STEP, Ladder
+from blr_core.inference.links.gaussian import Frame
+from blr_core.inference.links.ladder import STEP, Ladder, Stop
 from blr_core.inference.links.likelihoods import Binomial, Likelihood
 from blr_core.inference.links.outcomes import Chances, Outcomes
 from blr_core.inference.links.tilting import Belief, cavity_of
@@ -21,6 +22,7 @@ _MOST_MEMBERS = 96
 _CUTS = (0.25, 0.6, 0.87, 0.97)
 _OWN_FIT = 0.98
 _KEPT_DRAWS = 4000
+_BLUR = 0.3 * STEP
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +35,14 @@ class LinkPosterior(MixedPosterior):
 
     @staticmethod
     def of(ladder: Ladder, kind: type[Likelihood]) -> "LinkPosterior":
-        stops, log_shares = ladder.stops
+        return LinkPosterior.at_stops(*ladder.stops, ladder.frame, kind)
+
+    @staticmethod
+    def at_stops(stops: list[Stop], log_shares: np.ndarray, frame: Frame, kind: type[Likelihood]) -> "LinkPosterior":
         shares = special.softmax(log_shares)
-        weights = _thinned(np.concatenate([share * stop.nodes.weights for share, stop in zip(shares, stops, strict=True)]))
+        weights = _thinned(
+            np.concatenate([share * stop.nodes.weights for share, stop in zip(shares, stops, strict=True)])
+        )
         edges = np.cumsum([len(stop.nodes.weights) for stop in stops])[:-1]
         parts, dispersions = [], []
         for stop, own in zip(stops, np.split(weights, edges), strict=True):
@@ -48,8 +55,8 @@ class LinkPosterior(MixedPosterior):
             for each in zip(*((p.members.nodes.settings, p.members.means, p.members.roots) for p in parts), strict=True)
         )
         blur = stops[int(shares.argmax())].nodes.blur
-        nodes = Nodes(settings, weights[weights > 0], ladder.log_evidence, np.where(blur > 0, blur, 0.45 * STEP))
-        members, frame = Members(nodes, means, roots, np.ones(len(means)), np.inf), ladder.frame
+        nodes = Nodes(settings, weights[weights > 0], 0.0, np.where(blur > 0, blur, _BLUR))
+        members = Members(nodes, means, roots, np.ones(len(means)), np.inf)
         return LinkPosterior(
             frame.coordinates,
             frame.penalties,
@@ -58,6 +65,24 @@ class LinkPosterior(MixedPosterior):
             kind=kind,
             dispersions=np.array(dispersions),
             parts=tuple(parts) if frame.slopes else (),
+        )
+
+    @property
+    def portable(self) -> MixedPosterior:
+        """With each member's dispersion as the last of its settings, for a snapshot to keep."""
+        nodes = self.members.nodes
+        nodes = replace(
+            nodes, settings=np.column_stack([nodes.settings, self.dispersions]), blur=np.append(nodes.blur, 0)
+        )
+        return replace(self, members=replace(self.members, nodes=nodes))
+
+    @staticmethod
+    def from_portable(members: Members, frame: Frame, kind: type[Likelihood]) -> "LinkPosterior":
+        settings = members.nodes.settings
+        nodes = replace(members.nodes, settings=settings[:, :-1], blur=members.nodes.blur[:-1])
+        members = replace(members, nodes=nodes)
+        return LinkPosterior(
+            frame.coordinates, frame.penalties, frame.slopes, members, kind=kind, dispersions=settings[:, -1]
         )
 
     @property
@@ -142,7 +167,7 @@ class LinkPosterior(MixedPosterior):
         logs = np.log(self.dispersions[is_positive])[:, None]
         if not len(logs):
             return Estimate(0.0, 0.0, 0.0)
-        nodes = Nodes(logs, weights[is_positive] / weights[is_positive].sum(), 0.0, np.array([0.45 * STEP]))
+        nodes = Nodes(logs, weights[is_positive] / weights[is_positive].sum(), 0.0, np.array([_BLUR]))
         draws = np.exp(nodes.draw(_KEPT_DRAWS, np.random.default_rng(0))[1])
         shares = (np.array([0.5, tail, 1 - tail]) - at_zero) / (1 - at_zero + 1e-12)
         return Estimate(*np.where(shares > 0, np.quantile(draws, np.clip(shares, 0, 1)), 0).tolist())

@@ -125,26 +125,28 @@ class MixedPosterior(Posterior):
             leverage[k] += np.einsum("ij,ij->j", white, white)
         return np.ascontiguousarray(centres.T), np.ascontiguousarray(leverage.T)
 
-    def _locate_rows(self, rows: DesignRows) -> tuple[np.ndarray, np.ndarray]:
+    def locate_rows(self, rows: DesignRows) -> tuple[np.ndarray, np.ndarray]:
         groups = {place: (codes, self.slopes[place].z(rows)) for place, codes in enumerate(rows.levels or ())}
         with np.errstate(over="ignore", invalid="ignore"):
             centres, leverage = self._locate(self.coordinates.centred(rows.columns, rows.size), groups)
         return centres + self.coordinates.offset, leverage
 
+    def new_group_variances(self, rows: DesignRows) -> np.ndarray | float:
+        """What rows with no levels given add for being from new groups, over `σ²`."""
+        pairs = zip(self._group_roots, self.slopes, strict=True) if rows.levels is None else ()
+        return sum(((roots.swapaxes(1, 2) @ slopes.z(rows)) ** 2).sum(axis=1).T for roots, slopes in pairs)
+
     def forecast(self, rows: DesignRows) -> Forecast:
         """Where no levels are given, the mean is that of an average group, and the new row is from a new one."""
-        centres, leverage = self._locate_rows(rows)
-        unseen = leverage
-        if rows.levels is None:
-            for roots, slopes in zip(self._group_roots, self.slopes, strict=True):
-                unseen = unseen + ((roots.swapaxes(1, 2) @ slopes.z(rows)) ** 2).sum(axis=1).T
+        centres, leverage = self.locate_rows(rows)
+        unseen = leverage + self.new_group_variances(rows)
         mean, new = self._mixture(centres, leverage, np.inf), self._mixture(centres, unseen, rows.precisions)
         return Forecast(mean, new, np.zeros(rows.size))
 
     def leave_one_out(self, rows: DesignRows, observed: np.ndarray) -> tuple[Mixture, np.ndarray]:
         """Without a row, a member's weight is divided by the density that it gave that row."""
         members, precisions = self.members, np.expand_dims(rows.precisions, -1)
-        own, shares = left_out(observed[:, None], *self._locate_rows(rows), precisions, members.noises, members.dof)
+        own, shares = left_out(observed[:, None], *self.locate_rows(rows), precisions, members.noises, members.dof)
         logs = np.log(members.nodes.weights) - own.log_density(observed[:, None])
         weights = np.exp(logs - logs.max(axis=1, keepdims=True))
         return Mixture(weights / weights.sum(axis=1, keepdims=True), own), shares @ members.nodes.weights

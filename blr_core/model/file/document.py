@@ -7,7 +7,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, ValidationError
@@ -207,10 +207,12 @@ def _state(document: _Document, most_weights: int) -> State:
         dict(zip((each.name for each in groupings), labels, strict=True)),
     )
     settings = {name: tuple(value) if isinstance(value, list) else value for name, value in document.prior.items()}
-    family, prior = dict(document.family), priors.KINDS[str(settings.pop("kind"))](**settings)
+    fields, prior = dict(document.family), priors.KINDS[str(settings.pop("kind"))](**settings)
+    family = FAMILIES[fields.pop("name")](**fields)
+    design = replace(design, tally=family.tally)
     return State(
         design,
-        FAMILIES[family.pop("name")](**family),
+        family,
         _memory_in(document.memory, document.n_rows, design.within(most_weights), prior),
         prior,
         Profile(seen.rows, seen.ranges, {name: Counter(each) for name, each in seen.levels.items()}, seen.periods),

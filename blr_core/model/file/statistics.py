@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from blr_core.design.design import Design
+from blr_core.inference.links.held import Events, PseudoRows
 from blr_core.inference.mixed.group_sums import GroupSums, LevelSums, PairSums
 from blr_core.inference.mixed.nodes import Nodes
 from blr_core.inference.mixed.posterior import Members
@@ -37,8 +38,15 @@ class _Snapshot(Part):
     means: list[list[float]]
     roots: list[list[float]]
     noises: list[_Positive]
-    dof: _Positive
+    dof: _Positive | None
     prior_shares: list[_Size]
+
+
+class _Events(Part):
+    """For each rung of the ladder, the pseudo-rows' moments and the log of their scale."""
+
+    cases: _Size
+    rungs: list[tuple["StoredMoments", float]] = Field(min_length=1, max_length=50)
 
 
 class StoredMoments(Part):
@@ -49,6 +57,7 @@ class StoredMoments(Part):
     factor: list[list[float]]
     groups: _Groups | None = None
     snapshot: _Snapshot | None = None
+    events: _Events | None = None
 
 
 def moments_out(moments: Moments) -> dict[str, Any]:
@@ -59,7 +68,11 @@ def moments_out(moments: Moments) -> dict[str, Any]:
         "means": moments.means.tolist(),
         "factor": [row[j:] for j, row in enumerate(moments.factor.tolist())],
     }
-    if isinstance(detail := moments.detail, GroupSums):
+    if isinstance(detail := moments.detail, Events):
+        assert detail.held is None
+        rungs = [(moments_out(each.moments), each.log_scale) for each in detail.settled]
+        stored["events"], detail = {"cases": detail.cases, "rungs": rungs}, detail.groups
+    if isinstance(detail, GroupSums):
         stored["groups"] = {
             "centre": detail.centre.tolist(),
             "groupings": [(each.counts.tolist(), each.sums.ravel().tolist()) for each in detail.groupings],
@@ -74,7 +87,7 @@ def moments_out(moments: Moments) -> dict[str, Any]:
             "means": _short(members.means, 10),
             "roots": _short(members.roots[:, rows, columns], 7),
             "noises": _short(members.noises, 5),
-            "dof": members.dof,
+            "dof": members.dof if np.isfinite(members.dof) else None,
             "prior_shares": _short(detail.prior_shares, 3),
         }
     return stored
@@ -97,6 +110,9 @@ def moments_in(stored: StoredMoments, design: Design, prior: Prior) -> Moments:
         detail = _snapshot_in(stored.snapshot, design, prior)
     elif stored.groups:
         detail = _groups_in(stored.groups, design)
+    if stored.events:
+        rungs = tuple(PseudoRows(moments_in(each, design, prior), scale) for each, scale in stored.events.rungs)
+        detail = Events(stored.events.cases, None, rungs, detail if isinstance(detail, GroupSums) else None)
     return Moments(stored.count, stored.weight, stored.log_weights, np.array(stored.means), factor, detail)
 
 
@@ -123,5 +139,7 @@ def _snapshot_in(stored: _Snapshot, design: Design, prior: Prior) -> Snapshot:
     nodes = Nodes(np.reshape(stored.settings, (count, len(stored.blur))), weights, 0.0, np.array(stored.blur))
     means, noises = np.reshape(stored.means, (count, width)), np.reshape(stored.noises, count)
     return Snapshot(
-        Members(nodes, means, roots, noises, stored.dof), prior, np.reshape(stored.prior_shares, len(design.names))
+        Members(nodes, means, roots, noises, stored.dof or np.inf),
+        prior,
+        np.reshape(stored.prior_shares, len(design.names)),
     )

@@ -1,8 +1,11 @@
 """Reducing a source to moments and a profile: the step that fitting and updating share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +22,7 @@ from blr_core.inference.moments import Moments
 from blr_core.model.learning.ledger import Hashes, Ledger
 from blr_core.notices import InputError, Notice
 
+T = TypeVar("T")
 SAMPLE_ROWS = 5_000
 
 
@@ -64,13 +68,13 @@ class _Tally:
     def of(rows: Rows, ledger: Ledger) -> "_Tally":
         return _Tally(profile_of(rows), rows.table.row_notes + rows.unusable(), _sample(rows), ledger.hashes(rows))
 
-    def __add__(self, other: "_Tally") -> "_Tally":
+    def merged(self, other: "_Tally", family: Family) -> "_Tally":
         return _Tally(
             self.profile + other.profile,
             self.row_notes + other.row_notes,
             concat([self.sample, other.sample]).sample(SAMPLE_ROWS),
             self.hashes + other.hashes,
-            self.moments + other.moments if self.moments and other.moments else None,
+            family.merged_chunks(self.moments, other.moments) if self.moments and other.moments else None,
         )
 
 
@@ -106,12 +110,16 @@ def _in_chunks(source: Source, plan: Plan) -> Absorbed:
             means = guess.plain_means(moments.means)
         return replace(part, profile=with_means(part.profile, rows, means), moments=moments)
 
-    total = source.fold(under_guess, _Tally.__add__)
+    family = plan.family
+    total = source.fold(under_guess, partial(_Tally.merged, family=family))
     design = _design(source, plan, plan.rows(total.sample), total)
-    if total.moments and design == guess:
-        return _absorbed(source, design, total, total.moments)
-    moments = source.fold(lambda table: plan.family.reduce(design, coded(design, plan.rows(table))), Moments.__add__)
-    return _absorbed(source, design, total, moments)
+
+    def read(work: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
+        return source.fold(lambda table: work(coded(design, plan.rows(table))), merge)
+
+    moments = total.moments if design == guess else None
+    moments = moments or read(partial(family.reduce, design), family.merged_chunks)
+    return _absorbed(source, design, total, family.completed(design, moments, read))
 
 
 def _design(source: Source, plan: Plan, rows: Rows, total: _Tally) -> Design:

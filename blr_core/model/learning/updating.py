@@ -51,7 +51,9 @@ class _LaterRows(Plan):
 
     def rows(self, table: Table) -> Rows:
         old = self._state.design
-        rows = gather(filtered(table, self._state.filters), old.formula, old.precision, set(old.levels))
+        rows = gather(
+            filtered(table, self._state.filters), old.formula, old.precision, set(old.levels), tally=old.tally
+        )
         check_types(old, rows)
         return rows
 

@@ -1,0 +1,1 @@
+"""The families with a link: yes/no responses and counts."""

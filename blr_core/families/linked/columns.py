@@ -1,0 +1,101 @@
+"""Telling from a table which value of a response is the event, and which columns hold trials or frequencies."""
+
+import re
+from collections.abc import Collection
+from operator import or_
+
+import numpy as np
+
+from blr_core.data.columns.labels import identities, in_order, number_label
+from blr_core.data.source import Source
+from blr_core.data.table import Table
+from blr_core.design.tally import meaning_of
+
+# From the surest sign to the weakest.
+_TRIALS = (
+    "trials|attempts|tries|tested|trial count",
+    "visitors|visits|sessions|users|impressions|recipients|sent|delivered|views|applicants|patients|leads|exposed",
+    "total|size|n",
+)
+_FREQUENCIES = ("freq|frequency", "count|n")
+
+
+def _sureness(name: str, hints: tuple[str, ...]) -> int | None:
+    """A weak sign must be the whole name, and a strong one may be a word of it."""
+    words = " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    for rank, options in enumerate(hints):
+        pattern = rf"(?:(?:n|num|number of|no of|total|unique) )?(?:{options})" if rank < len(hints) - 1 else options
+        if re.fullmatch(pattern, words) and not re.search(r"\d", name):
+            return rank
+    return None
+
+
+def may_count_cases(name: str) -> bool:
+    """Whether a column is named as trials or frequencies are."""
+    return _sureness(name, _TRIALS) is not None or _sureness(name, _FREQUENCIES) is not None
+
+
+def whole_numbers(table: Table, name: str) -> np.ndarray | None:
+    """The column, if all that it holds are whole numbers from 0 up."""
+    if table.kind(name) != "number":
+        return None
+    values = table.columns[name]
+    for part in (values[:256], values):
+        known = part[~np.isnan(part)]
+        if not ((known >= 0) & (known < 1e15) & (known == np.floor(known))).all():
+            return None
+    return values if len(known) else None
+
+
+def _named(table: Table, hints: tuple[str, ...], taken: Collection[str]) -> list[str]:
+    ranks = {name: _sureness(name, hints) for name in table.columns if name not in taken}
+    named = sorted((name for name in ranks if ranks[name] is not None), key=lambda name: ranks[name] or 0)
+    return [name for name in named if whole_numbers(table, name) is not None]
+
+
+def could_be_trials(table: Table, name: str, response: str) -> bool:
+    trials, events = whole_numbers(table, name), whole_numbers(table, response)
+    if trials is None or events is None or name == response:
+        return False
+    return bool(not (events > trials).any() and (events < trials).any() and (trials > 1).any())
+
+
+def trials_column(table: Table, response: str, taken: Collection[str]) -> str | None:
+    return next((name for name in _named(table, _TRIALS, taken) if could_be_trials(table, name, response)), None)
+
+
+def frequency_column(table: Table, taken: Collection[str]) -> str | None:
+    """Only in a cross-table: one whose other columns tell every row apart, and together take few values."""
+    for name in _named(table, _FREQUENCIES, taken):
+        others = [table.labelled(other)[0] for other in table.columns if other != name][:30]
+        if others and all(codes.max(initial=0) < max(len(table) / 2, 2) for codes in others):
+            cells = np.prod([codes.max(initial=0) + 1.0 for codes in others])
+            if np.unique(others, axis=1).shape[1] == len(table) >= cells / 4 or _sureness(name, _FREQUENCIES) == 0:
+                return name
+    return None
+
+
+def values_of(source: Source, response: str) -> list[str]:
+    """The response's different values, or three of them, with the one that is most like a yes first."""
+
+    def few(table: Table) -> set[str]:
+        name = table.find(response)
+        if table.kind(name) != "number":
+            codes, labels = table.labelled(name)
+            return {labels[code] for code in np.flatnonzero(np.bincount(codes[codes >= 0]))[:20]}
+        values, (low, high) = table.columns[name], table.extremes(name) if len(table) else (np.nan, np.nan)
+        if np.isnan(low) and len(values := values[~np.isnan(values)]):
+            low, high = values.min(), values.max()
+        between = values[(values > low) & (values < high)][:1] if len(values) else []
+        return {number_label(float(each)) for each in (low, high, *between) if not np.isnan(each)}
+
+    def distinct(labels: set[str]) -> list[str]:
+        ordered = in_order(labels)
+        if all(meaning_of(label) is not None for label in ordered):
+            spellings = {meaning_of(label): label for label in ordered}
+            return [spellings[each] for each in (True, False) if each in spellings]
+        keys = identities(ordered, source.reading.habits.keep_case)
+        return list({keys[label]: label for label in ordered}.values())[::-1][:3]
+
+    found = distinct(few(source.head()))
+    return found if len(found) > 2 or isinstance(source, Table) else distinct(source.fold(few, or_))
