@@ -40,6 +40,18 @@ SAMPLES = {
             " + log_triglycerides + glucose",
             "Efron, Hastie, Johnstone and Tibshirani (2004), from scikit-learn (BSD 3-Clause).",
         ),
+        Sample(
+            "Voters in 1996 (yes or no)",
+            "election.csv",
+            "vote ~ age + education + income_band + conservatism",
+            "The American National Election Studies, 1996 (public domain), from statsmodels.",
+        ),
+        Sample(
+            "Investment by firm (groups)",
+            "investment.csv",
+            "log(investment) ~ log(market_value) + log(capital) + (1 | firm)",
+            "Grunfeld (1958), as restored by Kleiber and Zeileis (public domain), from statsmodels.",
+        ),
     )
 }
 
