@@ -10,7 +10,7 @@ from blr_core.checks.remedies import Remedy
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import choice_widget, view_widget
 from blr_core.dashboard.navigation import start_page
-from blr_core.figures import checks
+from blr_core.figures import checks, events
 from blr_core.narrative.about_fit import check_sentence, untold_sentence
 from blr_core.narrative.about_groups import left_out_sentence
 from blr_core.narrative.tables import unusual_rows
@@ -43,12 +43,20 @@ def show_verdicts(found: Checks) -> None:
     display.notices(notice for notice in model.notices if notice.warning and notice.topic in ("prior", "design"))
 
 
+def show_bands(loo: LeaveOneOut) -> None:
+    display.chart(session.run(events.banded_figure, loo, level), "Predicted against observed, in bands of rows")
+    st.caption("Rows with like predictions are pooled. Most points should lie on their bars.")
+
+
 def show_coverage(loo: LeaveOneOut) -> None:
     left, right = st.columns(2)
     with left:
         display.chart(session.run(checks.coverage_figure, loo), "Stated against actual coverage")
     with right:
-        display.chart(session.run(checks.predicted_figure, loo), "Predicted against observed")
+        if model.link.ratio:
+            show_bands(loo)
+        else:
+            display.chart(session.run(checks.predicted_figure, loo), "Predicted against observed")
 
 
 def show_residuals(loo: LeaveOneOut) -> None:
@@ -60,6 +68,8 @@ def show_residuals(loo: LeaveOneOut) -> None:
         display.chart(session.run(checks.residual_figure, loo, level, *(axes | against)[picked]), "Residuals")
     with right:
         display.chart(session.run(checks.quantile_figure, loo), "A Q–Q plot of the residuals")
+    if model.link.ratio:
+        st.caption("Each residual is spread at random over the range that its whole number stands for.")
 
 
 def leave_out(lines: list[str]) -> None:
@@ -96,11 +106,12 @@ if fit.table is None or fit.checks is None:
 else:
     loo = session.run(leave_one_out, model, session.run(rows_to_score, model, fit.table))
     st.markdown(session.run(check_sentence, loo, level))
-    for name in model.design.groups:
+    for name in () if model.link.ratio else model.design.groups:
         with display.guarded():
             st.markdown(left_out_sentence(session.run(left_out_groups, model, fit.table, name, level), level))
     show_verdicts(fit.checks)
-    views = {"Coverage": show_coverage, "Residuals": show_residuals, "Unusual rows": show_unusual}
+    first = {"Chances": show_bands} if model.predictor.is_yes_or_no else {"Coverage": show_coverage}
+    views = {**first, "Residuals": show_residuals, "Unusual rows": show_unusual}
     display.show_tabs(session, {title: partial(view, loo) for title, view in views.items()})
     if len(loo.observed) > MOST_POINTS:
         st.caption(f"Scatter plots show a sample of {MOST_POINTS:,} rows.")

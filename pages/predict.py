@@ -4,7 +4,7 @@ import streamlit as st
 
 from blr_core.answers.bands import View, default_view
 from blr_core.answers.calibration import calibrate, calibrate_rows, invertible
-from blr_core.answers.cases import difference, forecast, probability_above, suggested_threshold
+from blr_core.answers.cases import CaseForecast, difference, forecast, probability_above, suggested_threshold
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import view_widget
 from blr_core.dashboard.controls.cases import (
@@ -22,6 +22,7 @@ from blr_core.data.cells import match_name
 from blr_core.data.file import File
 from blr_core.export.spreadsheet import for_excel, predictions_csv
 from blr_core.figures.bands import calibration_figure
+from blr_core.figures.events import case_figure
 from blr_core.figures.weights import outcome_figure
 from blr_core.narrative import about_cases, about_fit, tables
 from blr_core.notices import count, quote
@@ -57,6 +58,16 @@ def show_curve() -> None:
     display.fitted_curve(session, View(along, by, held, beyond, row_weight), draws)
 
 
+def ask_threshold(answer: CaseForecast) -> float:
+    """A chance is typed in percent."""
+    scale, unit, subject = (100, "%", "chance") if model.link.is_chance else (1, "", quote(response))
+    start, size = (scale * each for each in suggested_threshold(model))
+    typed = number(f"Threshold, in {unit}" if unit else "Threshold", start, size, scope=response)
+    above = probability_above(model, answer.new, typed / scale)
+    st.markdown(about_fit.threshold_sentence(f"this case's {subject}", above, typed, unit))
+    return typed / scale
+
+
 def show_case() -> None:
     case = dict(case_inputs(model, predictors, "case"))
     if model.design.groups:
@@ -67,15 +78,14 @@ def show_case() -> None:
         st.warning(BEYOND)
     picture, question = st.columns([2, 1], gap="medium")
     with question:
-        threshold = number("Threshold", *suggested_threshold(model), scope=response)
-        above = probability_above(model, answer.new, threshold)
-        st.markdown(about_fit.threshold_sentence(f"this case's {quote(response)}", above, threshold))
+        threshold = ask_threshold(answer)
     with picture:
-        outcomes = {
-            "One new case": answer.new,
-            f"{model.link.middle.title()} of many": answer.mean,
-        }
-        display.chart(outcome_figure(model, outcomes, threshold), "The predictive distribution")
+        if model.link.ratio:
+            figure = case_figure(model, answer, threshold)
+        else:
+            outcomes = {"One new case": answer.new, f"{model.link.middle.title()} of many": answer.mean}
+            figure = outcome_figure(model, outcomes, threshold)
+        display.chart(figure, "The predictive distribution")
 
 
 def show_difference() -> None:
@@ -86,7 +96,7 @@ def show_difference() -> None:
     if not change.spread:
         st.info("The two cases are the same to the model. Change something in case B.")
         return
-    st.markdown(about_cases.difference_sentence(model, change, answers[0], answers[1], level))
+    st.markdown(about_cases.difference_sentence(model, first, second, level))
     if any(answer.extrapolated for answer in answers):
         st.warning(BEYOND)
     display.chart(outcome_figure(model, {"B against A": change}, 0, change=True), "The distribution of the difference")

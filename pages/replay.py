@@ -35,7 +35,7 @@ def show_replay() -> None:
     if fit.model.has_forgotten:
         st.caption("This replays the rows of every file. The half-life that a file was added with does not apply here.")
     scores, faithful = session.run(Replay.scores, replay, level), None
-    st.markdown(about_batches.score_sentence(scores, level))
+    st.markdown(about_batches.score_sentence(scores, level, model.predictor.is_yes_or_no))
     if replay.batching.half_life:
         remembering = session.run(Replay, model, fit.table, replace(replay.batching, half_life=None))
         faithful = session.run(Replay.scores, remembering, level)
@@ -46,7 +46,9 @@ def show_replay() -> None:
     display.notices(replay.notices)
     display.cautions(model)
     if len(scores.dropna()) > 1:
-        display.chart(scores_figure(scores, level, faithful), "Coverage and error along the way")
+        display.chart(
+            scores_figure(scores, level, faithful, not model.predictor.is_yes_or_no), "Coverage and error along the way"
+        )
     detail = st.expander("Read or save one step", key="step", on_change="rerun")
     if detail.open:
         with detail:
@@ -56,7 +58,7 @@ def show_replay() -> None:
             )
             then = session.run(Replay.__getitem__, replay, step)
             st.caption(f"After {count(then.n_rows, 'row')}.")
-            display.table(tables.weights_table(then.summary(level), level))
+            display.table(tables.weights_table(then.summary(level), level, model.link.ratio))
             display.download_model(then, "Download this step's model")
 
 
@@ -74,9 +76,10 @@ def show_pending() -> bool:
         table = session.run(Addition.new_part, addition)
     forecast = session.run(forecast_batch, fit.model, table)
     st.markdown(about_batches.batch_sentence(fit.model, forecast, level))
-    if len(forecast.lines):
+    is_drawn = len(forecast.lines) and not fit.model.predictor.is_yes_or_no
+    if is_drawn:
         display.chart(batch_figure(fit.model, forecast, level), "The new rows against their forecasts")
-    if len(forecast.lines) > MOST_FORECASTS:
+    if is_drawn and len(forecast.lines) > MOST_FORECASTS:
         st.caption(f"A sample of {MOST_FORECASTS} rows is drawn.")
     display.notices(forecast.notices)
     # A form sends the half-life with the button, so a quick tap cannot arrive before what was typed.

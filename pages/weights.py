@@ -49,7 +49,9 @@ def show_all() -> None:
     if len(names) > MOST_ROWS + 1:
         st.caption(f"The {MOST_ROWS} clearest weights are drawn. The table has them all.")
     summary = model.summary(level)
-    display.table(tables.weights_table(summary, level))
+    display.table(tables.weights_table(summary, level, model.link.ratio))
+    if model.link.ratio:
+        st.caption(f"Each weight is the log of {'an' if model.link.is_chance else 'a'} {model.link.ratio}.")
     if smooths := [factor.label for factor in model.design.smooths]:
         st.caption(f"For {quote_all(smooths)} the weight is only the straight part of a curve. Predict draws it whole.")
     display.download_table("weights.csv", summary)

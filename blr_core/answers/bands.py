@@ -9,11 +9,13 @@ from blr_core.answers.effects import clearest, effects_of
 from blr_core.data.table import Table
 from blr_core.design.design import EncodedCases
 from blr_core.design.learning import rows_for
+from blr_core.design.rows import Rows
 from blr_core.inference.posterior import Posterior
 from blr_core.model.model import Model
 
 MOST_POINTS = 3000
 MOST_GROUPS = 8
+_MOST_POOLS = 12
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,12 @@ class Band:
 
 @dataclass(frozen=True, eq=False)
 class Points:
+    """They have no `lines` if each is pooled from many rows."""
+
     x: np.ndarray
     y: np.ndarray
     groups: np.ndarray | None
-    lines: np.ndarray
+    lines: np.ndarray | None
     is_sample: bool
 
 
@@ -101,7 +105,8 @@ def band(
     """`posterior` may also be the prior's picture, or a step of a replay."""
     found, units = model.predictor.forecast(cases, view.row_weight, posterior), model.link.inverse
     mean, new = found.mean, found.new
-    lower, upper, new_lower, new_upper = map(units, (*mean.interval(level), *new.interval(level)))
+    lower, upper = map(units, mean.interval(level))
+    new_lower, new_upper = map(model.link.of_rows.inverse, new.interval(level))
     curves = units(posterior.draw(model.design.matrix(cases), draws))
     return Band(group, cases[view.along], units(mean.median), (lower, upper), (new_lower, new_upper), curves)
 
@@ -117,6 +122,8 @@ def adjusted(model: Model, view: View, cases: EncodedCases) -> np.ndarray:
     """Each row's response, moved by what the fit says holding the other predictors would change."""
     design, held = model.design, held_values(model, view)
     values = design.response(cases)
+    if model.link.ratio:
+        values = model.link.forward(values)
     if held:
         fixed = {name: value for name, value in encode(model, [held]).items() if name in held}
         moved = design.matrix({**cases, **fixed}, len(values)) - design.matrix(cases, len(values))
@@ -129,8 +136,32 @@ def spread_evenly(total: int, most: int) -> np.ndarray:
     return np.arange(total) if total <= most else np.sort(np.random.default_rng(0).choice(total, most, replace=False))
 
 
+def _pooled(model: Model, view: View, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """The share of events among neighbouring rows, with its odds moved as holding the other predictors would."""
+    cases, sizes, link = rows.block(), rows.sizes, model.link
+    x, groups = cases[view.along], cases[view.by] if view.by else np.zeros(len(rows), int)
+    pools = np.unique(x, return_inverse=True)[1]
+    if view.along not in model.design.levels and pools.max(initial=0) >= _MOST_POOLS:
+        count = int(np.clip(sizes.sum() / len(np.unique(groups)) // 15, 3, _MOST_POOLS))
+        pools = np.searchsorted(np.quantile(x, np.arange(1, count) / count), x)
+    pools = np.unique(pools * (groups.max(initial=0) + 1) + groups, return_inverse=True)[1]
+
+    def pooled(values: np.ndarray) -> np.ndarray:
+        return np.bincount(pools, sizes * values) / np.bincount(pools, sizes)
+
+    own = model.predictor.forecast(cases).mean.mean
+    held = model.predictor.forecast(cases_along(model, view, x) | ({view.by: groups} if view.by else {})).mean.mean
+    moves = link.forward(pooled(link.inverse(held))) - link.forward(pooled(link.inverse(own)))
+    with np.errstate(invalid="ignore"):
+        shares = link.inverse(link.forward(pooled(model.design.response(cases))) + np.nan_to_num(moves))
+    return pooled(x), shares, np.round(pooled(groups)).astype(int) if view.by else None
+
+
 def points_of(model: Model, table: Table, view: View, most: int = MOST_POINTS) -> Points:
+    most *= 5 if model.predictor.is_yes_or_no else 1
     rows = rows_for(model.design, table.take(spread_evenly(len(table), most)))
     cases = rows.block()
     groups = cases[view.by] if view.by else None
+    if model.predictor.is_yes_or_no:
+        return Points(*_pooled(model, view, rows), None, len(table) > most)
     return Points(cases[view.along], adjusted(model, view, cases), groups, rows.lines, len(table) > most)

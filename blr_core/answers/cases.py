@@ -66,8 +66,8 @@ def forecast(model: Model, case: Case, row_weight: float | None = None) -> CaseF
 
 
 def probability_above(model: Model, outcome: Distribution, threshold: float) -> float:
-    """For a threshold in the response's own units."""
-    return float(outcome.above(model.link.forward(threshold)))
+    """That a new row is above a threshold in the response's own units."""
+    return float(outcome.above(model.link.of_rows.forward(threshold)))
 
 
 def difference(model: Model, first: Case, second: Case) -> Distribution:
@@ -79,4 +79,8 @@ def suggested_threshold(model: Model) -> tuple[float, float]:
     """A round value of the response to start a question from, and the size of its range."""
     name = model.design.formula.response.column
     span = model.profile.ranges[name]
+    if model.link.is_chance:
+        return float(f"{np.clip(model.link.inverse(forecast(model, {}).mean.median), 1e-6, 0.9):.1g}"), 1.0
+    if model.link.ratio:
+        return float(forecast(model, {}).new.median), span.high - span.low
     return float(model.profile.typical(name)), span.high - span.low

@@ -17,8 +17,8 @@ def combination(model: Model, name: str) -> np.ndarray:
 
 
 def standardised(model: Model) -> Distribution:
-    """Each weight in standard deviations of the response for one of its column."""
-    return model.weights.times(model.columns.spreads / model.columns.response_spread)
+    """Each weight in standard deviations of the response for one of its column. Under a link, on its own scale."""
+    return model.weights.times(model.columns.spreads / (1 if model.link.ratio else model.columns.response_spread))
 
 
 def sensitivity(model: Model) -> list[Distribution]:

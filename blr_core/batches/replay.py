@@ -27,7 +27,7 @@ class Replay:
 
     def __init__(self, model: Model, table: Table, batching: Batching) -> None:
         self.model, self.batching, self.batches = model, batching, Batches(model, table, batching)
-        if batching.keep < 1:
+        if batching.keep < 1 and not model.link.ratio:
             check_memory(self.batches.counts[-1], model.columns.rank)
 
     def __len__(self) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from blr_core.batches.batching import Batches
 from blr_core.batches.track import Track, is_surprising, score_table
 from blr_core.design.learning import rows_for
+from blr_core.inference.distribution import Distribution
 from blr_core.inference.posterior import Posterior
 from blr_core.model.model import Model
 from blr_core.model.prediction import Predictor
@@ -17,13 +19,26 @@ from blr_core.notices import InputError
 _SCORED_ROWS = 10_000
 
 
+def _is_astray(forecast: Distribution, observed: np.ndarray, sizes: np.ndarray, novelty: float) -> bool:
+    """Whether a batch has far more or fewer events than forecast, which no single yes or no can show.
+
+    Its rows share the model's own error, the more so the larger their `novelty`: their number over the earlier rows'.
+    """
+    variance = (np.sum((sizes * forecast.spread) ** 2) + 1) * (1 + novelty)
+    return bool(abs(sizes @ (observed - forecast.mean)) > 3.3 * np.sqrt(variance))
+
+
 class SolvedTrack(Track):
     def __init__(self, batches: Batches, steps: Iterable[Model]) -> None:
         self._batches, self._steps = batches, list[Predictor | None]()
         for model in steps:
             predictor = None
             with suppress(InputError):  # The early steps have too few rows.
-                predictor = model.predictor if model.rows_remembered > model.columns.rank + 2 else None
+                predictor = (
+                    model.predictor
+                    if model.rows_remembered > (0 if model.link.ratio else model.columns.rank + 2)
+                    else None
+                )
             self._steps.append(predictor)
         self._last = self._steps[-1] = model.predictor
 
@@ -49,17 +64,20 @@ class SolvedTrack(Track):
         sizes, table = np.diff(batches.edges), batches.rows.table
         positions = np.arange(len(table))[batches.rows.at(batches.order)]
         coverage, rmse, log_score, misfit, independent, freedom = np.full((6, len(sizes)), np.nan)
+        astray = np.zeros(len(sizes), bool)
         for step, predictor in enumerate(self._steps[:-1]):
             if predictor is None:
                 continue
             own = positions[batches.edges[step] : batches.edges[step + 1]][:: 1 + len(positions) // _SCORED_ROWS]
             rows = rows_for(design, table.take(own))
             forecast, observed = predictor.as_new(rows), design.response(rows.block())
-            lower, upper = forecast.interval(level)
-            coverage[step] = np.mean((lower <= observed) & (observed <= upper))
-            rmse[step] = np.sqrt(np.mean((observed - forecast.mean) ** 2))
-            log_score[step] = np.mean(forecast.log_density(observed))
-            misfit[step] = np.mean(forecast.residuals(observed) ** 2)
+            average = partial(np.average, weights=None if rows.frequencies is None else rows.frequencies[rows.at()])
+            coverage[step] = average(forecast.covers(observed, level))
+            rmse[step] = np.sqrt(average((observed - forecast.mean) ** 2))
+            log_score[step] = average(forecast.log_density(observed))
+            misfit[step] = average(forecast.residuals(observed) ** 2)
+            if forecast.is_discrete and not design.formula.groupings:
+                astray[step] = _is_astray(forecast, observed, rows.sizes, sizes[step] / batches.counts[step])
             groups = [len(np.unique(rows.values[each.key])) for each in design.formula.groupings]
             independent[step], freedom[step] = min([len(own), *groups]), batches.counts[step] - len(design.names)
-        return score_table(sizes, coverage, rmse, log_score, is_surprising(misfit, independent, freedom))
+        return score_table(sizes, coverage, rmse, log_score, is_surprising(misfit, independent, freedom) | astray)

@@ -78,4 +78,6 @@ def concordance(loo: LeaveOneOut) -> float:
     others = np.sort(chances[~is_event])
     if not (len(others) and is_event.any()):
         return np.nan
-    return float(np.mean([np.searchsorted(others, chances[is_event], side) for side in ("left", "right")]) / len(others))
+    return float(
+        np.mean([np.searchsorted(others, chances[is_event], side) for side in ("left", "right")]) / len(others)
+    )

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from blr_core.checks import faults, likeness
+from blr_core.checks import events, faults, likeness
 from blr_core.checks.loo import LeaveOneOut, leave_one_out
 from blr_core.data.table import Table
 from blr_core.design.learning import rows_for
@@ -21,6 +21,8 @@ Fault: TypeAlias = (
     | faults.HeavyTails
     | faults.Following
     | faults.Collinear
+    | events.Miscalibrated
+    | events.ExcessZeros
     | likeness.Likeness
     | likeness.DifferingSlope
     | likeness.Confounding
@@ -28,6 +30,8 @@ Fault: TypeAlias = (
 
 _OF_RESIDUALS = {
     "Tails": faults.heavy_tails,
+    "Chances": events.miscalibration,
+    "Zeros": events.excess_zeros,
     "Curvature": faults.bend,
     "Even spread": faults.uneven_scatter,
     "Groups": likeness.grouping_fault,
@@ -63,16 +67,19 @@ def examine(model: Model, sample: Table) -> Examination:
     checks = [check for check in model.family.checks if check in _OF_RESIDUALS]
     if model.profile.ranges[model.design.formula.response.column].is_binary:
         checks = [check for check in checks if check not in ("Tails", "Even spread")]
+    if model.design.tally and model.design.tally.frequency:  # A row's copies would seem to follow each other.
+        checks = [check for check in checks if check not in ("Independence", "Groups")]
     try:
         loo = leave_one_out(model, sample)
     except InputError:
         return Examination(findings, tuple(checks))
-    if columns.fit_is_perfect or len(loo.observed) < _FEWEST_TO_TEST or columns.spare_rows < 5:
+    spare = columns.spare_rows + len(loo.observed) - min(len(sample), len(loo.observed))
+    if columns.fit_is_perfect or len(loo.observed) < _FEWEST_TO_TEST or spare < 5:
         return Examination(findings, tuple(checks))
     loo, of_residuals = _residual_findings(loo, checks)
     if _is_echo(of_residuals):
         del of_residuals["Independence"]
-    if min(loo.scored.sum(), columns.spare_rows + 5) < _FEWEST_TO_CLEAR:
+    if min(loo.scored.sum(), spare + 5) < _FEWEST_TO_CLEAR:
         failed = {check: fault for check, fault in of_residuals.items() if fault}
         return Examination(failed | findings, tuple(check for check in checks if check not in failed), loo)
     return Examination(of_residuals | findings, (), loo)

@@ -58,6 +58,16 @@ def _roots(loo: LeaveOneOut, places: np.ndarray) -> np.ndarray:
     return np.ones(len(places)) if weights is None else np.sqrt(weights)
 
 
+def _weighted_misses(loo: LeaveOneOut, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The root of each row's precision on the model's scale, and its miss in the full fit, times that."""
+    link, rest = loo.model.link, 1 - loo.leverage[places]
+    if link.ratio:
+        slopes = np.exp(link.log_stretch(link.forward(loo.expected[places])))
+        return slopes / loo.predicted.spread[places], np.clip(loo.misses[places] * np.sqrt(rest), -8, 8)
+    roots = _roots(loo, places)
+    return roots, (loo.observed - loo.expected)[places] * rest * roots
+
+
 def orthonormal(columns: np.ndarray) -> np.ndarray:
     """Rows that span the same as these."""
     lengths = np.linalg.norm(columns, axis=1)
@@ -72,16 +82,16 @@ def bend(loo: LeaveOneOut) -> Bend | None:
     design, width = loo.model.design, loo.model.design.n_columns + 1
     places = np.flatnonzero(loo.scored)
     places = places[:: 1 + len(places) // max(_CELLS // width, 5 * width)]
-    cases, roots = loo.rows.block(places), _roots(loo, places)
+    cases, (roots, residual) = loo.rows.block(places), _weighted_misses(loo, places)
     columns = design.matrix(cases, len(places)).T
     if design.formula.intercept:
         columns[1:] -= columns[1:].mean(axis=1, keepdims=True)
     basis = orthonormal(columns * roots)
-    residual = (loo.observed - loo.expected)[places] * (1 - loo.leverage[places]) * roots
     residual -= basis @ residual @ basis
     spare = len(places) - len(basis) - 2
     numbers = [each for each in design.formula.factors if each.column not in design.levels and not each.shape.is_cycle]
-    worst = None
+    # Most of a yes/no row's scatter is chance, so a bend that matters is a smaller share of it.
+    worst, least = None, 0.004 if loo.predicted.is_yes_or_no else 0.02
     for factor in numbers if spare >= 3 else ():
         x = design.measure(factor, cases[factor.column].astype(float))
         scaled = 2 * (x - x.min()) / (np.ptp(x) or 1) - 1
@@ -90,7 +100,7 @@ def bend(loo: LeaveOneOut) -> Bend | None:
         sizes, directions = np.linalg.eigh(bends @ bends.T - along @ along.T)
         new = sizes > 1e-9 * (roots @ roots)
         share = np.sum((bends @ residual @ directions)[new] ** 2 / sizes[new]) / max(residual @ residual, 1e-300)
-        is_largest = share > (worst.share if worst else 0.02)
+        is_largest = share > (worst.share if worst else least)
         if is_largest and special.betainc(spare / 2, new.sum() / 2, max(1 - share, 0)) < ALPHA / len(numbers):
             worst = Bend(factor, float(share))
     return worst
@@ -171,7 +181,7 @@ def heavy_tails(loo: LeaveOneOut) -> HeavyTails | None:
 def following(loo: LeaveOneOut) -> Following | None:
     """A fault along time comes before one in the file's order, which may only reflect how the file was sorted."""
     table, at = loo.rows.table, loo.rows.at(np.flatnonzero(loo.scored))
-    residuals = np.clip(loo.residuals[loo.scored], -4, 4)
+    residuals = np.clip(loo.misses[loo.scored], -4, 4)
     residuals -= residuals.mean()
     response, shuffle = table.find(loo.model.design.formula.response.column), np.random.default_rng(0)
     clocks = [*table.names("date"), *(name for name in table.names("number") if _TIME.fullmatch(name))]

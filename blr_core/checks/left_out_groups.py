@@ -40,6 +40,6 @@ def left_out_groups(model: Model, table: Table, name: str, level: float) -> Left
         forecast = model.at_step(others, round(others.count)).predictor.as_new(own)
         observed, (lower, upper) = design.response(own.block()), forecast.interval(level)
         inside.append((lower <= observed) & (observed <= upper))
-        densities.append(forecast.log_density(observed) - model.link.log_stretch(observed))
+        densities.append(forecast.log_density(observed) - model.link.of_rows.log_stretch(observed))
     coverage, score = (float(np.concatenate(each).mean()) for each in (inside, densities))
     return LeftOutGroups(groups.name, len(groups.labels), count, coverage, score)

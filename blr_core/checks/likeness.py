@@ -45,7 +45,7 @@ def grouping_fault(loo: LeaveOneOut) -> Likeness | DifferingSlope | Confounding 
     if confounding := _confounding(loo.model):
         return confounding
     places = np.flatnonzero(loo.scored)
-    residuals = np.clip(loo.residuals[places], -4, 4)
+    residuals = np.clip(loo.misses[places], -4, 4)
     residuals -= residuals.mean()
     tests = [*_columns(loo, places, residuals), *_slopes(loo, places, residuals)]
     found = [(chance, fault) for chance, fault in tests if fault and chance < ALPHA / len(tests)]
@@ -70,6 +70,7 @@ def _columns(loo: LeaveOneOut, places: np.ndarray, residuals: np.ndarray) -> Ite
     """An analysis of variance by each column that repeats, less any bend along it if it holds numbers."""
     design, table, rows = loo.model.design, loo.rows.table, len(places)
     taken = [design.formula.response.column, *design.levels, *(each.name for each in design.formula.groupings)]
+    taken += design.tally.columns if design.tally else []
     taken = [table.find(name) for name in taken if ":" not in name or name in table.columns]
     for name in (name for name in table.columns if name not in taken):
         if (found := _groups(loo, name, places)) is None:

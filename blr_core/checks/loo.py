@@ -41,7 +41,12 @@ class LeaveOneOut:
     @cached_property
     def expected(self) -> np.ndarray:
         """The middle of each row's prediction."""
-        return self.predicted.median
+        return self.predicted.expected
+
+    @cached_property
+    def misses(self) -> np.ndarray:
+        """Residuals that are in proportion to each miss, which those of a whole number are not."""
+        return self.predicted.misses(self.observed)
 
     def reach(self, level: float) -> float:
         """The size of residual that this share of rows should stay within."""
@@ -50,7 +55,7 @@ class LeaveOneOut:
     @cached_property
     def influence(self) -> np.ndarray:
         """How far leaving each row out moves its own fitted value, in that value's standard errors (DFFITS)."""
-        return np.abs(self.residuals) * np.sqrt(self.leverage / (1 - self.leverage))
+        return np.abs(self.misses) * np.sqrt(self.leverage / (1 - self.leverage))
 
     def coverage(self, levels: np.ndarray) -> np.ndarray:
         sizes = np.abs(self.residuals[self.scored])
@@ -59,7 +64,7 @@ class LeaveOneOut:
     @property
     def log_densities(self) -> np.ndarray:
         """Of the response in its own units, so that `y` and `log(y)` models can be compared. NaN if not scored."""
-        jacobian = self.model.link.log_stretch(self.observed)
+        jacobian = self.model.link.of_rows.log_stretch(self.observed)
         return np.where(self.scored, self.predicted.log_density(self.observed) - jacobian, np.nan)
 
     @property
@@ -80,11 +85,21 @@ def rows_to_score(model: Model, table: Table) -> Table:
     return table if model.is_conjugate else table.sample(_MOST_UNDER_A_MIXTURE)
 
 
+def _cases(rows: Rows) -> np.ndarray:
+    """Each row's place in the table, once for each of the cases that it stands for, or for an even sample of them."""
+    assert rows.frequencies is not None
+    ends = np.cumsum(rows.frequencies[rows.at()])
+    size = int(min(ends[-1], max(_MOST_UNDER_A_MIXTURE, len(rows))))
+    return np.arange(len(rows.table))[rows.at(np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size))]
+
+
 def leave_one_out(model: Model, table: Table) -> LeaveOneOut:
     """`table` holds rows that the model has learned: all of them, or any sample."""
     if model.has_forgotten:
         raise InputError("This model has forgotten part of its rows, so they cannot be left out one by one.")
     rows = rows_for(model.design, table)
+    if rows.frequencies is not None and len(rows):
+        rows = rows_for(model.design, table.take(_cases(rows)))
     result = LeaveOneOut(
         model, rows, model.design.response(rows.block()).astype(float), *model.predictor.left_out(rows)
     )

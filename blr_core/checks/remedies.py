@@ -64,7 +64,7 @@ def _is_no_worse(before: LeaveOneOut, after: LeaveOneOut, fault: Fault) -> bool:
 
 def may_take_log(model: Model) -> bool:
     response = model.design.formula.response
-    return response.transform is None and model.profile.ranges[response.column].low > 0
+    return not (response.transform or model.link.ratio) and model.profile.ranges[response.column].low > 0
 
 
 def _candidates(loo: LeaveOneOut, fault: Fault) -> Iterator[Remedy]:

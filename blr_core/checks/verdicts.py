@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from blr_core.checks import faults, likeness
+from blr_core.checks import events, faults, likeness
 from blr_core.checks.examination import Examination, Fault
 from blr_core.checks.line_names import LineNames
 from blr_core.checks.remedies import may_take_log
@@ -12,6 +12,8 @@ from blr_core.notices import listing, quote, quote_all
 
 _PASSED = {
     "Tails": "Large misses are about as rare as the intervals assume.",
+    "Chances": "The event happens about as often as predicted, at low chances and at high ones.",
+    "Zeros": "Zeros are no more common than the model allows.",
     "Curvature": "No bend is left in the residuals.",
     "Even spread": "The scatter is about the same everywhere.",
     "Groups": "Rows that share a value in some column are no more alike than the model allows.",
@@ -48,6 +50,18 @@ def _described(model: Model, fault: Fault, lines: LineNames) -> str:
                 "The residuals have heavy tails: a few rows miss by far more than the intervals allow for. "
                 f"Look at the most surprising rows for errors{log}."
             )
+        case events.Miscalibrated(predicted, observed):
+            return (
+                f"Among rows given a chance of about {predicted:.1%}, the event happens {observed:.1%} of the time. "
+                "Look for a missing curve or interaction."
+            )
+        case events.ExcessZeros(predicted, observed):
+            return (
+                f"{observed:.0%} of the rows are zero, where the model expects {predicted:.0%}. Some may have had no "
+                "chance of an event. Add a column that tells those apart, or filter them out."
+            )
+        case faults.Bend(factor, _) if model.link.ratio:
+            return f"The relation with {quote(factor.column)} bends in a way that the model misses. Try another shape for it."
         case faults.Bend(factor, share):
             return (
                 f"The relation with {quote(factor.column)} bends in a way that the model misses, which accounts for "

@@ -66,6 +66,12 @@ class Rows:
         return None if self.precisions is None else self.precisions[self.at(places)]
 
     @property
+    def sizes(self) -> np.ndarray:
+        """The trials that each usable row stands for, over all of its cases."""
+        parts = [each[self.at()] for each in (self.trials, self.frequencies) if each is not None]
+        return np.prod([np.ones(len(self)), *parts], axis=0)
+
+    @property
     def lines(self) -> np.ndarray:
         return self.table.lines[self.at()]
 

@@ -19,7 +19,7 @@ from blr_core.answers.groups import ranking_of
 from blr_core.checks.left_out_groups import left_out_groups
 from blr_core.checks.loo import leave_one_out, rows_to_score
 from blr_core.comparison.bayes_factors import by_width, closest_rival
-from blr_core.figures import bands, checks, evidence, groups, weights
+from blr_core.figures import bands, checks, events, evidence, groups, weights
 from blr_core.figures.theme import CONFIG, Figure
 from blr_core.narrative import about_cases, about_fit, about_groups, about_rivals, tables
 from blr_core.narrative.methods import methods_paragraph
@@ -102,7 +102,7 @@ class Report:
         yield from (about_fit.effect_sentence(model, effect, level) for effect in effects)
         yield about_fit.noise_sentence(model, level)
         yield weights.forest_figure(model, level, common_scale=False)
-        yield tables.weights_table(model.summary(level), level)
+        yield tables.weights_table(model.summary(level), level, model.link.ratio)
 
     def _groups(self) -> Iterator[Part]:
         model, level = self.fit.model, self.level
@@ -122,7 +122,7 @@ class Report:
 
     def _prior(self) -> Iterator[Part]:
         model = self.fit.model
-        yield f"**{model.prior.title}**: {model.prior.phrase}."
+        yield f"**{model.prior.title}**: {model.solution.prior_phrase}."
         yield tables.influence_table(model, self.level)
 
     def _checks(self) -> Iterator[Part]:
@@ -135,11 +135,11 @@ class Report:
         model, table = self.fit.of_rows, self.fit.table
         loo = self.run(leave_one_out, model, self.run(rows_to_score, model, table))
         yield about_fit.check_sentence(loo, self.level)
-        for grouping in model.design.formula.groupings if len(table) >= model.n_rows else ():
+        for grouping in model.design.formula.groupings if len(table) >= model.n_rows and not model.link.ratio else ():
             found = self.run(left_out_groups, model, table, grouping.name, self.level)
             yield about_groups.left_out_sentence(found, self.level)
         yield checks.residual_figure(loo, self.level)
-        yield checks.quantile_figure(loo)
+        yield events.banded_figure(loo, self.level) if model.link.ratio else checks.quantile_figure(loo)
 
     def _rivals(self) -> Iterator[Part]:
         rivals, table = comparison_of(self.fit, self.choices.comparing, self.run)

@@ -21,6 +21,7 @@ class Link:
     gives_elasticity: ClassVar[bool] = False
     # What a weight is the log of, where the response counts events.
     ratio: ClassVar[str] = ""
+    is_chance: ClassVar[bool] = False
 
     @property
     def of_rows(self) -> "Link":
@@ -87,6 +88,7 @@ class Logit(Link):
     middle = "chance"
     change_unit = "%"
     ratio = "odds ratio"
+    is_chance = True
 
     def forward(self, response: Any) -> Any:
         return special.logit(np.clip(response, 0, 1))

@@ -26,13 +26,20 @@ def along_axis(model: Model, name: str, **settings: Any) -> dict[str, Any]:
 
 
 def response_axis(model: Model, **settings: Any) -> dict[str, Any]:
-    return axis(plain(model.design.formula.response.column, 44), **settings)
+    name, tally = plain(model.design.formula.response.column, 44), model.design.tally
+    if not (tally and model.link.is_chance):
+        return axis(name, **settings)
+    name = plain(model.design.formula.response.column, 22)
+    title = f"Chance that {name} is {plain(tally.labels[0], 16)}" if tally.labels else f"Chance of {name}"
+    return axis(title, **{"tickformat": "~%", **settings})
 
 
 def band_traces(
     model: Model, name: str, drawn: Band, colour: str, names: tuple[Any, Any], shift: float = 0
 ) -> list[Trace]:
     """The wide band, the narrow band, the centre and the sampled curves, in that order."""
+    if model.predictor.has_one_band:
+        drawn, names = replace(drawn, new=(drawn.centre, drawn.centre)), (None, names[1])
     label = None if drawn.group is None else plain(drawn.group, 24)
     if name in model.design.levels:
         x = drawn.x + shift
@@ -72,7 +79,10 @@ def _figure(model: Model, view: View, drawn: list[Band], points: Points | None, 
             sets = [(points.groups == code, colours[code], shifts[code]) for code in range(len(drawn))]
         for chosen, tint, shift in sets:
             x = jittered(model, view.along, points.x[chosen], shift, 0.2 / len(sets))
-            rows.append(theme.row_dots(x, points.y[chosen], points.lines[chosen], tint))
+            if points.lines is None:
+                rows.append(theme.dots(x, points.y[chosen], tint, size=8, hoverinfo="y"))
+            else:
+                rows.append(theme.row_dots(x, points.y[chosen], points.lines[chosen], tint))
     # Rows go over the fills, which would tint them, and under the lines.
     traces = sorted(rows + traces, key=lambda trace: "fill" not in trace)
     layout = _beyond(model, view, drawn[0].x) if view.beyond and view.along not in model.design.levels else {}

@@ -39,7 +39,7 @@ def coverage_figure(loo: LeaveOneOut) -> Figure:
 
 
 def predicted_figure(loo: LeaveOneOut) -> Figure:
-    shown, units = _shown(loo), loo.model.link.inverse
+    shown, units = _shown(loo), loo.model.link.of_rows.inverse
     predicted, observed = units(loo.expected[shown]), units(loo.observed[shown])
     traces = [theme.row_dots(predicted, observed, loo.rows.lines[shown]), _diagonal(observed, "Perfect prediction")]
     return theme.figure(traces, _HEIGHT, xaxis=axis("Predicted from the other rows"), yaxis=response_axis(loo.model))
@@ -66,6 +66,8 @@ def residual_figure(loo: LeaveOneOut, level: float, column: str | None = None, b
     else:
         x = loo.expected[shown]
         x_axis = axis(f"Predicted {plain(model.design.formula.response.label, 40)}")
+        if model.link.is_chance:
+            x_axis = axis("Predicted chance", tickformat="~%")
     edge = loo.reach(level)
     zone = {"type": "rect", "xref": "x domain", "x0": 0, "x1": 1, "y0": -edge, "y1": edge, "layer": "below"}
     look = {"fillcolor": theme.faint(POSTERIOR, 0.12), "line": {"width": 0}, "showlegend": True}
@@ -75,7 +77,7 @@ def residual_figure(loo: LeaveOneOut, level: float, column: str | None = None, b
 
 
 def batch_figure(model: Model, batch: BatchForecast, level: float) -> Figure:
-    shown, units = spread_evenly(len(batch.lines), MOST_FORECASTS), model.link.inverse
+    shown, units = spread_evenly(len(batch.lines), MOST_FORECASTS), model.link.of_rows.inverse
     lines, observed, inside = batch.lines[shown], units(batch.observed[shown]), batch.inside(level)[shown]
     edges = [units(edge) for edge in batch.forecast[shown].interval(level)]
     width = float(np.clip(250 / len(shown), 1, 8))

@@ -159,7 +159,9 @@ def _controls(labels: list[str]) -> dict[str, Any]:
     return {"sliders": [slider | look], "updatemenus": [menu | look | {"font": {"color": POSTERIOR, "size": 14}}]}
 
 
-def scores_figure(scores: pd.DataFrame, level: float, faithful: pd.DataFrame | None = None) -> Figure:
+def scores_figure(
+    scores: pd.DataFrame, level: float, faithful: pd.DataFrame | None = None, with_coverage: bool = True
+) -> Figure:
     """Running coverage, and each batch's error. `faithful` is the same replay without forgetting."""
     scored = scores.dropna()
     running = (scored["coverage"] * scored["rows"]).cumsum() / scored["rows"].cumsum()
@@ -176,6 +178,7 @@ def scores_figure(scores: pd.DataFrame, level: float, faithful: pd.DataFrame | N
     if faithful is not None:
         errors.insert(0, theme.line(steps, faithful["rmse"][steps].to_numpy(), DATA, "Remembering all"))
     panels = Panels()
-    panels.add("Coverage so far", coverage, 190, axis("Step"), axis(tickformat=".0%"))
+    if with_coverage:
+        panels.add("Coverage so far", coverage, 190, axis("Step"), axis(tickformat=".0%"))
     panels.add("Each batch's error", errors, 190, axis("Step"), axis(rangemode="tozero"))
     return panels.figure(50)

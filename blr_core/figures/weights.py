@@ -7,7 +7,7 @@ import numpy as np
 
 from blr_core.answers.questions import Question
 from blr_core.answers.weights import STRENGTHS, clearest_weights, combination, sensitivity, standardised
-from blr_core.families.links import Link
+from blr_core.families.links import Link, Log
 from blr_core.figures import theme
 from blr_core.figures.panels import Panels
 from blr_core.figures.theme import POSTERIOR, PRIOR, Figure, Trace, axis, plain
@@ -25,7 +25,10 @@ def forest_figure(model: Model, level: float, common_scale: bool) -> Figure:
     raw = model.weights[shown]
     texts = [bracketed(*row) for row in zip(raw.mean, *raw.interval(level), strict=True)]
     if common_scale:
-        drawn, x = standardised(model)[shown], axis("Standard deviations")
+        drawn, x = (
+            standardised(model)[shown],
+            axis(f"Log {model.link.ratio} for one standard deviation" if model.link.ratio else "Standard deviations"),
+        )
     else:
         sizes = np.abs(model.weights.interval(level)).max(axis=0)
         for term, span in model.design.spans.items():
@@ -70,7 +73,8 @@ def density_axis(**settings: Any) -> dict[str, Any]:
 def _worded(outcome: Distribution, x: np.ndarray, link: Link, is_change: bool) -> tuple[np.ndarray, np.ndarray]:
     """A density moved from the model's scale to the response's units, or to those of a change in it."""
     with np.errstate(over="ignore"):
-        heights = np.exp(np.minimum(outcome.log_density(x) - link.log_stretch(x), 700))
+        stretch = (Log() if is_change and link.change_unit else link).log_stretch(x)
+        heights = np.exp(np.minimum(outcome.log_density(x) - stretch, 700))
     return link.change(x) if is_change else link.inverse(x), heights
 
 
@@ -110,6 +114,8 @@ def question_figure(model: Model, question: Question, low: float, high: float) -
 
 def _change_title(model: Model) -> str:
     unit = model.link.change_unit
+    if model.link.is_chance:
+        return "Change in the odds, %"
     return f"Change in {plain(model.design.formula.response.column, 44)}{f', {unit}' if unit else ''}"
 
 

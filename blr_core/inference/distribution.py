@@ -85,6 +85,11 @@ class Distribution(ABC):
     @abstractmethod
     def standard(self) -> "Distribution": ...
 
+    def covers(self, value: Any, level: float) -> Any:
+        """Whether each value is inside its interval."""
+        lower, upper = self.interval(level)
+        return (lower <= value) & (value <= upper)
+
     def between(self, low: Any, high: Any) -> Any:
         return self.above(low) - self.above(high)
 

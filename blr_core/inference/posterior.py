@@ -8,6 +8,8 @@ import numpy as np
 
 from blr_core.inference.distribution import Distribution, Estimate
 
+MANY_DRAWS = 4000
+
 
 @dataclass(frozen=True, eq=False)
 class DesignRows:
@@ -63,6 +65,10 @@ class Posterior(ABC):
     @abstractmethod
     def draw(self, combinations: np.ndarray, draws: int, seed: int = 0) -> np.ndarray:
         """Joint draws, one a row. One seed gives the same curves at any set of points."""
+
+    def many_draws(self, combinations: np.ndarray) -> np.ndarray:
+        """Enough for an interval, and always the same ones."""
+        return self.draw(combinations, MANY_DRAWS)
 
     @abstractmethod
     def ellipse(self, pair: np.ndarray, level: float, points: int = 81) -> np.ndarray:

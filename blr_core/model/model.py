@@ -117,6 +117,8 @@ class Model(State):
     def conjugate(self, what: str) -> ConjugateSolution:
         """The one gate to what only the plain model has: a single Student-t posterior, and the moments behind it."""
         if not isinstance(self.solution, ConjugateSolution):
+            if self.link.ratio:
+                raise InputError(f"{what} needs the plain model of an amount, not a yes/no response or a count.")
             raise InputError(f"{what} needs the plain model, with no group or `smooth` term. Take those out first.")
         return self.solution
 
@@ -141,7 +143,8 @@ class Model(State):
     @cached_property
     def data_alone(self) -> Posterior | None:
         """What the rows say under the Automatic prior, if they are enough to say anything."""
-        if self.is_read_only or self.columns.spare_rows < 1 or not self._context.response_varies:
+        is_enough = self.link.ratio or (self.columns.spare_rows >= 1 and self._context.response_varies)
+        if self.is_read_only or not is_enough:
             return None
         if self.prior == Automatic() and not self.memory.is_partial:
             return self.posterior
@@ -157,7 +160,7 @@ class Model(State):
         return (*self.lasting_notices, *design_notices(self.design, self.profile), *self._own_notices())
 
     def _own_notices(self) -> Iterator[Notice]:
-        if self.columns.aliased and self.columns.spare_rows >= 1:
+        if self.columns.aliased and (self.columns.spare_rows >= 1 or self.link.ratio):
             text = (
                 f"The data cannot determine {quote_all(self.columns.aliased)}: constant, never seen, or a combination "
                 "of other columns. The intervals for those come from the prior. Remove the repeated column."
@@ -174,7 +177,7 @@ class Model(State):
             texts = list(prior_warnings.dominance(self.names, self.solution))
             if alone := self.data_alone:
                 texts[:0] = prior_warnings.conflicts(
-                    self.prior, self._context, self.design.to_raw, self.posterior, alone
+                    self.prior, self._context, self.design.to_raw, self.posterior, alone, not self.link.ratio
                 )
             yield from (Notice(text, "prior", warning=True) for text in texts)
 
@@ -326,7 +329,7 @@ class Model(State):
         with suppress(InputError):  # The rows so far may be too few for this prior to forecast anything.
             findings = surprises(self.predictor, filtered(addition.absorbed.sample, self.filters))
         after = with_addition(replace(before, memory=self.solution.to_build_on), addition, forget, findings)
-        if forget < 1:
+        if forget < 1 and not self.link.ratio:
             check_memory(after.rows_remembered, after.columns.rank)
         return after.solved()
 

@@ -49,6 +49,16 @@ class Predictor:
             return False
         return precision.column not in design.formula.predictors or precision.column in design.levels
 
+    @property
+    def is_yes_or_no(self) -> bool:
+        """Whether a row is one yes or no, so that an interval for its outcome would hold both."""
+        return bool(self.design.tally and self.design.tally.labels)
+
+    @property
+    def has_one_band(self) -> bool:
+        """Whether a new row's chance is that of any other with its predictors."""
+        return self.is_yes_or_no and not self.design.formula.groupings
+
     def _rows(self, cases: EncodedCases, size: int, precisions: np.ndarray | float | None = None) -> DesignRows:
         keys, levels = [grouping.key for grouping in self.design.formula.groupings], None
         if any(key in cases for key in keys):

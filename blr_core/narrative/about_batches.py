@@ -7,17 +7,23 @@ from blr_core.answers.bands import View, held_values
 from blr_core.batches.forecast import BatchForecast
 from blr_core.batches.replay import Replay
 from blr_core.model.model import Model
+from blr_core.narrative import about_events
 from blr_core.narrative.phrases import case_text, response_of
 from blr_core.notices import count
 from blr_core.rounding import percent, rounded
 
 
-def score_sentence(scores: pd.DataFrame, level: float) -> str:
+def score_sentence(scores: pd.DataFrame, level: float, is_yes_or_no: bool = False) -> str:
     scored = scores.dropna()
     if scored.empty:
         return "No batch could be predicted before it was learned. That takes more rows, or smaller batches."
     coverage = np.average(scored["coverage"], weights=scored["rows"])
     surprises, noun = int(scored["surprised"].sum()), "batch" if len(scored) == 1 else "batches"
+    if is_yes_or_no:
+        return (
+            f"Each batch was predicted before it was learned, and **{surprises or 'none'} of {len(scored):,} {noun}** "
+            "had far more or fewer events than the model expected."
+        )
     return (
         f"Each batch was predicted before it was learned: **{coverage:.1%}** of those rows fell inside their "
         f"{percent(level)} interval, and {surprises or 'none'} of {len(scored):,} {noun} surprised the model."
@@ -35,6 +41,8 @@ def forgetting_sentence(gain: float, error: float, faithful_error: float) -> str
 def batch_sentence(model: Model, batch: BatchForecast, level: float) -> str:
     if not len(batch.lines):
         return "None of these rows could be forecast."
+    if model.link.ratio:
+        return about_events.batch_sentence(model, batch)
     inside, shift = int(batch.inside(level).sum()), float(np.mean(batch.observed - batch.forecast.median))
     change = abs(model.link.change(shift))
     size = rounded(change, change) + model.link.change_unit

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from blr_core.answers.bands import Points, View, held_values
-from blr_core.answers.cases import CaseForecast
+from blr_core.answers.cases import Case, CaseForecast, difference, forecast
+from blr_core.answers.shifts import shift_between
 from blr_core.data.table import Table
 from blr_core.design.learning import rows_for
 from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
+from blr_core.narrative import about_events
 from blr_core.narrative.phrases import case_text, change_text, estimate_text, response_of
 from blr_core.notices import count, quote, quote_all
 from blr_core.rounding import chance, percent, rounded, with_interval
@@ -23,12 +25,17 @@ def view_caption(model: Model, view: View, points: Points | None) -> str:
     if model.predictor.needs_row_weight:
         weight = view.row_weight or model.columns.average_row_weight
         parts.append(f"The wide band is for a row weight of {rounded(weight)}.")
-    if points is not None and points.is_sample:
+    if points is not None and points.lines is None:
+        rows = "a sample of the rows" if points.is_sample else "the rows"
+        parts.append(f"Each point is the share of events among {rows} near it.")
+    elif points is not None and points.is_sample:
         parts.append(f"The points are a sample of {len(points.x):,} rows.")
     return " ".join(parts)
 
 
 def bands_sentence(model: Model, level: float) -> str:
+    if model.link.ratio:
+        return about_events.bands_sentence(model, level)
     return (
         f"The narrow band holds the **{model.link.middle}** of {response_of(model)}, "
         f"and the wide band **one new row**, each with {percent(level)} probability."
@@ -36,6 +43,9 @@ def bands_sentence(model: Model, level: float) -> str:
 
 
 def forecast_sentence(model: Model, answer: CaseForecast, level: float) -> str:
+    if model.link.ratio:
+        return about_events.forecast_sentence(model, answer, level)
+
     def texts(outcome: Distribution) -> tuple[str, str, str]:
         return with_interval(*model.link.inverse(np.array([outcome.median, *outcome.interval(level)])))
 
@@ -46,15 +56,17 @@ def forecast_sentence(model: Model, answer: CaseForecast, level: float) -> str:
     )
 
 
-def difference_sentence(
-    model: Model, difference: Distribution, first: CaseForecast, second: CaseForecast, level: float
-) -> str:
-    centres = model.link.inverse(np.array([first.mean.median, second.mean.median]))
-    start, stop = (rounded(each, abs(centres[1] - centres[0])) for each in centres)
+def difference_sentence(model: Model, first: Case, second: Case, level: float) -> str:
+    gap = difference(model, first, second)
+    if model.link.ratio:
+        change = about_events.shift_text(model, shift_between(model, first, second, level), gap, level)
+    else:
+        centres = model.link.inverse(np.array([forecast(model, case).mean.median for case in (first, second)]))
+        start, stop = (rounded(each, abs(centres[1] - centres[0])) for each in centres)
+        change = f"{change_text(model.link, gap, level)} in {response_of(model)}, from about {start} to {stop}"
     return (
-        f"Going from case A to case B is associated with {change_text(model.link, difference, level)} in "
-        f"{response_of(model)}, from about {start} to {stop}. "
-        f"The probability that B is higher is **{chance(difference.above(0))}**."
+        f"Going from case A to case B is associated with {change}. "
+        f"The probability that B is higher is **{chance(gap.above(0))}**."
     )
 
 

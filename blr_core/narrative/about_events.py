@@ -93,9 +93,11 @@ def check_sentence(loo: LeaveOneOut) -> str:
     predicted, observed = (level_text(model, float(each[scored].mean())) for each in (loo.expected, loo.observed))
     text = f"Predicted from all the other rows, {mean_phrase(model)} averages **{predicted}**, against {observed} seen."
     # Where few rows differ in their predictors, leaving one out would rank it against its own outcome.
-    if (share := concordance(loo)) > 0.5 and model.design.formula.predictors and not model.design.levels.keys() >= {
-        *model.design.formula.predictors
-    }:
+    if (
+        (share := concordance(loo)) > 0.5
+        and model.design.formula.predictors
+        and not model.design.levels.keys() >= {*model.design.formula.predictors}
+    ):
         text += f" Of two rows, one with the event and one without, the first gets the higher chance **{share:.0%}** of the time."
     return f"{text} The log score is {rounded(loo.score, 0.01)} a row."
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from blr_core.answers.effects import Effect, Step, clearest
 from blr_core.answers.questions import Question
+from blr_core.answers.shifts import shift_of
 from blr_core.checks.examination import Examination
 from blr_core.checks.loo import LeaveOneOut
 from blr_core.data.columns.dates import date_text, stamps_of
@@ -11,7 +12,8 @@ from blr_core.data.filters import Filter
 from blr_core.data.table import Table
 from blr_core.design.shapes import Cycle
 from blr_core.model.model import Model
-from blr_core.narrative.phrases import case_text, change_text, estimate_text, response_of, value_text
+from blr_core.narrative import about_events
+from blr_core.narrative.phrases import case_text, change_text, changed_phrase, estimate_text, response_of, value_text
 from blr_core.notices import InputError, count, listing, quote, quote_all
 from blr_core.rounding import chance, percent, rounded, stated
 
@@ -39,12 +41,15 @@ def _at_given(model: Model, step: Step, sentence: str) -> str:
 
 
 def _association(model: Model, step: Step, change: str) -> str:
-    return _at_given(model, step, f"{step_phrase(model, step)} is associated with {change} in {response_of(model)}.")
+    return _at_given(model, step, f"{step_phrase(model, step)} is associated with {change} in {changed_phrase(model)}.")
 
 
 def effect_sentence(model: Model, effect: Effect, level: float) -> str:
     low, high = effect.difference.interval(level)
     doubt = " The direction is uncertain." if low < 0 < high else ""
+    if model.link.ratio:
+        shift = about_events.shift_text(model, shift_of(model, effect.step, level), effect.difference, level)
+        return _at_given(model, effect.step, f"{step_phrase(model, effect.step)} is associated with {shift}.{doubt}")
     return _association(model, effect.step, change_text(model.link, effect.difference, level)) + doubt
 
 
@@ -55,6 +60,8 @@ def headline(model: Model, effects: list[Effect], level: float) -> str:
 
 
 def fit_sentence(model: Model) -> str:
+    if model.link.ratio:
+        return about_events.fit_sentence(model)
     scale = quote(model.design.formula.response.label)
     explained = min(max(model.r_squared, 0), 1)
     share = f"{explained:.0%}" if explained < 0.99 else f"{np.floor(explained * 1e4) / 100:.2f}%"
@@ -63,6 +70,8 @@ def fit_sentence(model: Model) -> str:
 
 
 def noise_sentence(model: Model, level: float) -> str:
+    if model.link.ratio:
+        return about_events.dispersion_sentence(model, level)
     scale = quote(model.design.formula.response.label) + (" at a row weight of 1" if model.design.precision else "")
     if model.posterior.knows_noise:
         return f"The noise is taken as known: a standard deviation of **{rounded(model.noise().median)}** in {scale}."
@@ -97,7 +106,11 @@ def question_sentence(model: Model, question: Question, low: float, high: float,
 
 
 def check_sentence(loo: LeaveOneOut, level: float) -> str:
+    if loo.predicted.is_yes_or_no:
+        return about_events.check_sentence(loo)
     (coverage,), unscored = loo.coverage(np.array([level])), int((~loo.scored).sum())
+    if loo.predicted.is_discrete:
+        coverage = loo.predicted.covers(loo.observed, level)[loo.scored].mean()
     rest = f" {count(unscored, 'row')} alone in a category could not be scored." if unscored else ""
     if len(loo.observed) < loo.model.n_rows:
         rest += f" This is for {len(loo.observed):,} of the model's {loo.model.n_rows:,} rows."

@@ -5,7 +5,7 @@ import pandas as pd
 from blr_core.answers.groups import Ranking
 from blr_core.checks.left_out_groups import LeftOutGroups
 from blr_core.model.model import Model
-from blr_core.narrative.phrases import estimate_text, response_of
+from blr_core.narrative.phrases import estimate_text, mean_phrase, response_of
 from blr_core.notices import count, listing, quote, quote_all
 from blr_core.rounding import bracketed, chance, percent, rounded
 
@@ -42,7 +42,7 @@ def ranking_sentence(ranking: Ranking, level: float) -> str:
 def ranking_caption(model: Model, ranking: Ranking, shown: int) -> str:
     text = "Each estimate is pulled from the group's own mean toward the average, the more so the fewer rows it has."
     if model.design.formula.terms:
-        text += f" Both are {response_of(model)} with the predictors held at typical values."
+        text += f" Both are {mean_phrase(model) if model.link.ratio else response_of(model)} with the predictors held at typical values."
     if shown < len(ranking.labels):
         text += f" The highest and lowest {shown // 2} of {len(ranking.labels):,} are drawn."
     return text
@@ -52,7 +52,7 @@ def ranking_table(model: Model, ranking: Ranking, level: float) -> pd.DataFrame:
     """In the words of a change. The download has every group."""
     effects, change, unit = ranking.effects[:_MOST_IN_A_TABLE], model.link.change, model.link.change_unit
     centres, (lower, upper) = change(effects.median), map(change, effects.interval(level))
-    in_unit = f", {unit}" if unit else ""
+    in_unit = f", {unit}{' in the odds' if model.link.is_chance else ''}" if unit else ""
     columns = {
         "Group": ranking.labels[:_MOST_IN_A_TABLE],
         "Rows": ranking.counts[:_MOST_IN_A_TABLE],

@@ -4,6 +4,8 @@ import numpy as np
 
 from blr_core.answers.cases import encode
 from blr_core.model.model import Model
+from blr_core.narrative.about_events import level_text
+from blr_core.narrative.phrases import mean_phrase
 from blr_core.notices import quote
 from blr_core.rounding import chance, percent, rounded
 
@@ -22,7 +24,11 @@ def expectation_sentence(model: Model, level: float) -> str:
     if (prior := model.solution.prior_picture) is None:
         return "This prior is flat: it finds every value equally likely, so it expects nothing and cannot be drawn."
     case, response = encode(model, [{}]), model.design.formula.response.column
-    new = model.predictor.forecast(case, posterior=prior).new[0]
+    found = model.predictor.forecast(case, posterior=prior)
+    if model.link.ratio:
+        low, high = (level_text(model, end) for end in model.link.inverse(np.array(found.mean[0].interval(level))))
+        return f"For a typical row, the prior alone puts {mean_phrase(model)} from **{low}** to **{high}** ({percent(level)})."
+    new = found.new[0]
     low, high = (rounded(float(f"{end:.3g}")) for end in model.link.inverse(np.array(new.interval(level))))
     seen = model.profile.ranges[response]
     held = ""

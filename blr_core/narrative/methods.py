@@ -15,7 +15,7 @@ def methods_paragraph(
     """`scoring` and `search` are None unless those analyses are to be mentioned."""
     model, design = fit.model, fit.model.design
     parts = [
-        f"We fitted the Bayesian linear regression {quote(model.formula)} to {count(model.n_rows, 'observation')}."
+        f"We fitted the Bayesian {'generalised linear model' if model.link.ratio else 'linear regression'} {quote(model.formula)} to {count(model.n_rows, 'observation')}."
     ]
     if model.filters:
         parts.append(f"Only rows where {filters_phrase(model)} were used.")
@@ -30,7 +30,7 @@ def methods_paragraph(
     for name, known in design.groups.items():
         if len(known):
             parts.append(f"There were {count(len(known), 'group')} by {quote(name)}.")
-    parts += [model.family.description(design), f"We used {model.prior.phrase}."]
+    parts += [model.family.description(design), f"We used {model.solution.prior_phrase}."]
     if model.has_forgotten:
         parts.append(f"Older observations were discounted, leaving the worth of {rounded(model.rows_remembered)}.")
     parts.append(model.solution.method(f"central {percent(level)} credible intervals"))

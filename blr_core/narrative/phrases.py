@@ -15,8 +15,27 @@ def response_of(model: Model) -> str:
     return quote(model.design.formula.response.column)
 
 
+def event_phrase(model: Model) -> str:
+    """What follows "the chance" or "the odds"."""
+    tally = model.design.tally
+    if tally and tally.labels:
+        return f"that {response_of(model)} is {quote(tally.labels[0])}"
+    return f"of {response_of(model)}" + (f" for each of {quote(tally.trials)}" if tally and tally.trials else "")
+
+
+def mean_phrase(model: Model) -> str:
+    """What the fitted curve is of."""
+    return f"the {model.link.middle} {event_phrase(model)}"
+
+
+def changed_phrase(model: Model) -> str:
+    """What a change in percent is a change in."""
+    return f"the odds {event_phrase(model)}" if model.link.is_chance else response_of(model)
+
+
 def band_names(model: Model, level: float) -> tuple[str, str]:
-    return f"New row ({percent(level)})", f"{model.link.middle.title()} ({percent(level)})"
+    new = "New row's chance" if model.link.is_chance else "New row"
+    return f"{new} ({percent(level)})", f"{model.link.middle.title()} ({percent(level)})"
 
 
 def value_text(model: Model, name: str, value: float | str) -> str:

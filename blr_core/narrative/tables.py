@@ -15,13 +15,14 @@ from blr_core.design.formula import Formula, term_name
 from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
 from blr_core.model.prediction import COLUMNS
+from blr_core.narrative.about_events import level_text
 from blr_core.narrative.phrases import band_names
 from blr_core.notices import as_plain_text, listing
 from blr_core.rounding import bracketed, chance, factor, percent, rounded, stated, with_interval
 
 
-def weights_table(summary: pd.DataFrame, level: float) -> pd.DataFrame:
-    """From `Model.summary`, or from a search's averaged weights."""
+def weights_table(summary: pd.DataFrame, level: float, ratio: str = "") -> pd.DataFrame:
+    """From `Model.summary`, or from a search's averaged weights. `ratio` is what a weight is the log of."""
     texts = [with_interval(*row) for row in summary[["mean", "lower", "upper"]].to_numpy().tolist()]
     columns = {
         "Weight": list(summary.index),
@@ -29,6 +30,10 @@ def weights_table(summary: pd.DataFrame, level: float) -> pd.DataFrame:
         "SD": ["does not exist" if np.isinf(sd) else rounded(sd, sd) for sd in summary["sd"]],
         f"{percent(level)} interval": [f"{low} to {high}" for _, low, high in texts],
     }
+    if ratio:
+        ratios = np.exp(np.clip(summary[["mean", "lower", "upper"]].to_numpy(), -200, 200)).tolist()
+        pairs = zip(summary.index, ratios, strict=True)
+        columns[ratio.capitalize()] = ["" if name == "Intercept" else bracketed(*row) for name, row in pairs]
     if "p_positive" in summary:
         columns["Chance above 0"] = [chance(each) for each in summary["p_positive"]]
     return pd.DataFrame(columns)
@@ -84,9 +89,9 @@ def estimates_table(model: Model, estimates: PointEstimates, level: float) -> pd
 
 def unusual_rows(loo: LeaveOneOut, by_influence: bool, lines: LineNames, most: int = 8) -> pd.DataFrame:
     """The most surprising rows, or those that move the fit most."""
-    sizes = loo.influence if by_influence else np.abs(loo.residuals)
+    sizes = loo.influence if by_influence else np.abs(loo.misses)
     rows = np.argpartition(-sizes, min(most, len(sizes) - 1))[:most]
-    rows, units = rows[np.argsort(-sizes[rows])], loo.model.link.inverse
+    rows, units = rows[np.argsort(-sizes[rows])], loo.model.link.of_rows.inverse
     return pd.DataFrame(
         {
             "Line": loo.rows.lines[rows].astype(str),
@@ -108,9 +113,26 @@ def readable(answers: pd.DataFrame) -> pd.DataFrame:
     return answers.assign(**{name: list(map(text, answers[name], margins)) for name in COLUMNS if name in answers})
 
 
+def _readable_events(answers: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """Chances in percent, and counts whole."""
+    margins = (answers["mean_upper"] - answers["mean_lower"]).tolist()
+
+    def text(value: float, margin: float, is_count: bool) -> str:
+        if np.isnan(value):
+            return ""
+        return f"{value:,.0f}" if is_count else level_text(model, value, margin)
+
+    whole = () if model.link.is_chance else ("lower", "upper")
+    return answers.assign(
+        **{name: [text(*pair, name in whole) for pair in zip(answers[name], margins, strict=True)] for name in COLUMNS}
+    )
+
+
 def predictions_table(answers: pd.DataFrame, rows: pd.DataFrame, model: Model, level: float) -> pd.DataFrame:
     """The predictions first, then the values that they were made from. `rows` is indexed by line."""
     texts = readable(answers)
+    if model.link.ratio:
+        texts = _readable_events(answers, model)
 
     def interval(low: str, high: str) -> list[str]:
         return [a and f"{a} to {b}" for a, b in zip(texts[low], texts[high], strict=True)]
@@ -120,6 +142,8 @@ def predictions_table(answers: pd.DataFrame, rows: pd.DataFrame, model: Model, l
     used = [name for name in dict.fromkeys(used) if name]
     columns = [rows.index, texts["estimate"], interval("lower", "upper"), interval("mean_lower", "mean_upper"), notes]
     headings = ["Line", "Estimate", *band_names(model, level), "Note", *used]
+    if model.predictor.has_one_band:
+        del columns[2], headings[2]
     values = map(list, [*columns, *(rows[name] for name in used)])
     return pd.DataFrame(dict(zip(column_names(headings)[0], values, strict=True)))
 

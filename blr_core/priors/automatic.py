@@ -126,10 +126,11 @@ class Beliefs(Prior):
         """For a yes/no response or a count: each weight's odds ratio or rate ratio lies in its range."""
         return Beliefs.between({name: log_range(name, *ends) for name, ends in ranges.items()}, confidence)
 
-    def range_of(self, name: str, confidence: float) -> tuple[float, float]:
-        """As `between` takes it."""
+    def range_of(self, name: str, confidence: float, as_ratio: bool = False) -> tuple[float, float]:
+        """As `between` takes it, or `ratios`."""
         mean, sd = self.stated[name]
-        low, high = (float(f"{mean + side * sd * special.ndtri(0.5 + confidence / 2):.12g}") for side in (-1, 1))
+        ends = mean + sd * special.ndtri(0.5 + confidence / 2) * np.array([-1, 1])
+        low, high = (float(f"{end:.12g}") for end in (np.exp(np.clip(ends, -200, 200)) if as_ratio else ends))
         return low, high
 
     def for_weights(self, names: Sequence[str]) -> "Beliefs":

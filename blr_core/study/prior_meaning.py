@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from blr_core.design.design import Design
 from blr_core.design.formula import Term, term_name
+from blr_core.design.tally import Tally
 from blr_core.notices import quote
 
 
@@ -13,22 +14,34 @@ class Meaning:
     """`terms` are those that share the weight's effect: its own, and any curve or interaction that holds its columns.
 
     `references` gives what each of their columns is measured from or in: a baseline, a unit of time or a transform.
+    `ratio` says what kind of ratio it is the log of, if the response counts events.
     """
 
     response: str
     terms: frozenset[frozenset[str]]
     references: Mapping[str, str]
+    ratio: str = ""
 
     def change_to(self, other: "Meaning") -> str | None:
         """Why what was said under this meaning does not hold under the other. None if it does."""
         if self.response != other.response:
             return f"it was about {quote(self.response)}"
+        if self.ratio != other.ratio:
+            return f"it was stated as {self.ratio or 'a change in an amount'}"
         if self.terms != other.terms:
             return "a curve or an interaction has changed what a weight means"
         for column, reference in self.references.items():
             if other.references.get(column, reference) != reference:
                 return f"{quote(column)} has a new baseline or scale"
         return None
+
+
+def _ratio(tally: Tally | None) -> str:
+    if tally is None:
+        return ""
+    if tally.labels:
+        return f"a ratio of the odds of {quote(tally.labels[0])}"
+    return f"a ratio of the odds for each of {quote(tally.trials)}" if tally.trials else "a ratio of rates"
 
 
 def meanings_of(design: Design) -> dict[str, Meaning]:
@@ -42,9 +55,9 @@ def meanings_of(design: Design) -> dict[str, Meaning]:
         for factor in term:
             holding[factor.column].add(term)
 
-    meanings = {}
+    meanings, ratio = {}, _ratio(design.tally)
     if formula.intercept:
-        meanings[design.names[0]] = Meaning(response, frozenset(), references)
+        meanings[design.names[0]] = Meaning(response, frozenset(), references, ratio)
     for (term, span), in_full in zip(design.spans.items(), design.in_full, strict=True):
         related = set.intersection(*(holding[factor.column] for factor in term))
         names = frozenset(frozenset(term_name((factor,)) for factor in each) for each in related)
@@ -53,5 +66,5 @@ def meanings_of(design: Design) -> dict[str, Meaning]:
             if has_every_level:
                 used[factor.column] = ""  # Its weights are then not differences from a baseline.
         for place in span:
-            meanings[design.names[place]] = Meaning(response, names, used)
+            meanings[design.names[place]] = Meaning(response, names, used, ratio)
     return meanings

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from blr_core.families.linked.prior import suits_link
 from blr_core.notices import quote_all
 from blr_core.priors import Automatic, Beliefs, Prior
 from blr_core.study.prior_meaning import Meaning
@@ -34,14 +35,16 @@ class Belief:
     @staticmethod
     def within(prior: Beliefs, weight: str, meaning: Meaning) -> "Belief":
         """A prior keeps only a mean and a spread. The range with the fewest digits is the one that was typed."""
-        confidence = min(CONFIDENCES, key=lambda each: min(len(repr(prior.range_of(weight, each))), 24))
-        return Belief(weight, meaning, *prior.range_of(weight, confidence), confidence, exact=prior.stated[weight])
+        ranges = {each: prior.range_of(weight, each, as_ratio=bool(meaning.ratio)) for each in CONFIDENCES}
+        confidence = min(ranges, key=lambda each: min(len(repr(ranges[each])), 24))
+        return Belief(weight, meaning, *ranges[confidence], confidence, exact=prior.stated[weight])
 
     @property
     def mean_and_sd(self) -> tuple[float, float] | None:
         if not self.is_chosen or self.low is None or self.high is None:
             return None
-        return self.exact or Beliefs.between({self.weight: (self.low, self.high)}, self.confidence).stated[self.weight]
+        stating = Beliefs.ratios if self.meaning.ratio else Beliefs.between
+        return self.exact or stating({self.weight: (self.low, self.high)}, self.confidence).stated[self.weight]
 
     def obstacle(self, meanings: Meanings) -> str | None:
         """Why it does not apply to a model with these weights. None if it does."""
@@ -58,6 +61,8 @@ class Statement:
     meanings: Meanings
 
     def obstacle(self, meanings: Meanings) -> str | None:
+        if any(each.ratio for each in meanings.values()) and not suits_link(type(self.prior)):
+            return "it is for an amount"
         changes = (meant.change_to(meanings[name]) for name, meant in self.meanings.items() if name in meanings)
         return next(filter(None, changes), None)
 

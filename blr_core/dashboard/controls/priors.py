@@ -57,7 +57,7 @@ def prior_controls(session: Session) -> None:
 
 
 def _suits(session: Session, kind: type[Prior]) -> bool:
-    return session.model.is_conjugate or kind.follows_noise or kind is type(session.choices.prior)
+    return session.model.solution.accepts(kind) or kind is type(session.choices.prior)
 
 
 def _meanings(model: Model) -> Meanings:
@@ -89,11 +89,14 @@ def _beliefs(session: Session, prior: Beliefs) -> None:
         session.choose(statements=session.choices.statements.with_belief(name, meanings, **{field: value}))
 
     about = f"A weight is the change in {quote(model.design.formula.response.label)} for one unit of its predictor."
+    if ratio := model.link.ratio:
+        about = f"Give each {ratio}, for one unit of its predictor. For the intercept, give the odds or rate itself."
+        st.caption(f"State each {ratio}: 1 is no effect, and 0.5 to 2 is between half and double.")
     choice_widget(st.multiselect, "Weights", chosen, choose, options=model.names, help=about, wrap=True)
     for name in chosen:
         belief, blank = beliefs[name], "Blank stays automatic"
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            start = f"{quote(name)} is from"
+            start = f"{quote(name)} {'multiplies by' if ratio else 'is from'}"
             number_choice(start, belief.low, partial(edit, name, "low"), width=260, placeholder=blank)
             number_choice("to", belief.high, partial(edit, name, "high"), key=f"to {name}", width=160)
             choice_widget(

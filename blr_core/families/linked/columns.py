@@ -17,6 +17,10 @@ _TRIALS = (
     "visitors|visits|sessions|users|impressions|recipients|sent|delivered|views|applicants|patients|leads|exposed",
     "total|size|n",
 )
+_SUCCESSES = re.compile(
+    r"(?i)order|conver|click|sign.?up|purchas|booking|succe|event|case|incidence|death|dead|died|fail|defect|positive"
+    r"|respon|open|pass|\bwins?\b|\bwon\b|churn|accept|admit|surviv|cured|germinat|subscri|install|yes"
+)
 _FREQUENCIES = ("freq|frequency", "count|n")
 
 
@@ -64,6 +68,16 @@ def trials_column(table: Table, response: str, taken: Collection[str]) -> str | 
     return next((name for name in _named(table, _TRIALS, taken) if could_be_trials(table, name, response)), None)
 
 
+def evident_trials(table: Table, response: str, taken: Collection[str]) -> str | None:
+    """A column of visitors says nothing of the temperature, so the response must be named like successes too.
+
+    But a table with a row for each arm can hardly be anything else.
+    """
+    name = trials_column(table, response, taken)
+    is_tiny = len(table) <= 4 and name is not None and _sureness(name, _TRIALS) != len(_TRIALS) - 1
+    return name if is_tiny or _SUCCESSES.search(response) else None
+
+
 def frequency_column(table: Table, taken: Collection[str]) -> str | None:
     """Only in a cross-table: one whose other columns tell every row apart, and together take few values."""
     for name in _named(table, _FREQUENCIES, taken):
@@ -83,7 +97,10 @@ def values_of(source: Source, response: str) -> list[str]:
         if table.kind(name) != "number":
             codes, labels = table.labelled(name)
             return {labels[code] for code in np.flatnonzero(np.bincount(codes[codes >= 0]))[:20]}
-        values, (low, high) = table.columns[name], table.extremes(name) if len(table) else (np.nan, np.nan)
+        values = table.columns[name]
+        if len(first := np.unique(values[:100][~np.isnan(values[:100])])) > 2:
+            return set(map(number_label, first[:3].tolist()))
+        low, high = table.extremes(name) if len(table) else (np.nan, np.nan)
         if np.isnan(low) and len(values := values[~np.isnan(values)]):
             low, high = values.min(), values.max()
         between = values[(values > low) & (values < high)][:1] if len(values) else []

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from blr_core.inference.distribution import Distribution
+from blr_core.inference.distribution import Distribution, check_level
 from blr_core.inference.links.likelihoods import Binomial, Likelihood
 from blr_core.inference.links.tilting import Belief, normal_points, tilted
 from blr_core.inference.mixed.mixture import Mixture
@@ -94,6 +94,10 @@ class Outcomes(Distribution):
 
     def above(self, value: Any) -> Any:
         return (1 - self.at_most(np.floor(value * self.trials + 1e-9)))[()]
+
+    def covers(self, value: Any, level: float) -> Any:
+        events, tail = np.round(value * self.trials), (1 - check_level(level)) / 2
+        return (self.at_most(events) >= tail) & (self.at_most(events - 1) < 1 - tail)
 
     def quantile(self, probability: Any) -> Any:
         """The fewest events that are enough: by strides that double from a guess, and then by halving."""

@@ -14,14 +14,13 @@ from blr_core.inference.links.outcomes import Chances, Outcomes
 from blr_core.inference.links.tilting import Belief, cavity_of
 from blr_core.inference.mixed.nodes import Nodes
 from blr_core.inference.mixed.posterior import Members, MixedPosterior
-from blr_core.inference.posterior import DesignRows, Forecast
+from blr_core.inference.posterior import MANY_DRAWS, DesignRows, Forecast
 from blr_core.notices import InputError
 
 _MOST_MEMBERS = 96
 # Where the members are cut into the few that a whole-number outcome is worked out for, by their cumulative weight.
 _CUTS = (0.25, 0.6, 0.87, 0.97)
 _OWN_FIT = 0.98
-_KEPT_DRAWS = 4000
 _BLUR = 0.3 * STEP
 
 
@@ -153,11 +152,10 @@ class LinkPosterior(MixedPosterior):
     def _kept_draws(self) -> np.ndarray:
         """Of the weights, with just the posterior's mean."""
         identity = np.eye(self._width)
-        draws = super().draw(identity, _KEPT_DRAWS)
+        draws = self.draw(identity, MANY_DRAWS * 4 if self._width < 50 else MANY_DRAWS)
         return draws + (self.combine(identity).mean - draws.mean(axis=0))
 
     def many_draws(self, combinations: np.ndarray) -> np.ndarray:
-        """Enough for an interval, and always the same ones."""
         return self._kept_draws @ combinations.T
 
     def dispersion(self, level: float) -> Estimate:
@@ -168,7 +166,7 @@ class LinkPosterior(MixedPosterior):
         if not len(logs):
             return Estimate(0.0, 0.0, 0.0)
         nodes = Nodes(logs, weights[is_positive] / weights[is_positive].sum(), 0.0, np.array([_BLUR]))
-        draws = np.exp(nodes.draw(_KEPT_DRAWS, np.random.default_rng(0))[1])
+        draws = np.exp(nodes.draw(MANY_DRAWS, np.random.default_rng(0))[1])
         shares = (np.array([0.5, tail, 1 - tail]) - at_zero) / (1 - at_zero + 1e-12)
         return Estimate(*np.where(shares > 0, np.quantile(draws, np.clip(shares, 0, 1)), 0).tolist())
 
