@@ -10,6 +10,7 @@ from blr_core.data.table import Table
 from blr_core.design.design import EncodedCases
 from blr_core.design.learning import rows_for
 from blr_core.design.rows import Rows
+from blr_core.families.noise.robust import is_discounted
 from blr_core.inference.posterior import Posterior
 from blr_core.model.model import Model
 
@@ -53,6 +54,7 @@ class Points:
     groups: np.ndarray | None
     lines: np.ndarray | None
     is_sample: bool
+    discounted: np.ndarray
 
 
 def default_view(model: Model) -> View | None:
@@ -163,5 +165,9 @@ def points_of(model: Model, table: Table, view: View, most: int = MOST_POINTS) -
     cases = rows.block()
     groups = cases[view.by] if view.by else None
     if model.predictor.is_yes_or_no:
-        return Points(*_pooled(model, view, rows), None, len(table) > most)
-    return Points(cases[view.along], adjusted(model, view, cases), groups, rows.lines, len(table) > most)
+        x, shares, groups = _pooled(model, view, rows)
+        return Points(x, shares, groups, None, len(table) > most, np.zeros(len(x), bool))
+    discounted = np.zeros(len(rows), bool)
+    if model.family.discounts and len(rows):
+        discounted = is_discounted(model.predictor.row_weights(rows))
+    return Points(cases[view.along], adjusted(model, view, cases), groups, rows.lines, len(table) > most, discounted)

@@ -59,7 +59,7 @@ class SolvedTrack(Track):
         return ends[:, 0], ends[:, 1]
 
     def scores(self, level: float) -> pd.DataFrame:
-        """On a sample of each batch, if the rows are many. Rows of one group miss together, so they count as one."""
+        """On a sample of each batch, if the rows are many. Rows of a group or series miss together, so they count as one."""
         batches, design = self._batches, self._last.design
         sizes, table = np.diff(batches.edges), batches.rows.table
         positions = np.arange(len(table))[batches.rows.at(batches.order)]
@@ -79,5 +79,7 @@ class SolvedTrack(Track):
             if forecast.is_discrete and not design.formula.groupings:
                 astray[step] = _is_astray(forecast, observed, rows.sizes, sizes[step] / batches.counts[step])
             groups = [len(np.unique(rows.values[each.key])) for each in design.formula.groupings]
+            if predictor.posterior.is_ordered:
+                groups.append(1)
             independent[step], freedom[step] = min([len(own), *groups]), batches.counts[step] - len(design.names)
         return score_table(sizes, coverage, rmse, log_score, is_surprising(misfit, independent, freedom) | astray)

@@ -32,20 +32,20 @@ def evident(source: Source, formula: Formula, taken: Collection[str]) -> tuple[F
     values = columns.values_of(source, name)
     is_yes_or_no = all(meaning_of(each) is not None for each in values)
     if not is_yes_or_no and (trials := columns.evident_trials(head, name, taken)):
-        return Binary(trials=trials), f"{quote(name)} is taken as successes out of {quote(trials)}"
+        return Binary(trials=trials), f"{quote(name)} is taken as successes out of {quote(trials)}."
     is_whole = columns.whole_numbers(head, name) is not None
     if is_whole and _has_exposure(formula):
-        return Count(), f"{quote(name)} is a whole number with an exposure, so it is modelled as a count"
+        return Count(), f"{quote(name)} is a whole number with an exposure, so it is modelled as a count."
     is_coded = is_yes_or_no or head.kind(name) != "number"
     if len(values) == 2 and (is_coded or len(head) >= _FEWEST_WITH_TWO_NUMBERS):
-        return Binary(), f"{quote(name)} has two values, so it is modelled as yes or no, and predictions are chances"
+        return Binary(), f"{quote(name)} has two values, so it is modelled as yes or no, and predictions are chances."
     if is_whole and np.nanmin(head.columns[name]) == 0 and columns.frequency_column(head, [name, *taken]):
-        return Count(), f"{quote(name)} is a whole number that is sometimes zero, so it is modelled as a count"
+        return Count(), f"{quote(name)} is a whole number that is sometimes zero, so it is modelled as a count."
     return None
 
 
 def _has_exposure(formula: Formula) -> bool:
-    return any(each.transform == "log" for each in formula.offsets)
+    return getattr(formula, "offset", None) is not None and formula.offset.transform == "log"
 
 
 def as_count(plain: Model, sample: Table, fit: Callable[[Family], Model]) -> Model | None:

@@ -1,6 +1,7 @@
 """The first fit: it learns the design as well as the moments."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 import pandas as pd
 
@@ -14,14 +15,19 @@ from blr_core.design.learning import learn_design
 from blr_core.design.parser import Vocabulary, parse_formula
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows, category_columns, gather
+from blr_core.families import Auto, Drifting, Family, Normal
 from blr_core.families.linked.columns import may_count_cases
+from blr_core.families.noise.calendar import series_columns
 from blr_core.inference.memory import Memory
-from blr_core.model.learning.absorbing import Plan, absorb
+from blr_core.inference.moments import Moments
+from blr_core.model import choosing_events
+from blr_core.model.choosing import chosen, leaves_choice
+from blr_core.model.learning.absorbing import Plan, absorb, held_whole
 from blr_core.model.learning.ledger import Ledger
 from blr_core.model.model import Model
 from blr_core.model.specification import Specification
 from blr_core.notices import Notice
-from blr_core.priors import Automatic, Prior
+from blr_core.priors import Automatic, Beliefs, Prior
 from blr_core.priors.prior import as_prior
 
 
@@ -38,7 +44,12 @@ class _FirstFit(Plan):
 
     def rows(self, table: Table) -> Rows:
         formula, precision, _ = self.meaning(table.reading)
-        return gather(table, formula, precision, category_columns(formula, table), tally=self.family.tally)
+        rows = gather(table, formula, precision, category_columns(formula, table), tally=self.family.tally)
+        self.family = self.family.located(rows)
+        return self.family.screened(rows)
+
+    def reduce(self, family: Family, design: Design, rows: Rows) -> Moments:
+        return family.reduce(design, rows)
 
     def design(self, rows: Rows, profile: Profile) -> Design:
         reading = rows.table.reading
@@ -49,19 +60,44 @@ class _FirstFit(Plan):
 def fit_model(
     source: Data, specification: Specification, prior: Prior | None = None, options: ReadOptions | None = None
 ) -> tuple[Model, Table]:
-    """The model, and a bounded sample of its rows. Its posterior is not computed yet."""
+    """The model, and a bounded sample of its rows. Its prior has not been put to work yet."""
+    if isinstance(specification.family, Auto) and not leaves_choice(prior):
+        specification = replace(specification, family=Normal())
     opened = open_for(source, specification, options)
+    if isinstance(specification.family, Auto):
+        # Beliefs are numbers on some scale, and a link would change what they mean.
+        is_open = specification.row_weights is None and not isinstance(prior, Beliefs)
+        model, sample = _chosen(opened, specification, may_link=is_open)
+    else:
+        model, sample = _fit(opened, specification)
+    return model if prior is None else replace(model, prior=as_prior(prior).bound_to(model.names)), sample
+
+
+def _chosen(opened: Source, specification: Specification, may_link: bool) -> tuple[Model, Table]:
+    def fit(source: Source, family: Family) -> tuple[Model, Table]:
+        return _fit(source, replace(specification, family=family))
+
+    if may_link and (found := choosing_events.evident(opened, *specification.named_in(opened.reading))):
+        model, sample = fit(opened, found[0])
+        return model.with_remark(Notice(found[1], "family")), sample
+    plain, sample = fit(opened, Normal())
+    if may_link and (counted := choosing_events.as_count(plain, sample, lambda own: fit(opened, own)[0])):
+        return counted, sample
+    return chosen(plain, sample, cache(partial(held_whole, opened)), lambda table, own: fit(table, own)[0]), sample
+
+
+def _fit(opened: Source, specification: Specification) -> tuple[Model, Table]:
     specification = specification.suited_to(opened)
     plan = _FirstFit(specification)
     absorbed = absorb(opened, plan)
     design, habits = absorbed.design, opened.reading.habits
     filters = opened.filters if isinstance(opened, Table) else ()
-    used = [*design.variables, *(each.column for each in filters)]
+    used = [*design.variables, *absorbed.family.columns, *(each.column for each in filters)]
     model = Model(
         design,
-        specification.family,
+        absorbed.family,
         Memory.of(absorbed.moments),
-        as_prior(Automatic() if prior is None else prior).bound_to(design.names),
+        Automatic(),
         absorbed.profile,
         replace(habits.only(used), labelled=design.labelled),
         filters,
@@ -94,6 +130,9 @@ def open_for(source: Data, specification: Specification, options: ReadOptions | 
     names += tally.columns if (tally := specification.family.tally) else []
     if isinstance(source, pd.DataFrame):
         names += [str(name) for name in source.columns if may_count_cases(str(name))]
+    names += specification.family.columns
+    if isinstance(source, pd.DataFrame) and isinstance(specification.family, Auto | Drifting):
+        names += series_columns(source)
     labelled = tuple(factor.column for factor in formula.factors if factor.shape.is_category)
     labelled += tuple(name for name in formula.group_columns if name not in formula.predictors)
     habits = ReadingHabits(labelled=labelled) if labelled else None

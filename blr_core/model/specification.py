@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from blr_core.data.cells import match_name
 from blr_core.data.columns.reading import Reading
 from blr_core.data.source import Source
-from blr_core.design.formula import Factor, Formula, Precision
+from blr_core.design.formula import Formula, Precision
 from blr_core.design.learning import resolve_formula
 from blr_core.design.parser import parse_formula
 from blr_core.families import Family, Normal
@@ -28,13 +28,14 @@ class Specification:
         formula, notices = resolve_formula(self.formula, reading, [match_name(name, reading.columns) for name in apart])
         return formula, precision, notices
 
-    def named_in(self, reading: Reading) -> tuple[Factor, list[str]]:
-        """The response, and the other columns that the formula names outright."""
+    def named_in(self, reading: Reading) -> tuple[Formula, list[str]]:
+        """The formula as written, and the predictors that it names outright."""
         formula = parse_formula(self.formula)
         names = (match_name(name, reading.columns) for name in [*formula.predictors, *formula.group_columns])
-        return formula.response, [name for name in names if name]
+        return formula, [name for name in names if name]
 
     def suited_to(self, source: Source) -> "Specification":
         if self.family.tally is None:
             return self
-        return replace(self, family=self.family.suited_to(source, *self.named_in(source.reading)))
+        formula, named = self.named_in(source.reading)
+        return replace(self, family=self.family.suited_to(source, formula.response, named))

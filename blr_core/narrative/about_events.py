@@ -71,7 +71,6 @@ def bands_sentence(model: Model, level: float) -> str:
 
 
 def forecast_sentence(model: Model, answer: CaseForecast, level: float) -> str:
-    scale, unit = _scale(model)
     centre, low, high = model.link.inverse(np.array([answer.mean.median, *answer.mean.interval(level)]))
     new_low, new_high = answer.new.interval(level)
     if not model.link.is_chance:

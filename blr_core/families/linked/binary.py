@@ -15,7 +15,7 @@ from blr_core.inference.links.likelihoods import Binomial
 from blr_core.notices import InputError, quote, quote_all, unknown
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Binary(Linked):
     """The response is the `event` or the `other` value; or with `trials`, a number of successes."""
 
@@ -24,6 +24,7 @@ class Binary(Linked):
     trials: str | None = None
 
     name = "binary"
+    title = "Yes or no"
     checks = ("Chances", "Curvature", "Groups", "Independence", "Collinearity")
     kind = Binomial
 
@@ -43,6 +44,10 @@ class Binary(Linked):
         return self.dispersion if self.trials else 0.0
 
     @property
+    def request(self) -> "Binary":
+        return replace(self, other=None)
+
+    @property
     def tally(self) -> Tally:
         labels = None if self.event is None or self.other is None else (self.event, self.other)
         return Tally(labels, self.trials, self.frequency or None)
@@ -53,14 +58,15 @@ class Binary(Linked):
         head = source.head()
         name = head.find(response.column)
         if self.trials:
-            return replace(self, trials=head.find(self.trials), frequency=self.frequency or "")
+            columns.require_counts(head, name)
+            return replace(self, trials=head.find(self.trials))
         values = columns.values_of(source, name)
         is_yes_or_no = all(meaning_of(each) is not None for each in values)
         if self.event is None and not is_yes_or_no and (trials := columns.trials_column(head, name, taken)):
-            return replace(self, trials=trials, frequency=self.frequency or "")
+            return replace(self, trials=trials)
         frequency = self.frequency
         if frequency is None:
-            frequency = columns.frequency_column(head, [name, *taken]) or ""
+            frequency = columns.frequency_column(head, [name, *taken])
         if self.event is not None and self.other is not None:
             return replace(self, frequency=frequency)
         if len(values) > 2:

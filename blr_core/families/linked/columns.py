@@ -10,6 +10,7 @@ from blr_core.data.columns.labels import identities, in_order, number_label
 from blr_core.data.source import Source
 from blr_core.data.table import Table
 from blr_core.design.tally import meaning_of
+from blr_core.notices import InputError, quote
 
 # From the surest sign to the weakest.
 _TRIALS = (
@@ -49,6 +50,15 @@ def whole_numbers(table: Table, name: str) -> np.ndarray | None:
         if not ((known >= 0) & (known < 1e15) & (known == np.floor(known))).all():
             return None
     return values if len(known) else None
+
+
+def require_counts(table: Table, name: str) -> None:
+    """A few odd rows are left out and listed. Many mean that the column is something else."""
+    if table.kind(name) == "number":
+        values = table.columns[name][:2000]
+        values = values[~np.isnan(values)]
+        if np.count_nonzero((values < 0) | (values != np.floor(values))) > 0.1 * len(values):
+            raise InputError(f"{quote(name)} does not hold whole numbers from 0 up. Model it as an amount instead.")
 
 
 def _named(table: Table, hints: tuple[str, ...], taken: Collection[str]) -> list[str]:

@@ -14,11 +14,12 @@ from blr_core.inference.links.likelihoods import NegativeBinomial
 from blr_core.notices import InputError, quote
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Count(Linked):
     """An exposure goes in the formula, as `offset(log(exposure))`."""
 
     name = "count"
+    title = "A count"
     checks = ("Zeros", "Curvature", "Groups", "Independence", "Collinearity")
     kind = NegativeBinomial
 
@@ -33,10 +34,11 @@ class Count(Linked):
     def suited_to(self, source: Source, response: Factor, taken: Collection[str]) -> "Count":
         if response.transform:
             raise InputError("A count is modelled on the log scale already. Take the log off the response.")
+        head = source.head()
+        columns.require_counts(head, name := head.find(response.column))
         if self.frequency is not None:
             return self
-        head = source.head()
-        return replace(self, frequency=columns.frequency_column(head, [head.find(response.column), *taken]) or "")
+        return replace(self, frequency=columns.frequency_column(head, [name, *taken]))
 
     def link(self, design: Design) -> Link:
         return LogRate()

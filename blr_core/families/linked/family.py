@@ -24,9 +24,9 @@ from blr_core.priors.prior import Prior, PriorContext
 MOST_HELD = 1 << 23
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Linked(Family):
-    """`frequency` names a column that says how many cases each row stands for; "" says that there is none.
+    """`frequency` names a column that says how many cases each row stands for; "" stops one being looked for.
 
     `dispersion` fixes `κ`, which is otherwise learned.
     """
@@ -43,6 +43,10 @@ class Linked(Family):
             isinstance(self.dispersion, int | float) and 0 <= self.dispersion < 100
         ):
             raise InputError("The dispersion must be a number from 0 up to 100, or None to learn it.")
+
+    def __repr__(self) -> str:
+        given = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
+        return f"{type(self).__name__}({', '.join(given)})"
 
     @property
     @abstractmethod

@@ -64,7 +64,7 @@ class LinkedSolution(PenalisedSolution):
         return Frame(
             coordinates,
             self._penalties,
-            tuple(map(self._slopes, self.design.formula.groupings)),
+            self._all_slopes,
             priors.prior_rows(self.design, self.prior, self.context, self._centre),
             coordinates.factor(whole)[:, :-1] / np.sqrt(whole.weight),
             priors.indicators(whole, coordinates.intercept),
@@ -159,7 +159,7 @@ class LinkedSolution(PenalisedSolution):
 
     def settings(self, level: float) -> dict[str, Estimate]:
         found = {"dispersion": self.posterior.dispersion(level)} if self._has_dispersion else {}
-        return found | self._spreads(level)
+        return found | {name: each for name, each in super().settings(level).items() if name != "noise sd"}
 
     @property
     def _has_dispersion(self) -> bool:

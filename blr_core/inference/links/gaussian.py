@@ -5,11 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from blr_core.inference.conjugate import PriorRows
 from blr_core.inference.coordinates import Coordinates
 from blr_core.inference.links.held import PseudoRows
 from blr_core.inference.mixed.group_sums import GroupSums
-from blr_core.inference.mixed.integration import Solver
+from blr_core.inference.mixed.integration import MemberPrior, Solver
 from blr_core.inference.mixed.nodes import Nodes
 from blr_core.inference.mixed.penalties import Penalties
 from blr_core.inference.mixed.posterior import Members, MixedPosterior, Slopes
@@ -45,18 +44,25 @@ def lone_node(settings: np.ndarray) -> Nodes:
     return Nodes(settings[None], np.ones(1), 0.0, np.zeros(len(settings)))
 
 
+class _StatedPrior(MemberPrior):
+    """Its rows stand as they are, since the noise is known."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        self._rows, self.shape = rows, np.inf
+
+    def factors(self, marginal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.broadcast_to(self._rows, (len(marginal), *self._rows.shape))
+        return np.asarray(np.linalg.qr(np.concatenate([marginal, rows], axis=1), mode="r")), np.ones(len(marginal))
+
+
 class _KnownNoise(Solver):
     def __init__(self, problem: Problem, prior: np.ndarray) -> None:
-        self._problem, self._prior, self._shape = problem, PriorRows(prior), np.inf
-
-    def _with_prior(self, marginal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.broadcast_to(self._prior.rows, (len(marginal), *self._prior.rows.shape))
-        return np.asarray(np.linalg.qr(np.concatenate([marginal, rows], axis=1), mode="r")), np.ones(len(marginal))
+        self._problem, self._prior = problem, _StatedPrior(prior)
 
     def log_density(self, settings: np.ndarray) -> np.ndarray:
         parts = []
         for factored in map(self._problem.factored, self._problem.in_batches(settings)):
-            factors, _ = self._with_prior(self._problem.marginal(factored))
+            factors, _ = self._prior.factors(self._problem.marginal(factored))
             parts.append(factored.log_weights + _log_fit(factors))
         return np.concatenate(parts)
 
@@ -104,7 +110,7 @@ class Gaussian:
             root = np.linalg.inv(self._factor[:-1, :-1])
             members = Members(nodes, (root @ self._factor[:-1, -1])[None], root[None], noises, np.inf)
             return MixedPosterior(frame.coordinates, frame.penalties, (), members)
-        problem, width = self._problem, len(frame.coordinates.centre)
+        problem = self._problem
         solver = _KnownNoise(problem, frame.prior)
         return MixedPosterior(
             frame.coordinates,
@@ -113,5 +119,5 @@ class Gaussian:
             replace(solver.members(nodes), noises=noises),
             problem.largest,
             solver.levels(),
-            {place: width + block.start for place, block in problem.blocks.items()},
+            problem.effect_starts,
         )

@@ -122,7 +122,7 @@ class LinkPosterior(MixedPosterior):
     def forecast(self, rows: DesignRows) -> Forecast:
         """A yes/no row whose trials are not given has a chance of its own in place of an outcome."""
         centres, variances = self.locate_rows(rows)
-        unseen = variances + self.new_group_variances(rows)
+        unseen = variances + self._new_groups(rows)
         new: Distribution
         if self.kind.has_ceiling and rows.trials is None:
             new = Chances(self._mixture(centres, unseen + self.dispersions**2, np.inf))
