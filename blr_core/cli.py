@@ -14,20 +14,21 @@ import click
 import blr_core as blr
 from blr_core import limits
 from blr_core.data.options import ReadOptions
-from blr_core.notices import InputError, Notice
+from blr_core.notices import InputError, Notice, quote
 
 if TYPE_CHECKING:
     from blr_core.model.model import Model
     from blr_core.priors import Prior
 
 Command = Callable[..., None]
+Ranges = tuple[tuple[str, float, float], ...]
 # Those that need no parameters, with their kinds in `priors.KINDS`.
 _PRIORS = {"automatic": "automatic", "flat": "flat", "g": "zellner_g", "evidence-tuned": "evidence_tuned"}
 _SEARCHED_IN_REPORT = range(2, 16)
 
 _level = click.option("--level", default=0.95, show_default=True, help="The credible level.")
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, at full precision.")
-_family = click.option("--family", default="normal", show_default=True, help="How the response scatters.")
+_family_name = click.option("--family", default="normal", show_default=True, help="How the response scatters.")
 _replace = click.option("--force", is_flag=True, help="Write over a file that holds something else.")
 _row_weights = click.option("--row-weights", metavar="COLUMN", help="Each row's precision: w, 1/x or 1/x^2.")
 
@@ -57,6 +58,29 @@ def _reading(command: Command) -> Command:
     return with_options
 
 
+def _family(command: Command) -> Command:
+    """Adds the family's options, which reach the command as one `family`."""
+
+    @_family_name
+    @click.option("--event", metavar="VALUE", help="For a yes/no response: the value to give the chance of.")
+    @click.option("--trials", metavar="COLUMN", help="What the response's successes are out of.")
+    @click.option("--frequency", metavar="COLUMN", help="How many cases each yes/no row or count stands for.")
+    @functools.wraps(command)
+    def with_family(
+        family: str, event: str | None, trials: str | None, frequency: str | None, **arguments: Any
+    ) -> None:
+        chosen: Any = family
+        if family == "count" and event is trials is None:
+            chosen = blr.families.Count(frequency=frequency)
+        elif (event, trials, frequency) != (None, None, None):
+            if family not in ("auto", "binary"):
+                raise InputError(f"That option is not for the {quote(family)} family. Leave one of them out.")
+            chosen = blr.families.Binary(event=event, trials=trials, frequency=frequency)
+        command(family=chosen, **arguments)
+
+    return with_family
+
+
 def _priors(command: Command) -> Command:
     @click.option(
         "--prior", type=click.Choice(list(_PRIORS), case_sensitive=False), default="automatic", show_default=True
@@ -69,12 +93,26 @@ def _priors(command: Command) -> Command:
         metavar="WEIGHT LOW HIGH",
         help="A range that you are 90% sure of. Repeatable.",
     )
+    @click.option(
+        "--ratio",
+        "ratios",
+        type=(str, float, float),
+        multiple=True,
+        metavar="WEIGHT LOW HIGH",
+        help="The same, for an odds ratio or a rate ratio, with `--family binary` or `count`.",
+    )
     @functools.wraps(command)
-    def with_prior(prior: str, beliefs: tuple[tuple[str, float, float], ...], **arguments: Any) -> None:
-        if beliefs and prior != "automatic":
+    def with_prior(prior: str, beliefs: Ranges, ratios: Ranges, **arguments: Any) -> None:
+        has_link = arguments["family"] in ("binary", "count") or any(
+            arguments[name] is not None for name in ("event", "trials", "frequency")
+        )
+        if (ratios and not has_link) or (beliefs and has_link):
+            raise InputError("State `--belief` for an amount, and `--ratio` with `--family binary` or `count`.")
+        stating = blr.priors.Beliefs.ratios if ratios else blr.priors.Beliefs.between
+        if (beliefs or ratios) and prior != "automatic":
             raise InputError("Beliefs add to the automatic prior. Leave out `--prior` or `--belief`.")
-        ranges = {name: (low, high) for name, low, high in beliefs}
-        command(prior=blr.priors.Beliefs.between(ranges) if ranges else blr.priors.KINDS[_PRIORS[prior]](), **arguments)
+        ranges = {name: (low, high) for name, low, high in beliefs + ratios}
+        command(prior=stating(ranges) if ranges else blr.priors.KINDS[_PRIORS[prior]](), **arguments)
 
     return with_prior
 
@@ -309,10 +347,9 @@ def _summary(model: "Model", level: float, as_json: bool) -> str:
     if as_json:
         return _json(model.n_rows, model.notices, weights=_records(summary), settings=_records(settings))
     spreads = "; ".join(f"{name.replace(' sd', ' SD')} {bracketed(*row)}" for name, row in settings.iterrows())
-    return (
-        f"{model.n_rows:,} rows; {model.prior.title} prior; R² {model.r_squared:.3f}; {spreads}"
-        f"\n\n{as_text(weights_table(summary, level))}"
-    )
+    fit = f"weights are logs of {model.link.ratio}s" if model.link.ratio else f"R² {model.r_squared:.3f}"
+    heading = "; ".join(filter(None, [f"{model.n_rows:,} rows", f"{model.prior.title} prior", fit, spreads]))
+    return f"{heading}\n\n{as_text(weights_table(summary, level, model.link.ratio))}"
 
 
 def _records(table: Any) -> dict[str, dict[str, float | None]]:

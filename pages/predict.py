@@ -94,7 +94,8 @@ def ask_threshold(answer: CaseForecast) -> float:
 
 
 def show_case() -> None:
-    case = dict(case_inputs(model, predictors, "case"))
+    offset = model.design.formula.offset
+    case = dict(case_inputs(model, list(dict.fromkeys([*predictors, *([offset.column] if offset else [])])), "case"))
     if model.design.groups:
         case |= group_inputs(model)
     answer = forecast(model, case, row_weight_input(model))

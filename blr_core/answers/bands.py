@@ -105,11 +105,16 @@ def band(
     group: str | None = None,
 ) -> Band:
     """`posterior` may also be the prior's picture, or a step of a replay."""
-    found, units = model.predictor.forecast(cases, view.row_weight, posterior), model.link.inverse
+    found = model.predictor.forecast(cases, view.row_weight, posterior)
+    offsets = model.design.offset(cases)  # Not zero only where the exposure is a predictor too.
+
+    def units(values: np.ndarray) -> np.ndarray:
+        return model.link.inverse(values - offsets)
+
     mean, new = found.mean, found.new
     lower, upper = map(units, mean.interval(level))
     new_lower, new_upper = map(model.link.of_rows.inverse, new.interval(level))
-    curves = units(posterior.draw(model.design.matrix(cases), draws))
+    curves = model.link.inverse(posterior.draw(model.design.matrix(cases), draws))
     return Band(group, cases[view.along], units(mean.median), (lower, upper), (new_lower, new_upper), curves)
 
 
@@ -125,7 +130,7 @@ def adjusted(model: Model, view: View, cases: EncodedCases) -> np.ndarray:
     design, held = model.design, held_values(model, view)
     values = design.response(cases)
     if model.link.ratio:
-        values = model.link.forward(values)
+        values = model.link.forward(values) - design.offset(cases)
     if held:
         fixed = {name: value for name, value in encode(model, [held]).items() if name in held}
         moved = design.matrix({**cases, **fixed}, len(values)) - design.matrix(cases, len(values))

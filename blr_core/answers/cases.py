@@ -33,12 +33,15 @@ def encode(model: Model, cases: Sequence[Case]) -> dict[str, np.ndarray]:
             encoded[name] = np.array(values, float)
             if not (np.abs(encoded[name]) < limits.LARGEST_NUMBER).all():
                 raise InputError(f"{quote(name)} must be a finite number.")
+    offset = design.formula.offset
+    if offset and offset.column not in encoded and all(offset.column in case for case in cases):
+        encoded[offset.column] = np.array([case[offset.column] for case in cases], float)
     for grouping in design.formula.groupings:
         if any(grouping.key in case for case in cases):
             encoded[grouping.key] = design.groups[grouping.name].codes(
                 [str(case.get(grouping.key, "")) for case in cases]
             )
-    for factor in design.formula.factors:
+    for factor in [*design.formula.factors, *([offset] if offset and offset.column in encoded else [])]:
         if factor.transform and not (encoded[factor.column] >= (1e-300 if factor.transform == "log" else 0)).all():
             raise InputError(
                 f"{quote(factor.column)} must be above zero, since the model takes its {factor.transform}."
@@ -82,5 +85,5 @@ def suggested_threshold(model: Model) -> tuple[float, float]:
     if model.link.is_chance:
         return float(f"{np.clip(model.link.inverse(forecast(model, {}).mean.median), 1e-6, 0.9):.1g}"), 1.0
     if model.link.ratio:
-        return float(forecast(model, {}).new.median), span.high - span.low
+        return float(round(span.mean)), span.high - span.low
     return float(model.profile.typical(name)), span.high - span.low

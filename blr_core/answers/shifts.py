@@ -12,16 +12,16 @@ from blr_core.model.model import Model
 
 @dataclass(frozen=True)
 class Shift:
-    """In the response's units: the two ends, and the second less the first."""
+    """In the response's units: the two ends, and the second less the first. A rate is for one unit of exposure."""
 
     before: float
     after: float
     gap: Estimate
 
 
-def _shift(model: Model, rows: np.ndarray, offsets: np.ndarray | float, level: float) -> Shift:
-    draws = model.link.inverse(model.posterior.many_draws(rows) + offsets)
-    before, after = model.link.inverse(model.posterior.combine(rows).mean + offsets).tolist()
+def _shift(model: Model, rows: np.ndarray, level: float) -> Shift:
+    draws = model.link.inverse(model.posterior.many_draws(rows))
+    before, after = model.link.inverse(model.posterior.combine(rows).mean).tolist()
     with np.errstate(invalid="ignore"):
         gap = Estimate.of_draws(np.nan_to_num(draws[:, 1] - draws[:, 0]), level)
     return Shift(before, after, gap._replace(median=after - before) if gap.lower < after - before < gap.upper else gap)
@@ -29,7 +29,7 @@ def _shift(model: Model, rows: np.ndarray, offsets: np.ndarray | float, level: f
 
 def shift_between(model: Model, first: Case, second: Case, level: float) -> Shift:
     cases = encode(model, [first, second])
-    return _shift(model, model.design.matrix(cases, 2), model.design.offset(cases), level)
+    return _shift(model, model.design.matrix(cases, 2), level)
 
 
 def shift_of(model: Model, step: Step, level: float) -> Shift:
@@ -37,4 +37,4 @@ def shift_of(model: Model, step: Step, level: float) -> Shift:
     start = {} if step.kind == "step" else {step.column: step.start}
     cases = encode(model, [{**step.given, **start}])
     row = model.design.matrix(cases, 1)
-    return _shift(model, np.vstack([row, row + contrasts(model, [step])]), model.design.offset(cases), level)
+    return _shift(model, np.vstack([row, row + contrasts(model, [step])]), level)

@@ -10,7 +10,7 @@ from blr_core.answers.bands import Band, Points, View, band, bands, cases_along,
 from blr_core.figures import theme
 from blr_core.figures.theme import DATA, GROUPS, MARKED, POSTERIOR, PRIOR, Figure, Trace, axis, plain
 from blr_core.model.model import Model
-from blr_core.narrative.phrases import band_names
+from blr_core.narrative.phrases import band_names, exposure_of
 
 _PRIOR_CURVES = 20
 
@@ -25,8 +25,10 @@ def along_axis(model: Model, name: str, **settings: Any) -> dict[str, Any]:
     return axis(plain(name), type="date" if name in model.design.clocks else "linear", **settings)
 
 
-def response_axis(model: Model, **settings: Any) -> dict[str, Any]:
+def response_axis(model: Model, is_rate: bool = True, **settings: Any) -> dict[str, Any]:
     name, tally = plain(model.design.formula.response.column, 44), model.design.tally
+    if is_rate and (exposure := exposure_of(model)):
+        name = f"{plain(model.design.formula.response.column, 22)} per unit of {plain(exposure, 22)}"
     if not (tally and model.link.is_chance):
         return axis(name, **settings)
     name = plain(model.design.formula.response.column, 22)
@@ -38,7 +40,7 @@ def band_traces(
     model: Model, name: str, drawn: Band, colour: str, names: tuple[Any, Any], shift: float = 0
 ) -> list[Trace]:
     """The wide band, the narrow band, the centre and the sampled curves, in that order."""
-    if model.predictor.has_one_band:
+    if model.predictor.draws_one_band:
         drawn, names = replace(drawn, new=(drawn.centre, drawn.centre)), (None, names[1])
     label = None if drawn.group is None else plain(drawn.group, 24)
     if name in model.design.levels:

@@ -86,4 +86,4 @@ def batch_figure(model: Model, batch: BatchForecast, level: float) -> Figure:
         theme.dots(lines[inside], observed[inside], DATA, "Inside", 7),
         theme.dots(lines[~inside], observed[~inside], MARKED, "Outside", 8),
     ]
-    return theme.figure(traces, _HEIGHT, xaxis=axis("Line in the new file"), yaxis=response_axis(model))
+    return theme.figure(traces, _HEIGHT, xaxis=axis("Line in the new file"), yaxis=response_axis(model, is_rate=False))

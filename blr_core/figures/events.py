@@ -55,4 +55,6 @@ def case_figure(model: Model, answer: CaseForecast, threshold: float) -> Figure:
         traces.append(_curve(chances, answer.new.log_density(chances), "One new row's", 0.15))
     heights = answer.mean.log_density(places) - link.log_stretch(places)
     traces.append(_curve(link.inverse(places), heights, "The chance" if link.is_chance else "Mean of many", 0.5))
-    return theme.figure(traces, 300, xaxis=response_axis(model), yaxis=density_axis(), shapes=[theme.rule(x=threshold)])
+    return theme.figure(
+        traces, 300, xaxis=response_axis(model, is_rate=False), yaxis=density_axis(), shapes=[theme.rule(x=threshold)]
+    )

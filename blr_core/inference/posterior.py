@@ -16,7 +16,8 @@ class DesignRows:
     """`size` rows, as the design's columns. A column of length 1 stands for every row.
 
     `levels` has, for each grouping, each row's level, or −1 for a new one. `situation` is what the family's
-    noise depends on, such as each row's time. `trials` is what each row's events are out of.
+    noise depends on, such as each row's time. `trials` is what each row's events are out of, and
+    `offsets` are added to the linear predictor.
     """
 
     columns: Sequence[np.ndarray]
@@ -25,6 +26,7 @@ class DesignRows:
     levels: tuple[np.ndarray, ...] | None = None
     situation: tuple[np.ndarray, ...] = ()
     trials: np.ndarray | None = None
+    offsets: np.ndarray | float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,8 +25,7 @@ def evident(source: Source, formula: Formula, taken: Collection[str]) -> tuple[F
     """The family that the response's values settle with no fit, and why."""
     if formula.response.transform:
         return None
-    head = source.head()
-    name = head.find(formula.response.column)
+    head, name = columns.first_rows(source, formula.response.column)
     if head.kind(name) == "date":
         return None
     values = columns.values_of(source, name)
@@ -34,18 +33,16 @@ def evident(source: Source, formula: Formula, taken: Collection[str]) -> tuple[F
     if not is_yes_or_no and (trials := columns.evident_trials(head, name, taken)):
         return Binary(trials=trials), f"{quote(name)} is taken as successes out of {quote(trials)}."
     is_whole = columns.whole_numbers(head, name) is not None
-    if is_whole and _has_exposure(formula):
+    if is_whole and formula.offset and formula.offset.transform == "log":
         return Count(), f"{quote(name)} is a whole number with an exposure, so it is modelled as a count."
     is_coded = is_yes_or_no or head.kind(name) != "number"
     if len(values) == 2 and (is_coded or len(head) >= _FEWEST_WITH_TWO_NUMBERS):
         return Binary(), f"{quote(name)} has two values, so it is modelled as yes or no, and predictions are chances."
+    if is_whole and formula.offset:
+        return Count(), f"{quote(name)} is a whole number with an offset, so it is modelled as a count."
     if is_whole and np.nanmin(head.columns[name]) == 0 and columns.frequency_column(head, [name, *taken]):
         return Count(), f"{quote(name)} is a whole number that is sometimes zero, so it is modelled as a count."
     return None
-
-
-def _has_exposure(formula: Formula) -> bool:
-    return getattr(formula, "offset", None) is not None and formula.offset.transform == "log"
 
 
 def as_count(plain: Model, sample: Table, fit: Callable[[Family], Model]) -> Model | None:
@@ -54,7 +51,7 @@ def as_count(plain: Model, sample: Table, fit: Callable[[Family], Model]) -> Mod
     if response.transform or plain.profile.ranges[response.column].low != 0 or plain.columns.spare_rows < 3:
         return None
     few = sample.sample(_ROWS_COMPARED)
-    if columns.whole_numbers(few, few.find(response.column)) is None or plain.columns.fit_is_perfect:
+    if columns.whole_numbers(*columns.first_rows(few, response.column)) is None or plain.columns.fit_is_perfect:
         return None
     with suppress(InputError):
         rows = rows_for(plain.design, few)

@@ -53,8 +53,8 @@ class _FirstFit(Plan):
 
     def design(self, rows: Rows, profile: Profile) -> Design:
         reading = rows.table.reading
-        design = learn_design(rows.formula, self.meaning(reading)[1], profile, reading.habits.keep_case)
-        return replace(design, tally=self.family.tally)
+        precision = self.meaning(reading)[1]
+        return learn_design(rows.formula, precision, profile, reading.habits.keep_case, self.family.tally)
 
 
 def fit_model(
@@ -77,7 +77,8 @@ def _chosen(opened: Source, specification: Specification, may_link: bool) -> tup
     def fit(source: Source, family: Family) -> tuple[Model, Table]:
         return _fit(source, replace(specification, family=family))
 
-    if may_link and (found := choosing_events.evident(opened, *specification.named_in(opened.reading))):
+    formula, named = specification.named_in(opened.reading)
+    if (may_link or formula.offset) and (found := choosing_events.evident(opened, formula, named)):
         model, sample = fit(opened, found[0])
         return model.with_remark(Notice(found[1], "family")), sample
     plain, sample = fit(opened, Normal())
@@ -124,7 +125,7 @@ class _Unread(Vocabulary):
 def open_for(source: Data, specification: Specification, options: ReadOptions | None = None) -> Source:
     """With only the columns that the formula mentions, and those inside `C()` read as labels where that matters."""
     formula = parse_formula(specification.formula, unread := _Unread())
-    names = [formula.response.column, *formula.predictors, *formula.group_columns]
+    names = sources_of(formula.columns)
     if specification.row_weights is not None:
         names.append(Precision.parse(specification.row_weights, ()).column)
     names += tally.columns if (tally := specification.family.tally) else []

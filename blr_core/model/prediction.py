@@ -61,13 +61,19 @@ class Predictor:
         """Whether a new row's chance is that of any other with its predictors."""
         return self.is_yes_or_no and not self.design.formula.groupings
 
+    @property
+    def draws_one_band(self) -> bool:
+        """The curve of a count with an exposure is a rate, which says nothing of one row's count."""
+        return self.has_one_band or (self.design.formula.offset is not None and not self.link.is_chance)
+
     def _rows(self, cases: EncodedCases, size: int, precisions: np.ndarray | float | None = None) -> DesignRows:
         keys, levels = [grouping.key for grouping in self.design.formula.groupings], None
         if any(key in cases for key in keys):
             levels = tuple(np.broadcast_to(cases.get(key, -1), size) for key in keys)
         with np.errstate(over="ignore", invalid="ignore"):
             columns, situation = self.design.all_columns(cases), self.family.situation(self.design, cases)
-        return DesignRows(columns, size, 1.0 if precisions is None else precisions, levels, situation)
+        precisions = 1.0 if precisions is None else precisions
+        return DesignRows(columns, size, precisions, levels, situation, offsets=self.design.offset(cases))
 
     def precisions(self, cases: EncodedCases, size: int, row_weight: float | None = None) -> np.ndarray | float:
         """`ω` for new rows: as stated; or from a predictor; or from the predicted response; or the average row's."""
@@ -152,7 +158,7 @@ class Predictor:
         in_shares(fill, runs, worth_it=suits_threads(self.design.n_columns + 2, len(runs)))
         for name, (low, high) in rows.extremes.items():
             known = self.profile.ranges[name]
-            if not known.low <= low <= high <= known.high:
+            if name in self.design.formula.predictors and not known.low <= low <= high <= known.high:
                 extrapolated[rows.at()] |= self._is_outside(name, rows.values[name][rows.at()])
         frame = pd.DataFrame(result.T, columns=list(COLUMNS), copy=False)
         return frame.assign(extrapolated=extrapolated, reason=pd.Categorical.from_codes(*rows.reasons()))
@@ -172,7 +178,7 @@ class Predictor:
     def is_extrapolated(self, cases: EncodedCases) -> np.ndarray:
         block = self._rows(cases, case_count(cases))
         flagged = self._is_unusual(block, self.posterior.forecast(block))
-        for name in cases.keys() & self.profile.ranges.keys():
+        for name in cases.keys() & self.profile.ranges.keys() & set(self.design.formula.predictors):
             flagged = flagged | self._is_outside(name, cases[name])
         return flagged
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from blr_core.data.cells import match_name
 from blr_core.data.columns.reading import Reading
 from blr_core.data.source import Source
+from blr_core.design.derived.expressions import sources_of
 from blr_core.design.formula import Formula, Precision
 from blr_core.design.learning import resolve_formula
 from blr_core.design.parser import parse_formula
@@ -31,7 +32,7 @@ class Specification:
     def named_in(self, reading: Reading) -> tuple[Formula, list[str]]:
         """The formula as written, and the predictors that it names outright."""
         formula = parse_formula(self.formula)
-        names = (match_name(name, reading.columns) for name in [*formula.predictors, *formula.group_columns])
+        names = (match_name(name, reading.columns) for name in sources_of(formula.columns[1:]))
         return formula, [name for name in names if name]
 
     def suited_to(self, source: Source) -> "Specification":

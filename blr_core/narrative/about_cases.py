@@ -21,7 +21,8 @@ def view_caption(model: Model, view: View, points: Points | None) -> str:
     if held := held_values(model, view):
         parts.append(f"Drawn where {case_text(model, held)}{'; the points are adjusted to match' if points else ''}.")
     if groups := [grouping.name for grouping in model.design.formula.groupings]:
-        parts.append(f"The curve is for an average {quote_all(groups)}, and the wide band for a row of a new one.")
+        wide = "" if model.predictor.draws_one_band else ", and the wide band for a row of a new one"
+        parts.append(f"The curve is for an average {quote_all(groups)}{wide}.")
     if model.family.time_column:
         parts.append("Up to the last row, the curve leaves the drift out and the wide band allows for all of it.")
     if points is not None and points.discounted.any():

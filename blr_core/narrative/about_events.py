@@ -64,7 +64,7 @@ def dispersion_sentence(model: Model, level: float) -> str:
 
 
 def bands_sentence(model: Model, level: float) -> str:
-    if model.predictor.has_one_band:
+    if model.predictor.draws_one_band:
         return f"The band holds **{mean_phrase(model)}**, with {percent(level)} probability."
     wide = "that of **one new row**" if model.link.is_chance else "**one new row**"
     return f"The narrow band holds **{mean_phrase(model)}**, and the wide band {wide}, each with {percent(level)} probability."

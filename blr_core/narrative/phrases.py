@@ -15,6 +15,12 @@ def response_of(model: Model) -> str:
     return quote(model.design.formula.response.column)
 
 
+def exposure_of(model: Model) -> str | None:
+    """The column that a count's rate is per unit of."""
+    offset = model.design.formula.offset
+    return offset.column if offset and offset.transform == "log" and not model.link.is_chance else None
+
+
 def event_phrase(model: Model) -> str:
     """What follows "the chance" or "the odds"."""
     tally = model.design.tally
@@ -25,6 +31,8 @@ def event_phrase(model: Model) -> str:
 
 def mean_phrase(model: Model) -> str:
     """What the fitted curve is of."""
+    if exposure := exposure_of(model):
+        return f"the rate of {response_of(model)} per unit of {quote(exposure)}"
     return f"the {model.link.middle} {event_phrase(model)}"
 
 

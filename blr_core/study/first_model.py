@@ -9,6 +9,7 @@ from blr_core.answers.bands import spread_evenly
 from blr_core.data.columns.labels import truth
 from blr_core.data.table import Table
 from blr_core.design.formula import Factor, Formula
+from blr_core.families.linked.columns import values_of
 from blr_core.notices import InputError
 
 # From the surest sign of a response to the weakest.
@@ -48,6 +49,11 @@ def first_formula(table: Table) -> Formula:
         if len(chosen) == limits.SEARCH_TERMS:
             break
     return Formula(Factor(response), tuple((Factor(name),) for name in table.columns if name in chosen))
+
+
+def two_valued_columns(table: Table) -> list[str]:
+    """The categories that could be a yes/no response."""
+    return [name for name in table.names("category") if len(values_of(table, name)) == 2]
 
 
 def repeating_columns(table: Table) -> list[str]:

@@ -16,7 +16,7 @@ from blr_core.design import editing
 from blr_core.design.formula import Factor, Formula, Precision, term_name
 from blr_core.design.shapes import Category
 from blr_core.notices import quote
-from blr_core.study.first_model import repeating_columns
+from blr_core.study.first_model import repeating_columns, two_valued_columns
 from blr_core.study.requests import with_group, with_predictors, with_response
 
 _MOST_SHAPES = 8
@@ -34,7 +34,7 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
     def offered(*kinds: Any) -> list[str]:
         return list(dict.fromkeys(spelt.get(name, name) for name in table.names(*kinds)))
 
-    numbers = list(dict.fromkeys([*offered("number"), response]))
+    numbers = list(dict.fromkeys([*offered("number"), *session.run(two_valued_columns, table), response]))
     choice_widget(
         st.selectbox,
         "Response",
@@ -43,13 +43,14 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
         options=numbers,
         help="The column to explain.",
     )
-    choice_widget(
-        st.checkbox,
-        "Model its log",
-        logged,
-        _edits(session, partial(editing.with_response, formula, response)),
-        help="Effects become percentages. It suits amounts whose scatter grows with their size.",
-    )
+    if not session.model.link.ratio:
+        choice_widget(
+            st.checkbox,
+            "Model its log",
+            logged,
+            _edits(session, partial(editing.with_response, formula, response)),
+            help="Effects become percentages. It suits amounts whose scatter grows with their size.",
+        )
     columns = [
         name
         for name in dict.fromkeys([*offered("number", "category", "date"), *formula.predictors])
@@ -75,7 +76,8 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
     if more.open:
         with more:
             _interaction_control(session, formula)
-            _precision_control(session, table)
+            if not session.model.link.ratio:
+                _precision_control(session, table)
 
 
 def _group_controls(session: Session, table: Table, formula: Formula, spelt: dict[str | None, str]) -> None:

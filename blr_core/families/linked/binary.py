@@ -55,8 +55,7 @@ class Binary(Linked):
     def suited_to(self, source: Source, response: Factor, taken: Collection[str]) -> "Binary":
         if response.transform:
             raise InputError("A yes/no response has no log. Take it off, or model the response as an amount.")
-        head = source.head()
-        name = head.find(response.column)
+        head, name = columns.first_rows(source, response.column)
         if self.trials:
             columns.require_counts(head, name)
             return replace(self, trials=head.find(self.trials))

@@ -9,6 +9,7 @@ import numpy as np
 from blr_core.data.columns.labels import identities, in_order, number_label
 from blr_core.data.source import Source
 from blr_core.data.table import Table
+from blr_core.design.derived.values import with_derived
 from blr_core.design.tally import meaning_of
 from blr_core.notices import InputError, quote
 
@@ -38,6 +39,12 @@ def _sureness(name: str, hints: tuple[str, ...]) -> int | None:
 def may_count_cases(name: str) -> bool:
     """Whether a column is named as trials or frequencies are."""
     return _sureness(name, _TRIALS) is not None or _sureness(name, _FREQUENCIES) is not None
+
+
+def first_rows(source: Source, response: str) -> tuple[Table, str]:
+    """With the response worked out if it is derived, and its name there."""
+    head = with_derived(source.head(), [response])
+    return head, head.find(response)
 
 
 def whole_numbers(table: Table, name: str) -> np.ndarray | None:
@@ -103,7 +110,7 @@ def values_of(source: Source, response: str) -> list[str]:
     """The response's different values, or three of them, with the one that is most like a yes first."""
 
     def few(table: Table) -> set[str]:
-        name = table.find(response)
+        table, name = first_rows(table, response)
         if table.kind(name) != "number":
             codes, labels = table.labelled(name)
             return {labels[code] for code in np.flatnonzero(np.bincount(codes[codes >= 0]))[:20]}

@@ -34,8 +34,8 @@ class Count(Linked):
     def suited_to(self, source: Source, response: Factor, taken: Collection[str]) -> "Count":
         if response.transform:
             raise InputError("A count is modelled on the log scale already. Take the log off the response.")
-        head = source.head()
-        columns.require_counts(head, name := head.find(response.column))
+        head, name = columns.first_rows(source, response.column)
+        columns.require_counts(head, name)
         if self.frequency is not None:
             return self
         return replace(self, frequency=columns.frequency_column(head, [name, *taken]))

@@ -61,7 +61,7 @@ class Linked(Family):
             cases = rows.block(slice(start, stop) if places is None else places[start:stop])
             for target, column in zip(columns[:, start:stop], design.columns(cases), strict=True):
                 target[:] = column
-            vectors[0, start:stop], vectors[1, start:stop] = design.response(cases), _offset(design, cases)
+            vectors[0, start:stop], vectors[1, start:stop] = design.response(cases), design.offset(cases)
         at, ones = rows.at(everything), np.broadcast_to(1.0, size)
         trials, weights = (ones if each is None else np.array(each[at]) for each in (rows.trials, rows.frequencies))
         events = vectors[0] if rows.trials is None else np.round(vectors[0] * trials)
@@ -123,7 +123,3 @@ class Linked(Family):
 
     def _cases_sentence(self) -> str:
         return f" Each row stood for as many cases as its {quote(self.frequency)}." if self.frequency else ""
-
-
-def _offset(design, cases):
-    return design.offset(cases) if hasattr(design, "offset") else 0.0

@@ -96,6 +96,10 @@ class LinkPosterior(MixedPosterior):
         centres, variances = zip(*(part._locate(block, groups) for part in self.parts), strict=True)
         return np.hstack(centres), np.hstack(variances)
 
+    def locate_rows(self, rows: DesignRows) -> tuple[np.ndarray, np.ndarray]:
+        centres, variances = super().locate_rows(rows)
+        return centres + np.expand_dims(rows.offsets, -1), variances
+
     @cached_property
     def _pooling(self) -> np.ndarray:
         """Each member's weight, in the column of the one that it is pooled into."""

@@ -219,7 +219,7 @@ def _design_in(stored: _Design, keep_case: bool) -> Design:
     groupings = parse_formula(" + ".join(["y ~ 1", *stored.groups])).groupings
     labels = (GroupLevels(each, keep_case) for each in stored.groups.values())
     return Design(
-        Formula(_factor(stored.response), terms, stored.intercept, groupings),
+        Formula(parse_formula(f"{stored.response} ~ 1").response, terms, stored.intercept, groupings),
         stored.row_weights and Precision(*stored.row_weights),
         stored.levels,
         {name: Clock(*clock) for name, clock in stored.clocks.items()},
