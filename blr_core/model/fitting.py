@@ -9,6 +9,7 @@ from blr_core.data.columns.reading import Reading
 from blr_core.data.options import ReadingHabits, ReadOptions
 from blr_core.data.source import Data, Source, open_source
 from blr_core.data.table import Table
+from blr_core.design.derived.expressions import sources_of
 from blr_core.design.design import Design
 from blr_core.design.formula import Formula, Precision
 from blr_core.design.learning import learn_design
