@@ -188,6 +188,10 @@ def show_noise() -> None:
 tabs = {"Rival models": show_rivals, "All subsets": show_subsets}
 if session.fit.table is not None and not model.has_forgotten and scoring.own is None and other_families(model):
     tabs["Kinds of noise"] = show_noise
-if not model.is_read_only:
+if model.link.ratio and (session.fit.table is None or model.has_forgotten):
+    st.info(
+        "Weighing a yes/no or count model needs all of its rows, with none forgotten. Upload them on the Data page."
+    )
+elif not model.is_read_only:
     display.show_tabs(session, tabs)
 display.cautions(model)

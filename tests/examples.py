@@ -28,6 +28,21 @@ def rows(n=60, seed=0):
     return pd.DataFrame({"y": y, "x": x, "z": z, "group": group, "w": random.uniform(0.3, 3, n)})
 
 
+def events(size=240, seed=0):
+    """A yes/no `churn`, `orders` out of `visitors`, and `claims` over `years`, all along `x` and by `store`."""
+    random = np.random.default_rng(seed)
+    x, plan, store = random.normal(5, 2, size), random.choice(["a", "b", "c"], size), np.arange(size) % 12
+    eta = 0.5 * (x - 5) + 0.6 * (plan == "b") + np.random.default_rng(9).normal(0, 0.5, 12)[store] - 0.5
+    visitors, years = random.integers(50, 150, size), random.uniform(0.5, 3, size)
+    columns = {
+        "churn": np.where(random.logistic(eta) > 0, "left", "stayed"),
+        "orders": random.binomial(visitors, 1 / (1 + np.exp(2 - eta + random.normal(0, 0.3, size)))),
+        "claims": random.poisson(years * np.exp(eta) * random.gamma(4, 0.25, size)),
+    }
+    inputs = {"x": x, "plan": plan, "store": [f"s{each}" for each in store], "visitors": visitors, "years": years}
+    return pd.DataFrame(inputs | columns)
+
+
 def stores(groups=12, size=10, spread=1.0, seed=0, slope_spread=0.0):
     """Half of the stores are treated, which adds 1. The noise has an sd of 1."""
     random = np.random.default_rng(seed)

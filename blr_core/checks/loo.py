@@ -3,7 +3,7 @@
 In a series a row's neighbours would give it away, so its level is taken from earlier rows alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -100,21 +100,25 @@ def rows_to_score(model: Model, table: Table) -> Table:
     return table if model.is_conjugate else table.sample(_MOST_UNDER_A_MIXTURE)
 
 
-def _cases(rows: Rows) -> np.ndarray:
-    """Each row's place in the table, once for each of the cases that it stands for, or for an even sample of them."""
-    assert rows.frequencies is not None
+def one_row_a_case(model: Model, table: Table) -> Table:
+    """With each row repeated for the cases that it stands for, or for an even sample of them."""
+    if not (model.design.tally and (name := model.design.tally.frequency)):
+        return table
+    rows = model.rows_of(table)
+    if rows.frequencies is None or not len(rows):
+        return table
     ends = np.cumsum(rows.frequencies[rows.at()])
     size = int(min(ends[-1], max(_MOST_UNDER_A_MIXTURE, len(rows))))
-    return np.arange(len(rows.table))[rows.at(np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size))]
+    picks = np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size)
+    cases = table.take(np.arange(len(table))[rows.at(picks)])
+    return replace(cases, columns=cases.columns | {table.find(name): np.ones(size)})
 
 
 def leave_one_out(model: Model, table: Table) -> LeaveOneOut:
     """`table` holds rows that the model has learned: all of them, or any sample."""
     if model.has_forgotten:
         raise InputError("This model has forgotten part of its rows, so they cannot be left out one by one.")
-    rows = model.rows_of(table)
-    if rows.frequencies is not None and len(rows):
-        rows = model.rows_of(table.take(_cases(rows)))
+    rows = model.rows_of(one_row_a_case(model, table))
     result = LeaveOneOut(
         model, rows, model.design.response(rows.block()).astype(float), *model.predictor.left_out(rows)
     )

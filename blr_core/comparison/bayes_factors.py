@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from blr_core.batches.batching import Batches, Batching
-from blr_core.checks.loo import leave_one_out
+from blr_core.checks.loo import leave_one_out, one_row_a_case
 from blr_core.comparison.rivals import Rivals
 from blr_core.design.design import Design
 from blr_core.design.formula import Formula
@@ -153,7 +153,7 @@ def _scored_rows(rivals: Rivals) -> int:
 
 def _loo_scores(rivals: Rivals, scoring: Scoring, progress: Progress) -> np.ndarray:
     """The mean log density over the rows that every rival can score."""
-    sample = rivals.table and rivals.table.sample(_scored_rows(rivals))
+    sample = rivals.table and one_row_a_case(rivals.models[0], rivals.table.sample(_scored_rows(rivals)))
     densities = np.full((len(rivals.models), len(sample) if sample else 0), np.nan)
     for place, model in enumerate(rivals.models):
         progress(place / len(rivals.models))

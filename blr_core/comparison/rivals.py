@@ -15,7 +15,7 @@ from blr_core.design.learning import may_centre, rows_for
 from blr_core.design.rows import category_columns, gather
 from blr_core.design.shapes import Polynomial, Smooth
 from blr_core.families import Family, Normal
-from blr_core.model.fitting import fit_model
+from blr_core.model.fitting import fit_model, tally_for
 from blr_core.model.learning.absorbing import SAMPLE_ROWS
 from blr_core.model.model import Model
 from blr_core.model.specification import Specification
@@ -63,7 +63,7 @@ def usual_rivals(formula: Formula) -> list[Formula]:
         if about.kind != "curve" or about.name in smooths:
             rivals.append(simpler)
     kept = (each for each in rivals if each.terms or (each.groupings and each.intercept))
-    return list(dict.fromkeys([formula, *kept, Formula(formula.response, ())]))
+    return list(dict.fromkeys([formula, *kept, Formula(formula.response, (), offset=formula.offset)]))
 
 
 def polynomial_rivals(formula: Formula, column: str, degree: int) -> list[Formula]:
@@ -135,12 +135,18 @@ def rivals_on(table: Table, texts: Sequence[str], like: Specification) -> Rivals
             f"These models explain different responses, {quote_all(responses)}. A Bayes factor weighs two accounts "
             "of the same data, so give every formula the same response."
         )
-    unusable = np.zeros(len(table), bool)
-    parts = [Formula(formula.response, ()) for formula in formulas]
+    if len({formula.offset for formula in formulas}) > 1:
+        raise InputError(
+            "Each model is weighed against its intercept and offset, so give every formula the same offset."
+        )
+    unusable, tally = np.zeros(len(table), bool), tally_for(table, replace(like, formula=max(texts, key=len)))
+    parts = [Formula(formula.response, (), offset=formula.offset) for formula in formulas]
     parts += [Formula(formulas[0].response, ((factor,),)) for formula in formulas for factor in formula.factors]
     parts += [Formula(each.response, (), True, each.groupings) for each in formulas]
     for part in dict.fromkeys(parts):
-        rows = gather(table, part, None if part.terms else precision, category_columns(part, table), not part.terms)
+        rows = gather(
+            table, part, None if part.terms else precision, category_columns(part, table), not part.terms, tally
+        )
         for problem in rows.problems:
             unusable |= problem.rows
     shared = table.without(unusable, Notice("Left out because some model cannot use them", "rows"))

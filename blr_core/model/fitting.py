@@ -16,6 +16,7 @@ from blr_core.design.learning import learn_design
 from blr_core.design.parser import Vocabulary, parse_formula
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows, category_columns, gather
+from blr_core.design.tally import Tally
 from blr_core.families import Auto, Drifting, Family, Normal
 from blr_core.families.linked.columns import may_count_cases
 from blr_core.families.noise.calendar import series_columns
@@ -74,12 +75,26 @@ def fit_model(
     return model if prior is None else replace(model, prior=as_prior(prior).bound_to(model.names)), sample
 
 
+def _evident(opened: Source, specification: Specification, may_link: bool) -> tuple[Family, str] | None:
+    """An amount can have no offset, so a formula with one leaves no choice."""
+    formula, named = specification.named_in(opened.reading)
+    return choosing_events.evident(opened, formula, named) if may_link or formula.offset else None
+
+
+def tally_for(table: Table, specification: Specification) -> Tally | None:
+    """How a first fit would read the response, as far as that bears on which rows it can use."""
+    if isinstance(specification.family, Auto) and (
+        found := _evident(table, specification, not specification.row_weights)
+    ):
+        specification = replace(specification, family=found[0])
+    return specification.suited_to(table).family.tally
+
+
 def _chosen(opened: Source, specification: Specification, may_link: bool) -> tuple[Model, Table]:
     def fit(source: Source, family: Family) -> tuple[Model, Table]:
         return _fit(source, replace(specification, family=family))
 
-    formula, named = specification.named_in(opened.reading)
-    if (may_link or formula.offset) and (found := choosing_events.evident(opened, formula, named)):
+    if found := _evident(opened, specification, may_link):
         model, sample = fit(opened, found[0])
         return model.with_remark(Notice(found[1], "family")), sample
     plain, sample = fit(opened, Normal())

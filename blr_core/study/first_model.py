@@ -9,7 +9,13 @@ from blr_core.answers.bands import spread_evenly
 from blr_core.data.columns.labels import truth
 from blr_core.data.table import Table
 from blr_core.design.formula import Factor, Formula
-from blr_core.families.linked.columns import values_of
+from blr_core.families.linked.columns import (
+    evident_trials,
+    frequency_column,
+    is_named_like_events,
+    may_count_cases,
+    values_of,
+)
 from blr_core.notices import InputError
 
 # From the surest sign of a response to the weakest.
@@ -19,7 +25,9 @@ _RESPONSE_WORDS = (
     "mass|weight|price|cost|income|salary|amount|value",
 )
 _CALENDAR = re.compile(r"(?i)year|month|day|week|quarter|time")
+_SURE_WORDS = set("|".join(_RESPONSE_WORDS[:2]).split("|"))
 _MOST_LEVELS = 15
+_MOST_ARMS = 8
 
 
 def first_formula(table: Table) -> Formula:
@@ -32,8 +40,13 @@ def first_formula(table: Table) -> Formula:
     usable = [name for name in usable if table.kind(name) != "text"]
     distinct = {name: len(set(sample.labelled(name)[0]) - {-1}) for name in usable[:200] + usable[-20:]}
     varied = [name for name in distinct if distinct[name] > 1]
-    response = _response(sample, varied, distinct)
-    candidates = [name for name in varied if name != response]
+    response, counter = _counted_response(sample, varied) or (_response(sample, varied, distinct), None)
+    if counter and len(table) <= _MOST_ARMS:
+        arms = [name for name in table.names("category", "text") if name != response]
+        if arms := [name for name in arms if len(table.labelled(name)[1]) > 1]:
+            is_one_each = len(table.labelled(arms[0])[1]) == len(table)
+            return Formula(Factor(response), tuple((Factor(name),) for name in (arms[:1] if is_one_each else arms)))
+    candidates = [name for name in varied if name not in (response, counter)]
     candidates = [name for name in candidates if table.kind(name) != "category" or distinct[name] <= _MOST_LEVELS]
     kinds = ("number", "category", "date")
     candidates.sort(key=lambda name: (sample.is_blank(name).mean() > 0.7, kinds.index(table.kind(name))))
@@ -68,6 +81,18 @@ def repeating_columns(table: Table) -> list[str]:
         if 2 < len(np.unique(codes[codes >= 0])) < 0.95 * np.count_nonzero(codes >= 0):
             found.append(name)
     return found
+
+
+def _counted_response(sample: Table, varied: list[str]) -> tuple[str, str | None] | None:
+    """Successes with their trials, the last yes or no of a table of frequencies, or a yes or no named like an event."""
+    for name in reversed(sample.names("number")):
+        if not may_count_cases(name) and (trials := evident_trials(sample, name, ())):
+            return name, trials
+    pairs = [name for name in reversed(varied) if len(values_of(sample, name)) == 2]
+    if pairs and (frequency := frequency_column(sample, ())):
+        return next(((name, frequency) for name in pairs if name != frequency), None)
+    is_other_named = any(set(re.findall("[a-z]+", name.lower())) & _SURE_WORDS for name in varied if name not in pairs)
+    return next(((name, None) for name in pairs if is_named_like_events(name) and not is_other_named), None)
 
 
 def _response(sample: Table, varied: list[str], distinct: dict[str, int]) -> str:

@@ -20,18 +20,28 @@ _TRIALS = (
     "total|size|n",
 )
 _SUCCESSES = re.compile(
-    r"(?i)order|conver|click|sign.?up|purchas|booking|succe|event|case|incidence|death|dead|died|fail|defect|positive"
-    r"|respon|open|pass|\bwins?\b|\bwon\b|churn|accept|admit|surviv|cured|germinat|subscri|install|yes"
+    r"orders?|conver(?:sions?|ted)|click(?:s|ed)?|sign ?ups?|purchase[sd]?|bookings|success(?:es)?|events|cases"
+    r"|incidence|deaths?|dead|died|killed|fail(?:s|ed|ures?)|defect(?:s|ives?)|positives?|respon(?:ses|ded|ders)"
+    r"|open(?:s|ed)|passe[sd]|wins|won|churn(?:ed)?|accepted|admit(?:ted)?|surviv(?:ed|ors)|cured|germinated"
+    r"|subscribed|installs|default(?:ed)?|yes"
 )
 _FREQUENCIES = ("freq|frequency", "count|n")
 
 
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def is_named_like_events(name: str) -> bool:
+    """`n_orders` and `has churned` are, and `order value` is not."""
+    return bool(re.search(rf"\b(?:{_SUCCESSES.pattern})(?: count| flag)?$", _words(name)))
+
+
 def _sureness(name: str, hints: tuple[str, ...]) -> int | None:
-    """A weak sign must be the whole name, and a strong one may be a word of it."""
-    words = " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    """A weak sign must be the whole name, and a strong one may follow a word such as `unique`."""
     for rank, options in enumerate(hints):
         pattern = rf"(?:(?:n|num|number of|no of|total|unique) )?(?:{options})" if rank < len(hints) - 1 else options
-        if re.fullmatch(pattern, words) and not re.search(r"\d", name):
+        if re.fullmatch(pattern, _words(name)) and not re.search(r"\d", name):
             return rank
     return None
 
@@ -92,7 +102,7 @@ def evident_trials(table: Table, response: str, taken: Collection[str]) -> str |
     """
     name = trials_column(table, response, taken)
     is_tiny = len(table) <= 4 and name is not None and _sureness(name, _TRIALS) != len(_TRIALS) - 1
-    return name if is_tiny or _SUCCESSES.search(response) else None
+    return name if is_tiny or is_named_like_events(response) else None
 
 
 def frequency_column(table: Table, taken: Collection[str]) -> str | None:
