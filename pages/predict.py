@@ -89,7 +89,7 @@ def ask_threshold(answer: CaseForecast) -> float:
     start, size = (scale * each for each in suggested_threshold(model))
     typed = number(f"Threshold, in {unit}" if unit else "Threshold", start, size, scope=response)
     above = probability_above(model, answer.new, typed / scale)
-    st.markdown(about_fit.threshold_sentence(f"this case's {subject}", above, typed, unit))
+    st.markdown(about_fit.threshold_sentence(f"this case's {subject}", above, typed, unit, answer.new.is_discrete))
     return typed / scale
 
 

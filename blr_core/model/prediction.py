@@ -18,6 +18,7 @@ from blr_core.families import Family
 from blr_core.families.links import Link
 from blr_core.inference.conjugate import ConjugatePosterior
 from blr_core.inference.distribution import Distribution, check_level
+from blr_core.inference.links.posterior import LinkPosterior
 from blr_core.inference.moments import spans
 from blr_core.inference.posterior import DesignRows, Forecast, Posterior
 from blr_core.inference.products import suits_threads
@@ -59,7 +60,9 @@ class Predictor:
     @property
     def has_one_band(self) -> bool:
         """Whether a new row's chance is that of any other with its predictors."""
-        return self.is_yes_or_no and not self.design.formula.groupings
+        posterior = self.posterior
+        is_steady = isinstance(posterior, LinkPosterior) and not posterior.dispersions.any()
+        return self.link.is_chance and is_steady and not self.design.formula.groupings
 
     @property
     def draws_one_band(self) -> bool:

@@ -49,14 +49,14 @@ def fit_sentence(model: Model) -> str:
     if span.low == span.high or len(case := typical_case(model)) < 2:
         return f"{text}."
     groups = ", in an average group" if model.design.formula.groupings else ""
-    return f"{text}. Each change is for a typical row{groups}, where otherwise {case_text(model, case, 4)}."
+    return f"{text}. Changes start from a typical row{groups}, where {case_text(model, case, 4)}."
 
 
 def dispersion_sentence(model: Model, level: float) -> str:
     """Empty where the dispersion is not learned."""
     if (found := model.solution.settings(level).get("dispersion")) is None or not found.upper:
         return ""
-    what = "odds" if model.link.is_chance else "rate"
+    what = "odds" if model.link.is_chance else "rates"
     middle, low, high = (f"{each:.0%}" for each in found)
     if not found.median:
         return f"Rows vary no more than chance would make them: their own {what} differ by {high} at most."

@@ -80,10 +80,10 @@ def noise_sentence(model: Model, level: float) -> str:
     return f"Rows scatter around {centre} with {model.family.noise_words} of {spread} in {scale}."
 
 
-def threshold_sentence(subject: str, above: float, threshold: float, unit: str = "") -> str:
+def threshold_sentence(subject: str, above: float, threshold: float, unit: str = "", is_whole: bool = False) -> str:
     return (
         f"The probability that {subject} is above {stated(threshold)}{unit} is **{chance(above)}**, "
-        f"and that it is below, **{chance(1 - above)}**."
+        f"and that it is {'not' if is_whole else 'below'}, **{chance(1 - above)}**."
     )
 
 

@@ -87,10 +87,9 @@ class Binary(Linked):
         if not self.trials:
             what = f"The log odds that {response} is {quote(self.event)}"
             return f"{what} were modelled as linear in the terms (logistic regression).{self._cases_sentence()}"
-        effect = "" if self.dispersion == 0 else ", plus a normal effect for each row to allow for overdispersion"
         return (
             f"{response} was modelled as binomial out of {quote(self.trials)}, with log odds linear in the "
-            f"terms{effect}.{self._cases_sentence()}"
+            f"terms.{self._cases_sentence()}"
         )
 
 

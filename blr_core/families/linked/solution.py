@@ -222,7 +222,9 @@ class LinkedSolution(PenalisedSolution):
     def method(self, interval: str) -> str:
         parts = self._penalty_sentences("on the link's scale")
         if self.dispersion is None and (self._snapshot or self._shows_dispersion):
-            parts.append("Half of the dispersion's prior was at zero, and the rest was half-Cauchy(1).")
+            parts.append(f"{self.kind.dispersion_words} had half of its prior at zero, and the rest half-Cauchy(1).")
+        elif self._has_dispersion:
+            parts.append(f"{self.kind.dispersion_words} was fixed at {self.dispersion or 0:g}.")
         mixed = ", at each of a grid of the settings" if self.posterior.n_members > 1 else ""
         parts.append(
             "The posterior was approximated without sampling, by expectation propagation (or, where the two agree, "

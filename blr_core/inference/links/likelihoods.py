@@ -29,6 +29,8 @@ class Likelihood(ABC):
     # The variance that makes a slope of 1 as large an effect as it is for an amount.
     unit_variance: ClassVar[float]
     has_ceiling: ClassVar[bool]
+    # What `κ` is, to start a sentence of a methods paragraph.
+    dispersion_words: ClassVar[str]
 
     @property
     def row_variance(self) -> float:
@@ -81,6 +83,7 @@ class Binomial(Likelihood):
 
     unit_variance = 4.0
     has_ceiling = True
+    dispersion_words = "The SD of a normal effect on each row's log odds, which allows for overdispersion,"
 
     @property
     def row_variance(self) -> float:
@@ -128,6 +131,7 @@ class NegativeBinomial(Likelihood):
 
     unit_variance = 1.0
     has_ceiling = False
+    dispersion_words = "The dispersion κ, in the variance μ + κ²μ²,"
 
     @property
     def _extra(self) -> float:
