@@ -10,6 +10,7 @@ import numpy as np
 from blr_core.data.source import Source
 from blr_core.design.design import Design, EncodedCases
 from blr_core.design.formula import Factor
+from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
 from blr_core.design.tally import Tally
 from blr_core.families.links import Link
@@ -152,7 +153,7 @@ class Family(ABC):
         """What the noise depends on, as the posterior takes it."""
         return ()
 
-    def notices(self, design: Design) -> tuple[Notice, ...]:
+    def notices(self, design: Design, profile: Profile, solution: Solution) -> tuple[Notice, ...]:
         return ()
 
     def added(self, design: Design, rows: Rows) -> Moments:

@@ -9,14 +9,11 @@ from blr_core.data.source import Source
 from blr_core.data.table import Table
 from blr_core.design.formula import Formula
 from blr_core.design.learning import rows_for
-from blr_core.design.tally import meaning_of
 from blr_core.families import Binary, Count, Family
 from blr_core.families.linked import columns
 from blr_core.model.model import Model
 from blr_core.notices import InputError, Notice, quote
 
-# In fewer rows, two different numbers may just be all that has come up so far.
-_FEWEST_WITH_TWO_NUMBERS = 12
 _MANY_BELOW_ZERO = 0.1
 _ROWS_COMPARED = 2_000
 
@@ -29,14 +26,15 @@ def evident(source: Source, formula: Formula, taken: Collection[str]) -> tuple[F
     if head.kind(name) == "date":
         return None
     values = columns.values_of(source, name)
-    is_yes_or_no = all(meaning_of(each) is not None for each in values)
-    if not is_yes_or_no and (trials := columns.evident_trials(head, name, taken)):
+    is_yes_or_no = columns.are_yes_and_no(values)
+    is_coded = is_yes_or_no or head.kind(name) != "number"
+    has_two = len(values) == 2 and (is_coded or len(head) >= columns.FEWEST_WITH_TWO_NUMBERS)
+    if not (is_yes_or_no or has_two) and (trials := columns.evident_trials(head, name, taken)):
         return Binary(trials=trials), f"{quote(name)} is taken as successes out of {quote(trials)}."
     is_whole = columns.whole_numbers(head, name) is not None
     if is_whole and formula.offset and formula.offset.transform == "log":
         return Count(), f"{quote(name)} is a whole number with an exposure, so it is modelled as a count."
-    is_coded = is_yes_or_no or head.kind(name) != "number"
-    if len(values) == 2 and (is_coded or len(head) >= _FEWEST_WITH_TWO_NUMBERS):
+    if has_two:
         return Binary(), f"{quote(name)} has two values, so it is modelled as yes or no, and predictions are chances."
     if is_whole and formula.offset:
         return Count(), f"{quote(name)} is a whole number with an offset, so it is modelled as a count."

@@ -56,12 +56,16 @@ def test_agrees_with_rstanarm_and_glm(reference, name):
 
 
 def test_a_two_row_table_is_an_ab_test():
-    model = blr.fit(AB, blr_formula := "orders ~ arm")
+    model = blr.fit(AB, "orders ~ arm")
     assert model.family == Binary(trials="visitors")
     assert model.summary().loc["arm[B]", ["lower", "upper"]].tolist() == pytest.approx([0.07, 0.32], abs=0.006)
     assert model.means("arm")["estimate"].tolist() == pytest.approx([0.05, 0.06], abs=1e-4)
     assert "vary by chance alone" in said(model)
-    assert blr.fit(AB.rename(columns={"visitors": "k"}), blr_formula, family=Binary(trials="k")).names == model.names
+    assert (
+        blr.fit(AB.rename(columns={"visitors": "k"}), "orders ~ arm", family=Binary(trials="k"))
+        .summary()
+        .equals(model.summary())
+    )
 
 
 @pytest.mark.parametrize("kind", ["binary", "separated", "count"])

@@ -60,8 +60,13 @@ class Binary(Linked):
             columns.require_counts(head, name)
             return replace(self, trials=head.find(self.trials))
         values = columns.values_of(source, name)
-        is_yes_or_no = all(meaning_of(each) is not None for each in values)
-        if self.event is None and not is_yes_or_no and (trials := columns.trials_column(head, name, taken)):
+        is_yes_or_no = columns.are_yes_and_no(values)
+        has_two = len(values) == 2 and len(head) >= columns.FEWEST_WITH_TWO_NUMBERS
+        if (
+            self.event is None
+            and not (is_yes_or_no or has_two)
+            and (trials := columns.trials_column(head, name, taken))
+        ):
             return replace(self, trials=trials)
         frequency = self.frequency
         if frequency is None:

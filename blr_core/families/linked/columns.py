@@ -13,6 +13,8 @@ from blr_core.design.derived.values import with_derived
 from blr_core.design.tally import meaning_of
 from blr_core.notices import InputError, quote
 
+# In fewer rows, two different numbers may just be all that has come up so far.
+FEWEST_WITH_TWO_NUMBERS = 12
 # From the surest sign to the weakest.
 _TRIALS = (
     "trials|attempts|tries|tested|trial count",
@@ -116,6 +118,10 @@ def frequency_column(table: Table, taken: Collection[str]) -> str | None:
     return None
 
 
+def are_yes_and_no(values: list[str]) -> bool:
+    return all(meaning_of(each) is not None for each in values)
+
+
 def values_of(source: Source, response: str) -> list[str]:
     """The response's different values, or three of them, with the one that is most like a yes first."""
 
@@ -135,7 +141,7 @@ def values_of(source: Source, response: str) -> list[str]:
 
     def distinct(labels: set[str]) -> list[str]:
         ordered = in_order(labels)
-        if all(meaning_of(label) is not None for label in ordered):
+        if are_yes_and_no(ordered):
             spellings = {meaning_of(label): label for label in ordered}
             return [spellings[each] for each in (True, False) if each in spellings]
         keys = identities(ordered, source.reading.habits.keep_case)

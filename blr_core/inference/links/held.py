@@ -11,6 +11,9 @@ from blr_core.inference.moments import Detail, Moments, moments_of
 from blr_core.inference.posterior import DesignRows
 from blr_core.notices import InputError
 
+# Unlike any that simulated data are likely to have been made with, since the same numbers would follow the response.
+SEED = 0x5EED_B1A5
+
 
 @dataclass(frozen=True, eq=False)
 class Held:
@@ -53,7 +56,7 @@ class Held:
     def sample(self, rows: int) -> "Held":
         """About so many rows, each weighted to stand for those that it was picked over."""
         heft = max(self.weights.sum() / rows, 1e-300)
-        picks = np.flatnonzero(np.random.default_rng(0).random(len(self)) * heft < self.weights)
+        picks = np.flatnonzero(np.random.default_rng(SEED).random(len(self)) * heft < self.weights)
         return replace(self.take(picks), weights=np.maximum(self.weights[picks], heft))
 
     def design_rows(self, intercept: bool, part: slice) -> DesignRows:

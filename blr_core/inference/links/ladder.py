@@ -22,6 +22,7 @@ from blr_core.inference.mixed.penalties import log_half_cauchy
 STEP = 0.5
 _LOG_DISPERSIONS, _LOG_SPREADS = np.arange(-7, 2.1, STEP), np.arange(-5, 3.1, STEP)
 _DEPTH = 7
+_BESIDE = 3
 _WIDEST = 5.0
 
 
@@ -151,14 +152,14 @@ class Ladder:
         return self._evidence(index) + float(log_half_cauchy(self._places[index]))
 
     def _stretch(self, lowest: int) -> tuple[int, int]:
-        """The rungs from where the posterior has risen to where it has fallen, with two beside its peak."""
+        """The rungs from where the posterior has risen to where it has fallen, with a few on each side of its peak."""
         first = last = peak = int(np.searchsorted(self._places, -1))
         while True:
             peak = max(range(first, last + 1), key=self._height)
             floor = self._height(peak) - _DEPTH
-            if first > lowest and (self._height(first) > floor or first > peak - 2):
+            if first > lowest and (self._height(first) > floor or first > peak - _BESIDE):
                 first -= 1
-            elif last < len(self) - 1 and (self._height(last) > floor or last < peak + 2):
+            elif last < len(self) - 1 and (self._height(last) > floor or last < peak + _BESIDE):
                 last += 1
             else:
                 return first, last
@@ -175,7 +176,7 @@ class Ladder:
             shares[0] += np.log(1 / -np.expm1(-STEP)) if first == lowest else 0
             kept = np.flatnonzero(heights > heights[peak] - _DEPTH - 1)
             return [self.rung(int(index)) for index in indices[kept]], shares[kept]
-        near = slice(max(peak - 2, 0), peak + 3)
+        near = slice(max(peak - _BESIDE, 0), peak + _BESIDE + 1)
         known, rungs = self._places[indices[near]], [self.rung(int(index)) for index in indices[near]]
         fine = np.linspace(known[0], known[-1], 4001)
         curve = _through(known, heights[near] - heights[peak], fine)

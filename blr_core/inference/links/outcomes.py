@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from blr_core.inference.distribution import Distribution, check_level
+from blr_core.inference.links.held import SEED
 from blr_core.inference.links.likelihoods import Binomial, Likelihood
 from blr_core.inference.links.tilting import Belief, normal_points, tilted
 from blr_core.inference.mixed.mixture import Mixture
@@ -140,7 +141,7 @@ class Outcomes(Distribution):
         """Randomised quantile residuals (Dunn and Smyth, 1996), which are standard normal if the model holds."""
         events = np.round(value * self.trials)
         below, upto = self.at_most(events - 1), self.at_most(events)
-        place = below + np.random.default_rng(0).random(np.shape(below)) * (upto - below)
+        place = below + np.random.default_rng(SEED).random(np.shape(below)) * (upto - below)
         return special.ndtri(np.clip(place, 1e-15, 1 - 1e-15))
 
     def misses(self, value: Any) -> Any:

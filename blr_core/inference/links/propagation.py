@@ -19,6 +19,7 @@ _RARE_LEVEL_VARIANCE = 0.1
 # In standard deviations of a cavity.
 _TOLERANCE, _ACCEPTABLE = 0.01, 0.3
 _MOST_SWEEPS = 100
+_WILD_STEP = 4
 _ROWS_TO_START = 8192
 
 
@@ -130,16 +131,22 @@ class Propagation:
             return Fitted(gaussian, Belief(eta[None], np.zeros((1, 1))))
         return self._propagated(sites.taken_from(self.marginals(posterior)))
 
-    def _first_guess(self) -> np.ndarray:
+    def _first_guess(self) -> np.ndarray | None:
+        """From a sample, where the rows are many."""
         held = self.held
         rows = max(_ROWS_TO_START, len(held) // 24, 100 * len(held.columns))
         if len(held) < 4 * rows or self.frame.slopes:
-            return self.likelihood.guess(held.events, held.trials)
+            return None
         few = replace(self, held=held.sample(rows))
         return self._centres(few._newton(few._first_guess())[1])
 
-    def _newton(self, eta: np.ndarray) -> tuple[Gaussian, MixedPosterior, np.ndarray, Sites]:
-        """A step that overshoots is halved. At a fit, the prior pulls on each row as hard as its site does."""
+    def _newton(self, start: np.ndarray | None = None) -> tuple[Gaussian, MixedPosterior, np.ndarray, Sites]:
+        """A step that overshoots is halved. At a fit, the prior pulls on each row as hard as its site does.
+
+        That is not known before the first step, so a `start` that leads far away gives way to the rows' own values.
+        """
+        is_warm = start is not None
+        eta = self.likelihood.guess(self.held.events, self.held.trials) if start is None else start
         sites, pulls = self._expansion(eta), None
         for _ in range(_MOST_SWEEPS):
             posterior = self._posterior(gaussian := self._gaussian(sites))
@@ -148,6 +155,8 @@ class Propagation:
             # What Newton's method leaves is about the square of its last step.
             if step @ step / len(step) < 0.02 * spread and np.abs(step).max() < 0.3:
                 break
+            if pulls is None and is_warm and np.abs(step).max() > _WILD_STEP:
+                return self._newton()
             ahead, share = self._slopes(sites, target), 1.0
             if pulls is None:
                 eta, pulls, sites = target, ahead, self._expansion(target)

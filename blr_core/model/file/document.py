@@ -45,6 +45,7 @@ class _Design(Part):
     clocks: dict[str, tuple[float, Literal["hour", "day", "year"]]]
     anchors: dict[str, tuple[float, ...]]
     groups: dict[str, Annotated[tuple[str, ...], Field(max_length=limits.GROUP_LEVELS)]]
+    offset: str | None = None
 
 
 class _Axis(Part):
@@ -147,6 +148,7 @@ def _design_out(design: Design) -> dict[str, Any]:
         "clocks": {name: (clock.origin, clock.unit) for name, clock in design.clocks.items()},
         "anchors": design.anchors,
         "groups": {str(each): design.groups[each.name].labels for each in design.formula.groupings},
+        "offset": design.formula.offset and design.formula.offset.text(),
     }
 
 
@@ -219,7 +221,13 @@ def _design_in(stored: _Design, keep_case: bool) -> Design:
     groupings = parse_formula(" + ".join(["y ~ 1", *stored.groups])).groupings
     labels = (GroupLevels(each, keep_case) for each in stored.groups.values())
     return Design(
-        Formula(parse_formula(f"{stored.response} ~ 1").response, terms, stored.intercept, groupings),
+        Formula(
+            parse_formula(f"{stored.response} ~ 1").response,
+            terms,
+            stored.intercept,
+            groupings,
+            _factor(stored.offset) if stored.offset else None,
+        ),
         stored.row_weights and Precision(*stored.row_weights),
         stored.levels,
         {name: Clock(*clock) for name, clock in stored.clocks.items()},
@@ -233,7 +241,7 @@ def _family_in(stored: dict[str, Any], keep_case: bool) -> Family:
     settings = {name: value for name, value in stored.items() if name != "name"}
     if settings.get("axis"):
         axis = _Axis.model_validate(settings["axis"])
-        settings["axis"] = Axis(**vars(axis) | {"design": _design_in(axis.design, keep_case)})
+        settings["axis"] = Axis(_design_in(axis.design, keep_case), **axis.model_dump(exclude={"design"}))
     return FAMILIES[stored["name"]](**settings)
 
 
