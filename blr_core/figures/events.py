@@ -51,7 +51,8 @@ def case_figure(model: Model, answer: CaseForecast, threshold: float) -> Figure:
     if answer.new.is_discrete:
         traces.append(_bars(answer.new))
     elif not model.predictor.has_one_band:
-        chances = link.inverse(np.linspace(*np.clip(link.forward(answer.new.interval(0.995)), -30, 30), 161))
+        low, high = np.clip(link.forward(answer.new.interval(0.995)), -30, 30)
+        chances = link.inverse(np.linspace(low, high, 161))
         traces.append(_curve(chances, answer.new.log_density(chances), "One new row's", 0.15))
     heights = answer.mean.log_density(places) - link.log_stretch(places)
     traces.append(_curve(link.inverse(places), heights, "The chance" if link.is_chance else "Mean of many", 0.5))

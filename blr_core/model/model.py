@@ -245,7 +245,7 @@ class Model(State):
     def settings(self, level: float = 0.95) -> pd.DataFrame:
         """A row for the noise and for each other spread that was learned: `median`, `lower` and `upper`."""
         found = self.solution.settings(level)
-        return pd.DataFrame(list(found.values()), pd.Index(list(found), name="setting"))
+        return pd.DataFrame(list(found.values()), pd.Index(list(found), name="setting"), list(Estimate._fields))
 
     def groups(self, name: str, level: float = 0.95, slope: str | None = None) -> pd.DataFrame:
         """How far each level of a grouping lies from the average one, in `summary`'s columns.

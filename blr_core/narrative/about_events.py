@@ -31,7 +31,9 @@ def shift_text(model: Model, shift: Shift, difference: Distribution, level: floa
     """`difference` is the same change on the link's scale."""
     scale, margin = _scale(model)[0], 3 * (shift.gap.upper - shift.gap.lower)
     start, stop = (level_text(model, each, margin) for each in (shift.before, shift.after))
-    gap, low, high = with_interval(*(scale * each for each in shift.gap), signed=True)
+    gap, low, high = with_interval(
+        scale * shift.gap.median, scale * shift.gap.lower, scale * shift.gap.upper, signed=True
+    )
     with np.errstate(over="ignore"):
         ratio = bracketed(*np.exp([difference.median, *difference.interval(level)]))
     return (

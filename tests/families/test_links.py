@@ -124,7 +124,7 @@ def test_a_learned_dispersion_matches_a_grid():
 @pytest.mark.parametrize("family", ["binary", "count"])
 def test_many_rows_give_the_maximum_likelihood_answer(family):
     random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.standard_normal((40_000, 3)) + [0, 0, 1e6], columns=["a", "b", "c"])
+    frame = pd.DataFrame(random.standard_normal((40_000, 3)) + np.array([0, 0, 1e6]), columns=["a", "b", "c"])
     eta, x = 0.8 * frame.a - 0.3 * frame.b - 1, sm.add_constant(frame - [0, 0, 1e6])
     if family == "binary":
         frame["y"] = 1.0 * (random.logistic(eta) > 0)
@@ -220,9 +220,10 @@ def test_forgetting_counts_old_rows_for_a_share():
 
 @pytest.mark.parametrize("formula", ["churn ~ x + plan", "claims ~ x + offset(log(years))", "churn ~ x + (1 | store)"])
 def test_a_file_too_large_to_hold_is_read_in_passes(formula, small_chunks, monkeypatch):
-    frame = events(1500).sort_values(["churn", "claims"])
+    frame = events(5000).sort_values(["churn", "claims"])
     whole = blr.fit(frame, formula)
-    monkeypatch.setattr("blr_core.families.linked.family.MOST_HELD", 6000)
+    monkeypatch.setattr("blr_core.families.linked.family.MOST_HELD", 12_000)
+    monkeypatch.setattr("blr_core.data.formats.delimited.CHUNK_BYTES", 80_000)
     streamed = blr.fit(file(frame), formula)
     assert streamed.memory.learned.detail.held is None
     assert gap(streamed, whole) < 0.05

@@ -27,6 +27,7 @@ _SUCCESSES = re.compile(
     r"|open(?:s|ed)|passe[sd]|wins|won|churn(?:ed)?|accepted|admit(?:ted)?|surviv(?:ed|ors)|cured|germinated"
     r"|subscribed|installs|default(?:ed)?|yes"
 )
+_NEGATION = re.compile(r"(?:no|not|non|never|did not)\b")
 _FREQUENCIES = ("freq|frequency", "count|n")
 
 
@@ -145,7 +146,8 @@ def values_of(source: Source, response: str) -> list[str]:
             spellings = {meaning_of(label): label for label in ordered}
             return [spellings[each] for each in (True, False) if each in spellings]
         keys = identities(ordered, source.reading.habits.keep_case)
-        return list({keys[label]: label for label in ordered}.values())[::-1][:3]
+        found = list({keys[label]: label for label in ordered}.values())[::-1][:3]
+        return sorted(found, key=lambda label: not is_named_like_events(label) or bool(_NEGATION.match(_words(label))))
 
     found = distinct(few(source.head()))
     return found if len(found) > 2 or isinstance(source, Table) else distinct(source.fold(few, or_))

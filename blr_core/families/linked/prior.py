@@ -70,7 +70,9 @@ def _level_rows(design: Design, context: PriorContext) -> list[np.ndarray]:
     for columns in (sorted(each) for each in terms if each <= design.levels.keys()):
         if not any(set(columns) < other for other in terms):
             cells = np.array(list(itertools.product(*(range(len(design.levels[name])) for name in columns))))
-            cases = {name: np.zeros(1, int) if name in design.levels else np.ones(1) for name in design.inputs()}
+            cases = {
+                name: np.zeros(1, int) if name in design.levels else np.ones(1) for name in design.formula.predictors
+            }
             with np.errstate(all="ignore"):
                 matrix = design.matrix(cases | dict(zip(columns, cells.T, strict=True)), len(cells))
             matrix = np.where(is_lone, matrix[:, :size], 0)

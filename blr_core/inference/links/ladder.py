@@ -167,7 +167,7 @@ class Ladder:
     def _between(self, first: int, last: int, lowest: int) -> tuple[list[Stop], np.ndarray]:
         """The rungs themselves, or where the posterior is narrower than their step, places between them."""
         indices = np.arange(first, last + 1)
-        heights = np.array([self._height(index) for index in indices])
+        heights = np.array([self._height(index) for index in indices.tolist()])
         peak = int(heights.argmax())
         is_inner = 0 < peak < len(heights) - 1
         if not is_inner or 2 * heights[peak] - heights[peak - 1] - heights[peak + 1] < 2.5:

@@ -103,7 +103,8 @@ class Outcomes(Distribution):
     def quantile(self, probability: Any) -> Any:
         """The fewest events that are enough: by strides that double from a guess, and then by halving."""
         size = len(self.likelihoods)
-        flat = Outcomes(self.likelihoods, *(each.reshape(-1, size) for each in self._arrays[:3]), np.ravel(self.trials))
+        weights, centres, variances = (each.reshape(-1, size) for each in self._arrays[:3])
+        flat = Outcomes(self.likelihoods, weights, centres, variances, np.ravel(self.trials))
         most = flat.trials if self.likelihoods[0].has_ceiling else np.full(len(flat.trials), _MOST_EVENTS)
         mean, sd = np.maximum(flat.mean * flat.trials, 1e-12), flat.spread * flat.trials
         shape = np.clip((mean / sd) ** 2, 0.3, 1e12)

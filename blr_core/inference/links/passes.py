@@ -9,6 +9,7 @@ from blr_core.inference.links.gaussian import Frame, lone_node
 from blr_core.inference.links.held import Events, Held, PseudoRows, added
 from blr_core.inference.links.ladder import Ladder, middle_of
 from blr_core.inference.links.likelihoods import Likelihood
+from blr_core.inference.links.propagation import UNSETTLED
 from blr_core.notices import InputError
 
 Rungs = tuple[PseudoRows, ...]
@@ -32,7 +33,7 @@ def settled_in_passes(
         before, ladder = ladder, Ladder(events, kind, frame, dispersion)
         if _movement(before, ladder) < _SETTLED:
             return events
-    raise InputError("The fit does not settle, since the rows say too little of some term. Use fewer terms.")
+    raise InputError(UNSETTLED)
 
 
 def _step_from(ladder: Ladder, no_rows: Held) -> Callable[[Held], Rungs]:

@@ -19,6 +19,7 @@ _RARE_LEVEL_VARIANCE = 0.1
 # In standard deviations of a cavity.
 _TOLERANCE, _ACCEPTABLE = 0.01, 0.3
 _MOST_SWEEPS = 100
+UNSETTLED = "The fit does not settle, since the rows say too little of some term. Use fewer terms."
 _WILD_STEP = 4
 _ROWS_TO_START = 8192
 
@@ -124,12 +125,17 @@ class Propagation:
         return matched(self.likelihood, events, trials, cavity, power)
 
     def fit(self, start: Belief | None = None) -> Fitted:
-        if start is not None and start.variance.any():
-            return self._propagated(start)
-        gaussian, posterior, eta, sites = self._newton(self._first_guess() if start is None else start.centre[0])
+        """Propagation can run away from a start that suits it badly, which Newton's method cannot."""
+        if start and start.variance.any():
+            if len(start.centre) == len(self._terms[0]) and (fitted := self._propagated(start)):
+                return fitted
+            start = None
+        gaussian, posterior, eta, sites = self._newton(start.centre[0] if start else self._first_guess())
         if is_nearly_normal(posterior, self.frame):
             return Fitted(gaussian, Belief(eta[None], np.zeros((1, 1))))
-        return self._propagated(sites.taken_from(self.marginals(posterior)))
+        if (fitted := self._propagated(sites.taken_from(self.marginals(posterior)))) is None:
+            raise InputError(UNSETTLED)
+        return fitted
 
     def _first_guess(self) -> np.ndarray | None:
         """From a sample, where the rows are many."""
@@ -174,11 +180,9 @@ class Propagation:
     def _slopes(self, sites: Sites, eta: np.ndarray) -> np.ndarray:
         return self._totals(sites.pull - sites.precision * eta)
 
-    def _propagated(self, cavity: Belief) -> Fitted:
+    def _propagated(self, cavity: Belief) -> Fitted | None:
         """All the sites move at once, by a share that is halved whenever a sweep fails to calm them."""
         events, trials, _, power = self._terms
-        if len(cavity.centre) > len(events):
-            cavity = Belief(cavity.centre[:1], cavity.variance[:1])
         sites, share, last = matched(self.likelihood, events, trials, cavity, power), 1.0, np.inf
         for _ in range(_MOST_SWEEPS):
             gaussian = self._gaussian(sites)
@@ -189,7 +193,7 @@ class Propagation:
             share = max(share / 2, 0.1) if change > last else min(share * 1.2, 1)
             sites, last = sites.toward(matched(self.likelihood, events, trials, cavity, power), share), change
         if not change < _ACCEPTABLE:
-            raise InputError("The fit does not settle, since the rows say too little of some term. Use fewer terms.")
+            return None
         if share < 1:
             gaussian = self._gaussian(matched(self.likelihood, events, trials, cavity, power))
         return Fitted(gaussian, cavity)

@@ -7,7 +7,7 @@ import numpy as np
 
 from blr_core.inference.conjugate import ellipse_of, left_out, predictive
 from blr_core.inference.coordinates import Coordinates
-from blr_core.inference.distribution import Estimate, check_level
+from blr_core.inference.distribution import Distribution, Estimate, check_level
 from blr_core.inference.mixed.levels import Levels
 from blr_core.inference.mixed.mixture import Mixture
 from blr_core.inference.mixed.nodes import Nodes
@@ -142,7 +142,7 @@ class MixedPosterior(Posterior):
         pairs = zip(self._group_roots, self.slopes, strict=True) if rows.levels is None else ()
         return sum((((roots.swapaxes(1, 2) @ slopes.z(rows)) ** 2).sum(axis=1).T for roots, slopes in pairs), 0.0)
 
-    def leave_one_out(self, rows: DesignRows, observed: np.ndarray) -> tuple[Mixture, np.ndarray]:
+    def leave_one_out(self, rows: DesignRows, observed: np.ndarray) -> tuple[Distribution, np.ndarray]:
         members, precisions = self.members, np.expand_dims(rows.precisions, -1)
         own, shares = left_out(observed[:, None], *self.locate_rows(rows), precisions, members.noises, members.dof)
         return Mixture.without(members.nodes.weights, own, observed), shares @ members.nodes.weights

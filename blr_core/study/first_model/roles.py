@@ -13,7 +13,7 @@ from blr_core.data.table import Table
 Role = Literal["amount", "code", "category", "date", "unit", "identifier", "text", "constant", "unclear"]
 
 _UNITS = """subject subj participant patient person respondent student pupil child employee worker customer user client
-    member player rater judge observer operator teacher lecturer doctor nurse driver agent rep family household litter
+    member player rater judge observer operator teacher lecturer doctor nurse driver agent rep family household litter herd
     mother dam sire animal rat mouse chick cow pig dog plant tree seed store shop branch outlet school classroom
     hospital clinic site centre center lab firm company team farm field plot block batch lot machine device sensor
     plate wafer station county district village city state country cluster sku item product id"""
@@ -119,11 +119,6 @@ def possible_codes(table: Table) -> list[str]:
     sample = table.sample(2_000)
     whole = [name for name in table.names("number")[:_MOST_COLUMNS] if _is_whole(sample, name)]
     return [name for name in whole if 2 < len(sample.labelled(name)[1]) <= min(12, len(sample) / 3)]
-
-
-def yes_or_no_columns(table: Table) -> list[str]:
-    """Those in words."""
-    return [name for name in table.names("category") if truth(table.labelled(name)[1])]
 
 
 def _is_whole(table: Table, name: str) -> bool:
