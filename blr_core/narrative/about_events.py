@@ -44,11 +44,11 @@ def shift_text(model: Model, shift: Shift, difference: Distribution, level: floa
 
 def fit_sentence(model: Model) -> str:
     """With the case that the chances and rates are stated for."""
-    span, tally = model.profile.ranges[model.design.formula.response.column], model.design.tally
-    text = f"It is fitted to {count(model.n_rows, 'row')}"
+    case, tally = typical_case(model), model.design.tally
+    text = f"The model is fitted to {count(model.n_rows, 'row')}"
     if tally and tally.frequency:
         text += f", each standing for {quote(tally.frequency)} cases"
-    if span.low == span.high or len(case := typical_case(model)) < 2:
+    if len(case) < 2 and case.keys() <= model.design.levels.keys():
         return f"{text}."
     groups = ", in an average group" if model.design.formula.groupings else ""
     return f"{text}. Changes start from a typical row{groups}, where {case_text(model, case, 4)}."

@@ -113,6 +113,8 @@ def check_sentence(loo: LeaveOneOut, level: float) -> str:
         coverage = loo.predicted.covers(loo.observed, level)[loo.scored].mean()
     why = "with too little before to go on" if loo.model.family.time_column else "alone in a category"
     rest = f" {count(unscored, 'row')} {why} could not be scored." if unscored else ""
+    if loo.predicted.is_discrete and coverage > level:
+        rest += " An interval of whole numbers holds at least its stated share, and often more."
     if len(loo.observed) < loo.model.n_rows:
         rest += f" This is for {len(loo.observed):,} of the model's {loo.model.n_rows:,} rows."
     source = "from the earlier rows" if loo.model.family.time_column else "from all the other rows"

@@ -39,21 +39,21 @@ def weights_table(summary: pd.DataFrame, level: float, ratio: str = "") -> pd.Da
     return pd.DataFrame(columns)
 
 
-def _estimates(weights: Distribution, level: float) -> list[str]:
-    rows = zip(weights.mean, *weights.interval(level), strict=True)
-    return [bracketed(*row) for row in rows]
+def _estimates(weights: Distribution, level: float, as_ratios: bool = False) -> list[str]:
+    rows = np.transpose([weights.mean, *weights.interval(level)])
+    return [bracketed(*row) for row in (np.exp(np.clip(rows, -200, 200)) if as_ratios else rows).tolist()]
 
 
 def influence_table(model: Model, level: float) -> pd.DataFrame:
     """The data's own estimate is shown only beside a prior that could make the posterior differ from it."""
-    prior, to_raw = model.solution.prior_picture, model.design.to_raw
+    prior, to_raw, as_ratios = model.solution.prior_picture, model.design.to_raw, bool(model.link.ratio)
     columns = {
-        "Weight": model.names,
-        f"Prior ({percent(level)})": _estimates(prior.combine(to_raw), level) if prior else "flat",
+        model.link.ratio.capitalize() or "Weight": model.names,
+        f"Prior ({percent(level)})": _estimates(prior.combine(to_raw), level, as_ratios) if prior else "flat",
     }
     if not model.prior.is_neutral and (alone := model.data_alone):
-        columns[f"Data alone ({percent(level)})"] = _estimates(alone.combine(to_raw), level)
-    columns[f"Posterior ({percent(level)})"] = _estimates(model.weights, level)
+        columns[f"Data alone ({percent(level)})"] = _estimates(alone.combine(to_raw), level, as_ratios)
+    columns[f"Posterior ({percent(level)})"] = _estimates(model.weights, level, as_ratios)
     columns["From the prior"] = [chance(share) if share else "0%" for share in model.solution.prior_shares]
     return pd.DataFrame(columns)
 

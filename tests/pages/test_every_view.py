@@ -11,7 +11,7 @@ import blr_core as blr
 from blr_core.dashboard.navigation import PAGES
 from blr_core.notices import pieces
 from blr_core.priors import Beliefs, Flat, KnownNoise, NormalInverseGamma
-from tests.examples import FORMULA, HOSTILE, rows, stores, to_json
+from tests.examples import FORMULA, HOSTILE, events, rows, stores, to_json
 from tests.pages.app import App
 
 ALL = [title.lower() for title in PAGES]
@@ -29,6 +29,9 @@ CASES = {
     "aliased": (rows().assign(z=5, w=lambda frame: frame.x, group="a"), {"formula": "y ~ ."}, ""),
     "far and tiny": (rows().assign(x=lambda frame: frame.x + 1e9, y=lambda frame: frame.y * 1e-12), {}, ""),
     "two values": (rows().assign(y=lambda frame: np.where(frame.y > 23, "yes", "no")), {"formula": "y ~ x"}, ""),
+    "yes or no by group": (events(96), {"formula": "churn ~ x + plan + (1 | store)"}, ""),
+    "successes and beliefs": (events(60), {"formula": "orders ~ x", "prior": Beliefs({"x": (0.5, 1)})}, ""),
+    "counts from a file": (to_json(blr.fit(events(), "claims ~ x + plan + offset(log(years))")), {}, ""),
     "groups and a smooth": (stores(), {"formula": "log(y) ~ smooth(x) + treated + (1 | store/day)"}, ""),
     "slopes and beliefs": (stores(), {"formula": "y ~ x + (x | store)", "prior": Beliefs({"x": (1, 1)})}, ""),
     "groups alone": (stores(), {"formula": "y ~ (1 | store)", "row_weights": "w"}, ""),

@@ -13,6 +13,9 @@ from blr_core.families.linked import columns
 from blr_core.study.choices import Choices
 from blr_core.study.requests import with_predictors
 
+# In a longer table, a column of frequencies is offered only if it is named like one.
+_LARGEST_CROSS_TABLE = 100
+
 
 def _response(session: Session) -> str:
     return session.model.design.formula.response.column
@@ -74,7 +77,9 @@ def _frequency_control(session: Session, table: Table, family: Binary | Count) -
     formula = session.model.design.formula
     names = session.run(_wholes, table, _response(session))
     names = [name for name in names if name not in formula.columns or columns.may_count_cases(name)]
-    if not (family.frequency or (names and len(table) <= 500) or any(map(columns.may_count_cases, names))):
+    if not (
+        family.frequency or (names and len(table) <= _LARGEST_CROSS_TABLE) or any(map(columns.may_count_cases, names))
+    ):
         return
 
     def choose(name: str) -> None:

@@ -73,7 +73,11 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
             names = formula.predictors
             for name in names if len(names) <= _MOST_SHAPES else [view_widget(st.selectbox, "Predictor", names)]:
                 _shape_controls(session, table, formula, name)
-    more = st.expander("Interactions and row weights", key="interactions", on_change="rerun")
+    more = st.expander(
+        "Interactions" if session.model.link.ratio else "Interactions and row weights",
+        key="interactions",
+        on_change="rerun",
+    )
     if more.open:
         with more:
             _interaction_control(session, formula)

@@ -36,6 +36,7 @@ class Stop:
     dispersion: float
     gaussian: Gaussian
     nodes: Nodes
+    is_rough: bool = False
 
 
 class Ladder:
@@ -107,12 +108,13 @@ class Ladder:
             settings, belief = middle_of(self._rungs[near].nodes), self._beliefs.get(near)
         if self._fixes_spread:
             settings[0] = place
-        for _ in range(4):
+        for _ in range(6):
             fitted = self.propagation(index, held, settings).fit(belief)
-            stop, belief = self._stop(place, fitted.gaussian), fitted.belief
-            before, settings = settings, middle_of(stop.nodes)
-            if np.abs(settings - before).max(initial=0) < 0.25:
+            stop, belief = replace(self._stop(place, fitted.gaussian), is_rough=fitted.is_rough), fitted.belief
+            move = middle_of(stop.nodes) - settings
+            if np.abs(move).max(initial=0) < 0.25:
                 break
+            settings = settings + np.clip(move, -1, 1)  # Pseudo-rows mislead far from where they were fitted.
         # Only the two ends of the stretch that has been fitted can be started from again.
         self._beliefs[index] = belief
         for inner in sorted(self._beliefs)[2:-1]:
@@ -198,7 +200,9 @@ class Ladder:
         weight = np.exp(_through(known, np.log(weights), np.array([place]))[0])
         low, high = (rungs[side].gaussian.rows for side in (right - 1, right))
         rows = low.faded((1 - share) * weight / weights[right - 1]) + high.faded(share * weight / weights[right])
-        return self._stop(place, Gaussian(rows, self.frame))
+        return replace(
+            self._stop(place, Gaussian(rows, self.frame)), is_rough=rungs[right - 1].is_rough or rungs[right].is_rough
+        )
 
 
 def middle_of(nodes: Nodes) -> np.ndarray:

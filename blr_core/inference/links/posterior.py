@@ -11,6 +11,7 @@ from blr_core.inference.links.gaussian import Frame
 from blr_core.inference.links.ladder import STEP, Ladder, Stop
 from blr_core.inference.links.likelihoods import Binomial, Likelihood
 from blr_core.inference.links.outcomes import Chances, Outcomes
+from blr_core.inference.links.propagation import UNSETTLED
 from blr_core.inference.links.tilting import Belief, cavity_of
 from blr_core.inference.mixed.nodes import Nodes
 from blr_core.inference.mixed.posterior import Members, MixedPosterior
@@ -20,6 +21,7 @@ from blr_core.notices import InputError
 _MOST_MEMBERS = 96
 # Where the members are cut into the few that a whole-number outcome is worked out for, by their cumulative weight.
 _CUTS = (0.25, 0.6, 0.87, 0.97)
+_MOST_ROUGH = 0.02
 _OWN_FIT = 0.98
 _BLUR = 0.3 * STEP
 
@@ -39,6 +41,8 @@ class LinkPosterior(MixedPosterior):
     @staticmethod
     def at_stops(stops: list[Stop], log_shares: np.ndarray, frame: Frame, kind: type[Likelihood]) -> "LinkPosterior":
         shares = special.softmax(log_shares)
+        if shares @ [stop.is_rough for stop in stops] > _MOST_ROUGH:
+            raise InputError(UNSETTLED)
         weights = _thinned(
             np.concatenate([share * stop.nodes.weights for share, stop in zip(shares, stops, strict=True)])
         )

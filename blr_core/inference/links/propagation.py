@@ -11,13 +11,12 @@ from blr_core.inference.links.likelihoods import Likelihood
 from blr_core.inference.links.tilting import Belief, Sites, cavity_of, expansion, matched
 from blr_core.inference.mixed.posterior import MixedPosterior
 from blr_core.inference.moments import spans
-from blr_core.notices import InputError
 
 # Laplace's fit errs by about 0.3·√(D·v̄) standard deviations, where v̄ is the linear predictor's mean variance.
 _NEARLY_NORMAL = 0.02
 _RARE_LEVEL_VARIANCE = 0.1
 # In standard deviations of a cavity.
-_TOLERANCE, _ACCEPTABLE = 0.01, 0.3
+_TOLERANCE, _ACCEPTABLE, _RUNAWAY = 0.01, 0.3, 1000
 _MOST_SWEEPS = 100
 UNSETTLED = "The fit does not settle, since the rows say too little of some term. Use fewer terms."
 _WILD_STEP = 4
@@ -26,10 +25,14 @@ _ROWS_TO_START = 8192
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """`belief` is each row's cavity, or with no variance, its `η`. A neighbouring fit can start from it."""
+    """`belief` is each row's cavity, or with no variance, its `η`. A neighbouring fit can start from it.
+
+    Where propagation did not settle, the fit `is_rough`: it is Laplace's, and serves only to rule its settings out.
+    """
 
     gaussian: Gaussian
     belief: Belief | None
+    is_rough: bool = False
 
 
 def is_nearly_normal(posterior: MixedPosterior, frame: Frame) -> bool:
@@ -133,9 +136,7 @@ class Propagation:
         gaussian, posterior, eta, sites = self._newton(start.centre[0] if start else self._first_guess())
         if is_nearly_normal(posterior, self.frame):
             return Fitted(gaussian, Belief(eta[None], np.zeros((1, 1))))
-        if (fitted := self._propagated(sites.taken_from(self.marginals(posterior)))) is None:
-            raise InputError(UNSETTLED)
-        return fitted
+        return self._propagated(sites.taken_from(self.marginals(posterior))) or Fitted(gaussian, None, is_rough=True)
 
     def _first_guess(self) -> np.ndarray | None:
         """From a sample, where the rows are many."""
@@ -188,7 +189,7 @@ class Propagation:
             gaussian = self._gaussian(sites)
             before, cavity = cavity, sites.taken_from(self.marginals(self._posterior(gaussian)))
             change = _distance(before, cavity) / share
-            if change < _TOLERANCE:
+            if not _TOLERANCE < change < _RUNAWAY:
                 break
             share = max(share / 2, 0.1) if change > last else min(share * 1.2, 1)
             sites, last = sites.toward(matched(self.likelihood, events, trials, cavity, power), share), change
