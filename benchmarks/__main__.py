@@ -3,7 +3,19 @@
 import sys
 from importlib import import_module
 
-NAMES = ["fit", "groups", "replay", "predict", "search", "files", "interfaces", "hosting", "families", "coverage"]
+NAMES = [
+    "fit",
+    "groups",
+    "replay",
+    "predict",
+    "search",
+    "files",
+    "interfaces",
+    "hosting",
+    "families",
+    "events",
+    "coverage",
+]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

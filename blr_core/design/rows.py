@@ -19,6 +19,8 @@ from blr_core.design.tally import Tally, events_in
 from blr_core.notices import InputError, Notice, quote
 from blr_core.threads import in_shares
 
+# Floats much larger than this have no fraction left to look at.
+_SURELY_WHOLE = 1e15
 _CELLS_FOR_THREADS = 1_000_000
 
 
@@ -193,7 +195,7 @@ class Rows:
 
     def _whole_numbers(self, name: str) -> np.ndarray:
         values = self._numbers(name).astype(float, copy=False)
-        is_whole = (values >= 0) & (values < limits.MOST_EVENTS) & (values == np.floor(values))
+        is_whole = (values >= 0) & (values < _SURELY_WHOLE) & (values == np.floor(values))
         if not is_whole.all():
             self.refuse(name, "is blank", np.isnan(values))
             self.refuse(name, "is not a whole number from 0 up", ~is_whole & ~np.isnan(values))

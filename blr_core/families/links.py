@@ -74,6 +74,21 @@ class Log(Link):
 
 
 @dataclass(frozen=True)
+class ShiftedLog(Log):
+    """The log of the response plus `shift`. A change is a percentage of that sum."""
+
+    shift: float
+    axis = "linear"
+    gives_elasticity = False
+
+    def forward(self, response: Any) -> Any:
+        return super().forward(response + self.shift)
+
+    def inverse(self, values: Any) -> Any:
+        return super().inverse(values) - self.shift
+
+
+@dataclass(frozen=True)
 class LogRate(Log):
     """The log of a count's mean, where `Log` is the mean of a log."""
 

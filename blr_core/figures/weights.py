@@ -116,7 +116,7 @@ def _change_title(model: Model) -> str:
     unit = model.link.change_unit
     if model.link.is_chance:
         return "Change in the odds, %"
-    return f"Change in {plain(model.design.formula.response.column, 44)}{f', {unit}' if unit else ''}"
+    return f"Change in {plain(model.design.formula.response.shifted_name, 44)}{f', {unit}' if unit else ''}"
 
 
 def learning_figure(model: Model) -> Figure:

@@ -23,14 +23,13 @@ from blr_core.families.noise.calendar import series_columns
 from blr_core.inference.memory import Memory
 from blr_core.inference.moments import Moments
 from blr_core.model import choosing_events
-from blr_core.model.choosing import chosen, leaves_choice
+from blr_core.model.choosing import chosen, family_under
 from blr_core.model.learning.absorbing import Plan, absorb, held_whole
 from blr_core.model.learning.ledger import Ledger
 from blr_core.model.model import Model
 from blr_core.model.specification import Specification
 from blr_core.notices import Notice
 from blr_core.priors import Automatic, Beliefs, Prior
-from blr_core.priors.prior import as_prior
 
 
 class _FirstFit(Plan):
@@ -55,16 +54,14 @@ class _FirstFit(Plan):
 
     def design(self, rows: Rows, profile: Profile) -> Design:
         reading = rows.table.reading
-        precision = self.meaning(reading)[1]
-        return learn_design(rows.formula, precision, profile, reading.habits.keep_case, self.family.tally)
+        return learn_design(rows.formula, self.meaning(reading)[1], profile, reading, self.family.tally)
 
 
 def fit_model(
     source: Data, specification: Specification, prior: Prior | None = None, options: ReadOptions | None = None
 ) -> tuple[Model, Table]:
     """The model, and a bounded sample of its rows. Its prior has not been put to work yet."""
-    if isinstance(specification.family, Auto) and not leaves_choice(prior):
-        specification = replace(specification, family=Normal())
+    specification = replace(specification, family=family_under(prior, specification.family))
     opened = open_for(source, specification, options)
     if isinstance(specification.family, Auto):
         # Beliefs are numbers on some scale, and a link would change what they mean.
@@ -72,7 +69,7 @@ def fit_model(
         model, sample = _chosen(opened, specification, may_link=is_open)
     else:
         model, sample = _fit(opened, specification)
-    return model if prior is None else replace(model, prior=as_prior(prior).bound_to(model.names)), sample
+    return model if prior is None else replace(model, prior=prior.bound_to(model.names)), sample
 
 
 def _evident(opened: Source, specification: Specification, may_link: bool) -> tuple[Family, str] | None:

@@ -36,9 +36,11 @@ def mean_phrase(model: Model) -> str:
     return f"the {model.link.middle} {event_phrase(model)}"
 
 
-def changed_phrase(model: Model) -> str:
-    """What a change in percent is a change in."""
-    return f"the odds {event_phrase(model)}" if model.link.is_chance else response_of(model)
+def changed_of(model: Model) -> str:
+    """What a change is in: under `log(y + 1)`, a percentage is of `y + 1`."""
+    if model.link.is_chance:
+        return f"the odds {event_phrase(model)}"
+    return quote(model.design.formula.response.shifted_name)
 
 
 def band_names(model: Model, level: float) -> tuple[str, str]:
