@@ -89,7 +89,7 @@ def conjugate_reads(tree):
     found = [each for child in ast.iter_child_nodes(tree) for each in conjugate_reads(child)]
     if isinstance(tree, ast.Attribute) and tree.attr in CONJUGATE:
         owner = ast.unparse(tree.value).rpartition(".")[2].lower()
-        if owner not in ("scoring", "scoring()", "st", "link", "drawn", "bend", "fault"):
+        if owner not in ("scoring", "scoring()", "st", "link", "of_rows", "drawn", "bend", "fault"):
             found.append(ast.unparse(tree))
     return found
 

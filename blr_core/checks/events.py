@@ -13,7 +13,7 @@ _MOST_BANDS = 10
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    """Rows with like predictions, pooled: their mean `predicted` and `observed`, and the sd of the gap between those."""
+    """Rows with like predictions, pooled: their mean `predicted` and `observed`, and the sd of the gap."""
 
     predicted: np.ndarray
     observed: np.ndarray
@@ -38,7 +38,7 @@ class ExcessZeros:
 
 
 def bands_of(loo: LeaveOneOut) -> Bands:
-    """Rows are sorted by the predictors' part of the fit, since leaving a row out moves it away from its own outcome."""
+    """Rows are sorted by the predictors' part of the fit, since a left-out prediction leans away from the outcome."""
     design, places = loo.model.design, np.flatnonzero(loo.scored)
     cases = loo.rows.block(places)
     fitted = design.matrix(cases, len(places)) @ loo.model.posterior.mean_weights + design.offset(cases)
@@ -73,7 +73,7 @@ def excess_zeros(loo: LeaveOneOut) -> ExcessZeros | None:
 
 
 def concordance(loo: LeaveOneOut) -> float:
-    """Of pairs of a yes and a no, the share in which the yes was given the higher chance: the area under the ROC curve."""
+    """The area under the ROC curve: of pairs of a yes and a no, the share where the yes has the higher chance."""
     chances, is_event = loo.expected[loo.scored], loo.observed[loo.scored] > 0
     others = np.sort(chances[~is_event])
     if not (len(others) and is_event.any()):

@@ -61,7 +61,7 @@ def _described(model: Model, fault: Fault, lines: LineNames) -> str:
                 "chance of an event. Add a column that tells those apart, or filter them out."
             )
         case faults.Bend(factor, _) if model.link.ratio:
-            return f"The relation with {quote(factor.column)} bends in a way that the model misses. Try another shape for it."
+            return f"The relation with {quote(factor.column)} bends in a way that the model misses. Try another shape."
         case faults.Bend(factor, share):
             return (
                 f"The relation with {quote(factor.column)} bends in a way that the model misses, which accounts for "

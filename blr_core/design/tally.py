@@ -1,4 +1,4 @@
-"""How a response that counts events is read: which value is the event, out of how many trials, and for how many cases."""
+"""How a response that counts events is read: which value is the event, out of how many trials, for how many cases."""
 
 from dataclasses import dataclass
 

@@ -78,7 +78,7 @@ class Distribution(ABC):
         """How far out each value lies, on a scale where it should follow `standard`."""
 
     def misses(self, value: Any) -> Any:
-        """The same, but in proportion to the distance from what was expected, so that sums of them keep their meaning."""
+        """The same, but in proportion to the distance from what was expected, so that they can be summed."""
         return self.residuals(value)
 
     @property

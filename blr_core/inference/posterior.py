@@ -33,7 +33,8 @@ class DesignRows:
 class Forecast:
     """On the model's scale: the mean response at some rows, and a new observation at each.
 
-    Where the response counts events, the second is in the response's own units. `leverage` is the first's variance over the noise's.
+    Where the response counts events, the second is in the response's own units.
+    `leverage` is the first's variance over the noise's.
     """
 
     mean: Distribution

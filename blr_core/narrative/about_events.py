@@ -62,14 +62,18 @@ def dispersion_sentence(model: Model, level: float) -> str:
     middle, low, high = (f"{each:.0%}" for each in found)
     if not found.median:
         return f"Rows vary no more than chance would make them: their own {what} differ by {high} at most."
-    return f"Rows vary more than chance alone would make them: their own {what} differ by about **{middle}** ({low} to {high})."
+    size = f"**{middle}** ({low} to {high})"
+    return f"Rows vary more than chance alone would make them: their own {what} differ by about {size}."
 
 
 def bands_sentence(model: Model, level: float) -> str:
     if model.predictor.draws_one_band:
         return f"The band holds **{mean_phrase(model)}**, with {percent(level)} probability."
     wide = "that of **one new row**" if model.link.is_chance else "**one new row**"
-    return f"The narrow band holds **{mean_phrase(model)}**, and the wide band {wide}, each with {percent(level)} probability."
+    return (
+        f"The narrow band holds **{mean_phrase(model)}**, and the wide band {wide}, each with {percent(level)} "
+        "probability."
+    )
 
 
 def forecast_sentence(model: Model, answer: CaseForecast, level: float) -> str:
@@ -78,7 +82,8 @@ def forecast_sentence(model: Model, answer: CaseForecast, level: float) -> str:
     if not model.link.is_chance:
         return (
             f"One new case will have {response_of(model)} between **{new_low:,.0f}** and **{new_high:,.0f}**, with at "
-            f"least {percent(level)} probability. The mean of many such cases is {estimate_text(centre, low, high, level)}."
+            f"least {percent(level)} probability. The mean of many such cases is "
+            f"{estimate_text(centre, low, high, level)}."
         )
     middle, lower, upper = (level_text(model, each, high - low) for each in (centre, low, high))
     text = f"For this case {mean_phrase(model)} is **{middle}** ({percent(level)} interval {lower} to {upper})."
@@ -94,12 +99,9 @@ def check_sentence(loo: LeaveOneOut) -> str:
     predicted, observed = (level_text(model, float(each[scored].mean())) for each in (loo.expected, loo.observed))
     text = f"Predicted from all the other rows, {mean_phrase(model)} averages **{predicted}**, against {observed} seen."
     # Where few rows differ in their predictors, leaving one out would rank it against its own outcome.
-    if (
-        (share := concordance(loo)) > 0.5
-        and model.design.formula.predictors
-        and not model.design.levels.keys() >= {*model.design.formula.predictors}
-    ):
-        text += f" Of two rows, one with the event and one without, the first gets the higher chance **{share:.0%}** of the time."
+    has_numbers = any(name not in model.design.levels for name in model.design.formula.predictors)
+    if has_numbers and (share := concordance(loo)) > 0.5:
+        text += f" A row with the event gets a higher chance than one without it **{share:.0%}** of the time."
     return f"{text} The log score is {rounded(loo.score, 0.01)} a row."
 
 

@@ -42,7 +42,8 @@ def ranking_sentence(ranking: Ranking, level: float) -> str:
 def ranking_caption(model: Model, ranking: Ranking, shown: int) -> str:
     text = "Each estimate is pulled from the group's own mean toward the average, the more so the fewer rows it has."
     if model.design.formula.terms:
-        text += f" Both are {mean_phrase(model) if model.link.ratio else response_of(model)} with the predictors held at typical values."
+        what = mean_phrase(model) if model.link.ratio else response_of(model)
+        text += f" Both are {what} with the predictors held at typical values."
     if shown < len(ranking.labels):
         text += f" The highest and lowest {shown // 2} of {len(ranking.labels):,} are drawn."
     return text

@@ -27,7 +27,8 @@ def expectation_sentence(model: Model, level: float) -> str:
     found = model.predictor.forecast(case, posterior=prior)
     if model.link.ratio:
         low, high = (level_text(model, end) for end in model.link.inverse(np.array(found.mean[0].interval(level))))
-        return f"For a typical row, the prior alone puts {mean_phrase(model)} from **{low}** to **{high}** ({percent(level)})."
+        span = f"from **{low}** to **{high}** ({percent(level)})"
+        return f"For a typical row, the prior alone puts {mean_phrase(model)} {span}."
     new = found.new[0]
     low, high = (rounded(float(f"{end:.3g}")) for end in model.link.inverse(np.array(new.interval(level))))
     seen = model.profile.ranges[response]

@@ -14,9 +14,8 @@ def methods_paragraph(
 ) -> str:
     """`scoring` and `search` are None unless those analyses are to be mentioned."""
     model, design = fit.model, fit.model.design
-    parts = [
-        f"We fitted the Bayesian {'generalised linear model' if model.link.ratio else 'linear regression'} {quote(model.formula)} to {count(model.n_rows, 'observation')}."
-    ]
+    kind = "generalised linear model" if model.link.ratio else "linear regression"
+    parts = [f"We fitted the Bayesian {kind} {quote(model.formula)} to {count(model.n_rows, 'observation')}."]
     if model.filters:
         parts.append(f"Only rows where {filters_phrase(model)} were used.")
     if model.habits.missing:
