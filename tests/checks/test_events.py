@@ -61,5 +61,6 @@ def test_a_replay_ends_at_the_fit_and_notices_a_jump():
     frame = pd.DataFrame({"x": x, "y": random.logistic(x - 2 + 3 * (np.arange(600) >= 500)) > 0})
     replay = blr.replay(frame, "y ~ x", 100)
     assert replay.scores()["surprised"].tolist() == [False] * 5 + [True]
+    assert replay[0].summary().loc["x", "sd"] == pytest.approx(2.5 / x.std())
     alone = blr.fit(frame[:300], "y ~ x").summary()
     assert ((replay[3].summary()["mean"] - alone["mean"]).abs() < 0.02 * alone["sd"]).all()

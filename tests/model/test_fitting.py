@@ -77,7 +77,7 @@ def test_values_far_from_zero_lose_nothing():
 @pytest.mark.parametrize("values", [(0, 1), ("no", "yes"), (False, True)])
 def test_a_two_valued_response_is_explained(values):
     frame = rows().assign(y=lambda frame: [values[int(each > 23)] for each in frame.y])
-    model = blr.fit(frame, "y ~ x")
+    model = blr.fit(frame, "y ~ x", family="normal")
     assert "linear probability model" in said(model)
     assert model.summary()["mean"]["x"] == pytest.approx(np.polyfit(frame.x, rows().y > 23, 1)[0], rel=0.01)
 

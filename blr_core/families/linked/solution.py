@@ -94,7 +94,7 @@ class LinkedSolution(PenalisedSolution):
     def posterior(self) -> LinkPosterior:
         if self._snapshot:
             return LinkPosterior.from_portable(self._snapshot.members, self.frame, self.kind)
-        return LinkPosterior.of(self._ladder, self.kind)
+        return LinkPosterior.of(self._ladder, self.kind) if self.memory.learned.count else self.prior_picture
 
     def snapshot(self, members: int) -> Snapshot:
         return Snapshot.of(self.posterior.portable, members, self.prior, self.prior_shares)
