@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from blr_core.checks.loo import leave_one_out
 from blr_core.comparison.bayes_factors import Scoring
 from blr_core.comparison.rivals import Rivals, Simplification, simplifications
 from blr_core.data.table import Table
-from blr_core.families import FAMILIES, Family
+from blr_core.families import FAMILIES, Auto, Family
 from blr_core.inference.selection.weighing import Progress, unwatched
 from blr_core.model.fitting import fit_model
 from blr_core.model.model import Model
@@ -34,14 +33,14 @@ def answers_in(rivals: Rivals, comparison: pd.DataFrame) -> list[Answer]:
     for formula, log_factor in zip(formulas[1:], factors[0] - factors[1:], strict=True):
         if formula in simpler:
             answers.append(Answer(simpler[formula], log_factor))
-        elif about := simplifications(formula).get(formulas[0]):
+        elif len(formula.terms) >= len(formulas[0].terms) and (about := simplifications(formula).get(formulas[0])):
             answers.append(Answer(about, -log_factor))
     return [answer for answer in answers if not np.isnan(answer.log_factor)]
 
 
 def other_families(model: Model) -> list[Family]:
     """Those that explain the response on the same scale."""
-    families = (kind() for name, kind in FAMILIES.items() if name not in ("auto", model.family.name))
+    families = (kind() for name, kind in FAMILIES.items() if name not in (Auto.name, model.family.name))
     return [family for family in families if family.link(model.design) == model.link]
 
 
@@ -63,11 +62,10 @@ def compare_families(model: Model, table: Table, scoring: Scoring, progress: Pro
     if len({each.n_rows for each in models}) > 1:
         models = list(fits(_usable_rows(table, models)))
     factors = np.array([scoring.log_factor(each) for each in models])
-    columns = {
-        "log_bayes_factor": factors - factors[0],
-        "description": [each.family.description(each.design) for each in models],
-    }
-    result = pd.DataFrame(columns, pd.Index([each.family.name for each in models], name="family"))
+    index = pd.Index([each.family.name for each in models], name="family")
+    result = pd.DataFrame(
+        {"title": [each.family.title for each in models], "log_bayes_factor": factors - factors[0]}, index
+    )
     result.attrs["n_rows"] = models[0].n_rows
     return result
 
@@ -75,6 +73,6 @@ def compare_families(model: Model, table: Table, scoring: Scoring, progress: Pro
 def _usable_rows(table: Table, models: Sequence[Model]) -> Table:
     """Those that every one of the models can use. A family may need columns that the formula does not."""
     for model in models:
-        if (kept := leave_one_out(model, table).rows.kept) is not None:
+        if (kept := model.rows_of(table).kept) is not None:
             table = table.take(kept)
     return table
