@@ -33,7 +33,7 @@ def test_links_lead_somewhere(page):
 def test_every_option_of_the_command_is_documented():
     for command in [cli.command, *cli.command.commands.values()]:
         for flag in {each.opts[0] for each in command.params if each.opts[0][0] == "-"} - {"--version"}:
-            assert f"`{flag}" in TEXT["python.md"] + TEXT["files.md"]
+            assert f"`{flag}" in TEXT["python.md"] + TEXT["files.md"] + TEXT["events.md"]
 
 
 LIMIT_ROWS = {

@@ -31,11 +31,12 @@ def evident(source: Source, formula: Formula, taken: Collection[str]) -> tuple[F
     has_two = len(values) == 2 and (is_coded or len(head) >= columns.FEWEST_WITH_TWO_NUMBERS)
     if not (is_yes_or_no or has_two) and (trials := columns.evident_trials(head, name, taken)):
         return Binary(trials=trials), f"{quote(name)} is taken as successes out of {quote(trials)}."
-    is_whole = columns.whole_numbers(head, name) is not None
+    is_whole = (formula.offset or not has_two) and columns.whole_numbers(head, name) is not None
     if is_whole and formula.offset and formula.offset.transform == "log":
         return Count(), f"{quote(name)} is a whole number with an exposure, so it is modelled as a count."
     if has_two:
-        return Binary(), f"{quote(name)} has two values, so it is modelled as yes or no, and predictions are chances."
+        family = Binary(event=values[0], other=values[1])
+        return family, f"{quote(name)} has two values, so it is modelled as yes or no, and predictions are chances."
     if is_whole and formula.offset:
         return Count(), f"{quote(name)} is a whole number with an offset, so it is modelled as a count."
     if is_whole and np.nanmin(head.columns[name]) == 0 and columns.frequency_column(head, [name, *taken]):

@@ -20,7 +20,9 @@ def test_each_figure_has_something_drawn(kind):
 def test_the_means_are_drawn_where_they_are():
     model = blr.fit(rows(), FORMULA)
     drawn = blr.plot(model, "means").data[1].x
-    np.testing.assert_allclose(np.frombuffer(base64.b64decode(drawn["bdata"]), drawn["dtype"]), model.means("group").estimate, 1e-5)
+    np.testing.assert_allclose(
+        np.frombuffer(base64.b64decode(drawn["bdata"]), drawn["dtype"]), model.means("group").estimate, 1e-5
+    )
 
 
 def test_a_saved_model_has_a_report_and_a_curve_but_no_checks():

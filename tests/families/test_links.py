@@ -310,6 +310,16 @@ def test_automatic_leaves_amounts_alone():
         assert blr.fit(frame.assign(y=frame.churn == "left"), "y ~ x", prior).link.ratio == ""
 
 
+def test_means_are_chances_at_the_average_of_the_other_predictors():
+    frame = events(2000).assign(y=lambda each: 1 * (each.churn == "left"))
+    theirs = sm.formula.logit("y ~ x + plan", frame).fit(disp=0)
+    found = theirs.get_prediction(pd.DataFrame({"x": frame.x.mean(), "plan": ["a", "b", "c"]})).summary_frame()
+    model = blr.fit(frame, "y ~ x + plan")
+    assert np.allclose(model.means("plan").iloc[:, :3], found[["predicted", "ci_lower", "ci_upper"]], atol=0.002)
+    gap, reach = found["predicted"].diff()[1], 1.96 * np.hypot(*found["se"][:2])
+    assert model.contrasts("plan").iloc[0, :3].tolist() == pytest.approx([gap, gap - reach, gap + reach], abs=0.004)
+
+
 def test_a_belief_is_a_ratio():
     model = blr.fit(events(), "churn ~ x + plan", Beliefs.ratios({"plan[b]": (1.99, 2.01)}), family="binary")
     assert np.exp(model.summary().loc["plan[b]", "mean"]) == pytest.approx(2, abs=0.01)

@@ -20,7 +20,9 @@ def unbalanced():
 def averaged(reference, frame, **values):
     """The design's mean row. A prediction is linear in the weights, so each unit weight gives one of its columns."""
     changed, model = frame.assign(**values), reference.model
-    return np.array([type(reference._results)(model, unit).predict(changed).mean() for unit in np.eye(len(reference.params))])
+    return np.array(
+        [type(reference._results)(model, unit).predict(changed).mean() for unit in np.eye(len(reference.params))]
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from blr_core.data.table import Table
 from blr_core.design import editing
 from blr_core.design.formula import Factor, Formula, Precision, term_name
 from blr_core.design.shapes import Category
+from blr_core.families.linked.columns import two_valued_columns
 from blr_core.notices import InputError, quote
-from blr_core.study.first_model.events import two_valued_columns
 from blr_core.study.first_model.roles import possible_codes, repeating_columns
 from blr_core.study.first_model.suggestion import Suggestion, suggestion_for
 from blr_core.study.requests import with_categories, with_group, with_predictors, with_response

@@ -59,6 +59,9 @@ class Binary(Linked):
         if self.trials:
             columns.require_counts(head, name)
             return replace(self, trials=head.find(self.trials))
+        frequency = columns.frequency_column(head, [name, *taken]) if self.frequency is None else self.frequency
+        if self.event is not None and self.other is not None:
+            return replace(self, frequency=frequency)
         values = columns.values_of(source, name)
         is_yes_or_no = columns.are_yes_and_no(values)
         has_two = len(values) == 2 and len(head) >= columns.FEWEST_WITH_TWO_NUMBERS
@@ -68,11 +71,6 @@ class Binary(Linked):
             and (trials := columns.trials_column(head, name, taken))
         ):
             return replace(self, trials=trials)
-        frequency = self.frequency
-        if frequency is None:
-            frequency = columns.frequency_column(head, [name, *taken])
-        if self.event is not None and self.other is not None:
-            return replace(self, frequency=frequency)
         if len(values) > 2:
             raise InputError(
                 f"{quote(name)} has more than two values, such as {quote_all(values)}. Filter it to two, or if it "

@@ -151,3 +151,8 @@ def values_of(source: Source, response: str) -> list[str]:
 
     found = distinct(few(source.head()))
     return found if len(found) > 2 or isinstance(source, Table) else distinct(source.fold(few, or_))
+
+
+def two_valued_columns(table: Table) -> list[str]:
+    """The categories that could be a yes/no response."""
+    return [name for name in table.names("category") if len(values_of(table, name)) == 2]

@@ -141,11 +141,24 @@ class Propagation:
     def _first_guess(self) -> np.ndarray | None:
         """From a sample, where the rows are many."""
         held = self.held
-        rows = max(_ROWS_TO_START, len(held) // 24, 100 * len(held.columns))
+        rows = max(_ROWS_TO_START, len(held) // 32, 100 * len(held.columns))
         if len(held) < 4 * rows or self.frame.slopes:
             return None
         few = replace(self, held=held.sample(rows))
-        return self._centres(few._newton(few._first_guess())[1])
+        posterior = few._newton(few._first_guess())[1]
+        if self.earlier or self.likelihood.row_variance or self.frame.n_settings:
+            return self._centres(posterior)
+        return self._centres(self._corrected(posterior))
+
+    def _corrected(self, posterior: MixedPosterior) -> MixedPosterior:
+        """By a step with the slope of all the rows and the curvature of a sample, which spares a pass of products."""
+        held, coordinates, prior = self.held, self.frame.coordinates, self.frame.prior
+        (means,), (root,) = posterior.members.means, posterior.members.roots
+        slopes = held.weights * self.likelihood.derivatives(held.events, held.trials, self._centres(posterior))[0]
+        total = slopes.sum()
+        pull = np.append([total] * coordinates.intercept, held.columns @ slopes) - total * coordinates.centre
+        pull -= prior[:, :-1].T @ (prior[:, :-1] @ means - prior[:, -1])
+        return replace(posterior, members=replace(posterior.members, means=(means + root @ (pull @ root))[None]))
 
     def _newton(self, start: np.ndarray | None = None) -> tuple[Gaussian, MixedPosterior, np.ndarray, Sites]:
         """A step that overshoots is halved. At a fit, the prior pulls on each row as hard as its site does.

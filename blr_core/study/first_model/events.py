@@ -29,7 +29,7 @@ def counted(sample: Table, response: str | None) -> Counted | None:
         if exposure := _exposure_of(sample, name):
             return Counted(name, exposure, is_exposure=True)
     if frequency := columns.frequency_column(sample, [response or ""]):
-        pairs = [name for name in two_valued_columns(sample) if response in (None, name)]
+        pairs = [name for name in columns.two_valued_columns(sample) if response in (None, name)]
         verdicts = [
             name for name in pairs if response or columns.is_named_like_events(name) or _is_yes_or_no(sample, name)
         ]
@@ -47,8 +47,3 @@ def _exposure_of(sample: Table, response: str) -> str | None:
     if not is_named or columns.whole_numbers(sample, response) is None:
         return None
     return next((name for name in sample.names("number") if " ".join(words_of(name)) in _EXPOSURES), None)
-
-
-def two_valued_columns(table: Table) -> list[str]:
-    """The categories that could be a yes/no response."""
-    return [name for name in table.names("category") if len(columns.values_of(table, name)) == 2]
