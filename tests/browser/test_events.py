@@ -4,7 +4,7 @@ from tests.examples import events
 
 
 def test_a_two_row_table_answers_in_points(visit):
-    visitor = visit().upload("arm,visitors,orders\nA,10000,500\nB,10000,600\n")
+    visitor = visit().upload("arm,visitors,orders\nA,10000,500\nB,10000,600\n").type("Formula", "orders ~ arm + 1")
     visitor.sees("going from 5.0% to 6.0%, +1.00 points").sees("is taken as successes out of")
 
 

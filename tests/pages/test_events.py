@@ -1,7 +1,6 @@
 """Choosing a yes/no response or a count on the pages, and what follows it."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import blr_core as blr
@@ -12,19 +11,6 @@ from blr_core.families import Binary
 from blr_core.priors import Automatic, Beliefs
 from tests.examples import events
 from tests.pages.app import App
-
-
-def test_the_first_model_suits_the_table():
-    frame = events(300)
-    crossed = frame.assign(survived=frame.churn == "stayed").groupby(["plan", "survived"]).size().rename("Freq")
-    tables = {
-        "orders ~ arm": pd.DataFrame({"arm": ["A", "B"], "visitors": [9_900, 10_000], "orders": [500, 600]}),
-        "survived ~ plan": crossed.reset_index(),
-        "claims ~ x + offset(log(exposure))": frame[["x", "claims"]].assign(exposure=frame.years),
-    }
-    for formula, table in tables.items():
-        model = App().upload(table).model
-        assert (model.formula, bool(model.link.ratio)) == (formula, True)
 
 
 def test_a_belief_is_a_ratio_and_is_put_by_while_the_link_differs():

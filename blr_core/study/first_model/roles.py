@@ -122,5 +122,10 @@ def possible_codes(table: Table) -> list[str]:
     return [name for name in whole if 2 < len(sample.labelled(name)[1]) <= min(12, len(sample) / 3)]
 
 
+def yes_or_no_columns(table: Table) -> list[str]:
+    """Those in words."""
+    return [name for name in table.names("category") if truth(table.labelled(name)[1])]
+
+
 def _is_whole(table: Table, name: str) -> bool:
     return not (np.nan_to_num(table.columns[name][:200], posinf=0, neginf=0) % 1).any()

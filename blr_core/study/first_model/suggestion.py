@@ -18,14 +18,12 @@ from blr_core.model.fitting import fit_model
 from blr_core.model.learning.absorbing import SAMPLE_ROWS
 from blr_core.model.specification import Specification
 from blr_core.notices import InputError, quote_all
-from blr_core.study.first_model.events import counted
 from blr_core.study.first_model.response import guessed_response
 from blr_core.study.first_model.roles import Column, columns_of, is_time
 from blr_core.study.first_model.seasons import seasons_of
 
 _ORDER = ("amount", "code", "category", "date")
 _MOST_GROUPINGS = 2
-_MOST_ARMS = 12
 _REASONS = {
     "identifier": "only labels the rows",
     "text": "free text",
@@ -55,28 +53,20 @@ class Suggestion:
 def suggestion_for(table: Table, response: str | None = None) -> Suggestion:
     sample = table.take(spread_evenly(len(table), 2000))
     columns = columns_of(table, sample)
-    response = response and table.find(response)
-    events = counted(sample, response)
-    response = events.response if events else response or guessed_response(sample, columns)
-    others = [each for each in columns.values() if each.name not in (response, events and events.base)]
+    response = guessed_response(sample, columns) if response is None else table.find(response)
+    others = [each for each in columns.values() if each.name != response]
     choice = _Choice(sample, ~sample.is_blank(response))
     for column in sorted((each for each in others if each.role in _ORDER), key=choice.priority):
         choice.consider(column)
     units = _units(table, others, choice)
     chosen = [each for each in others if each in choice.chosen]
     terms = [Factor(each.name, shape=Category()) if each.role == "code" else Factor(each.name) for each in chosen]
-    if events and not terms and len(table) <= _MOST_ARMS:  # A row of totals is worth many rows.
-        terms = [Factor(each.name) for each in others if table.kind(each.name) != "number" and each.levels > 1][:1]
-        units = []
     for date in [each.name for each in others if each.role == "date"][:1]:
         terms += seasons_of(date, table.columns[date])
     groupings = tuple(Grouping((each.name,)) for each in units)
     formula = Formula(Factor(response), tuple((factor,) for factor in terms), groupings=groupings)
-    if events and events.is_exposure:
-        formula = replace(formula, offset=Factor(events.base, "log"))
     reasons = {each.name: _REASONS.get(each.role, _TOO_MANY) for each in others} | choice.refused
-    used = [*formula.columns, events and events.base]
-    left_out = {name: reasons.get(name, _TOO_MANY) for name in table.columns if name not in used}
+    left_out = {name: reasons.get(name, _TOO_MANY) for name in table.columns if name not in formula.columns}
     return Suggestion(_with_own_trends(table, formula), left_out)
 
 
