@@ -1,11 +1,13 @@
 """The one place where choices change: from the study as it was, and as the user asks for it, to the study as it is."""
 
 import operator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from blr_core.data.file import File
 from blr_core.data.samples import sample_of
 from blr_core.design.design import Design
+from blr_core.design.parser import parse_formula
 from blr_core.families import Auto, Uneven
 from blr_core.notices import InputError
 from blr_core.priors import Automatic
@@ -42,6 +44,7 @@ def revise(before: Study | None, wanted: Study, run: Run = operator.call) -> Rev
         else:
             is_prior_new = wanted.choices.prior != before.choices.prior
             offers += _without_stale_family(before.choices, wanted.choices)
+            offers += _without_stale_offset(before.choices, offers)
     elif before and _is_own_file(before) and _is_own_file(wanted) and wanted.choices == Choices():
         offers = list(for_another_file(before, wanted, run))
 
@@ -65,6 +68,19 @@ def _without_stale_family(before: Choices, wanted: Choices) -> list[Offer]:
         return []
     remark = f"The scatter can no longer follow {wanted.family.subject}, so the choice is back on Automatic."
     return [(replace(wanted, family=Auto()), [remark])]
+
+
+def _without_stale_offset(before: Choices, offers: list[Offer]) -> list[Offer]:
+    """An exposure that suited the last response or family may not suit the next. One that was just typed stays."""
+    further = []
+    with suppress(InputError):
+        old = parse_formula(before.formula)
+        for choices, remarks in offers if old.offset else ():
+            new = parse_formula(choices.formula)
+            if new.offset == old.offset and (new.response, choices.family) != (old.response, before.family):
+                remark = "The exposure is taken out of the formula, since it no longer applies."
+                further.append((replace(choices, formula=str(replace(new, offset=None))), [*remarks, remark]))
+    return further
 
 
 def _is_own_file(study: Study) -> bool:

@@ -34,6 +34,15 @@ def test_the_event_can_be_chosen_and_another_response_starts_afresh():
     assert not app.errors
 
 
+def test_an_exposure_or_a_log_that_cannot_apply_gives_way():
+    app = App().upload(events()).set("Formula", "claims ~ x").set("Per unit of", "years")
+    assert app.model.formula == "claims ~ x + offset(log(years))"
+    assert app.set("The response is", "normal").model.formula == "claims ~ x"
+    assert "The exposure is taken out" in app.text
+    app.set("The response is", "auto").set("Formula", "log(visitors) ~ x").set("Response", "churn")
+    assert (app.model.formula, app.errors) == ("churn ~ x", "")
+
+
 def test_the_script_link_and_report_repeat_the_answer(tmp_path, monkeypatch):
     app = App().upload(events()).set("Formula", "orders ~ x").set("Out of", "visitors")
     session = app.test.session_state["session"]

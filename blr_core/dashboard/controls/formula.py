@@ -44,6 +44,8 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
         """A model that was only ever suggested is suggested afresh."""
         if first and name in table.columns:
             session.choose(formula=str(session.run(suggestion_for, table, name).formula))
+        elif name in yes_or_no:
+            session.ask(with_response(session.choices, editing.with_response(formula, response, logged=False), name))
         else:
             session.ask(with_response(session.choices, formula, name))
 
