@@ -61,7 +61,7 @@ def revise(before: Study | None, wanted: Study, run: Run = operator.call) -> Rev
 
 def _without_stale_family(before: Choices, wanted: Choices) -> list[Offer]:
     """A new formula may lack the predictor that the scatter was to follow, or have a response of another kind."""
-    if wanted.formula != before.formula and wanted.family.tally:
+    if wanted.family.tally and wanted.formula.partition("~")[0].strip() != before.formula.partition("~")[0].strip():
         remark = f"The response can no longer be {wanted.family.title.lower()}, so the choice is back on Automatic."
         return [(replace(wanted, family=Auto()), [remark])]
     if wanted.formula == before.formula or not isinstance(wanted.family, Uneven) or not wanted.family.along:
