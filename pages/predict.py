@@ -5,7 +5,7 @@ import streamlit as st
 from blr_core import limits
 from blr_core.answers.bands import View, default_view
 from blr_core.answers.calibration import calibrate, calibrate_rows, invertible
-from blr_core.answers.cases import difference, forecast, probability_above, suggested_threshold
+from blr_core.answers.cases import CaseForecast, difference, forecast, probability_above, suggested_threshold
 from blr_core.answers.fan import USUAL_STEPS, fan_of, forecasts
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import view_widget
@@ -26,6 +26,7 @@ from blr_core.data.columns.labels import in_order
 from blr_core.data.file import File
 from blr_core.export.spreadsheet import for_excel, predictions_csv, table_csv
 from blr_core.figures.bands import calibration_figure
+from blr_core.figures.events import case_figure
 from blr_core.figures.series import fan_figure
 from blr_core.figures.weights import outcome_figure
 from blr_core.narrative import about_cases, about_fit, about_series, tables
@@ -82,8 +83,19 @@ def show_curve() -> None:
     display.fitted_curve(session, View(along, by, held, beyond, row_weight), draws)
 
 
+def ask_threshold(answer: CaseForecast) -> float:
+    """A chance is typed in percent."""
+    scale, unit, subject = (100, "%", "chance") if model.link.is_chance else (1, "", quote(response))
+    start, size = (scale * each for each in suggested_threshold(model))
+    typed = number(f"Threshold, in {unit}" if unit else "Threshold", start, size, scope=response)
+    above = probability_above(model, answer.new, typed / scale)
+    st.markdown(about_fit.threshold_sentence(f"this case's {subject}", above, typed, unit, answer.new.is_discrete))
+    return typed / scale
+
+
 def show_case() -> None:
-    case = dict(case_inputs(model, predictors, "case"))
+    offset = model.design.formula.offset
+    case = dict(case_inputs(model, list(dict.fromkeys([*predictors, *([offset.column] if offset else [])])), "case"))
     if model.design.groups:
         case |= group_inputs(model)
     answer = forecast(model, case, row_weight_input(model))
@@ -92,15 +104,14 @@ def show_case() -> None:
         st.warning(BEYOND)
     picture, question = st.columns([2, 1], gap="medium")
     with question:
-        threshold = number("Threshold", *suggested_threshold(model), scope=response)
-        above = probability_above(model, answer.new, threshold)
-        st.markdown(about_fit.threshold_sentence(f"this case's {quote(response)}", above, threshold))
+        threshold = ask_threshold(answer)
     with picture:
-        outcomes = {
-            "One new case": answer.new,
-            f"{model.link.middle.title()} of many": answer.mean,
-        }
-        display.chart(outcome_figure(model, outcomes, threshold), "The predictive distribution")
+        if model.link.ratio:
+            figure = case_figure(model, answer, threshold)
+        else:
+            outcomes = {"One new case": answer.new, f"{model.link.middle.title()} of many": answer.mean}
+            figure = outcome_figure(model, outcomes, threshold)
+        display.chart(figure, "The predictive distribution")
 
 
 def show_difference() -> None:
@@ -111,7 +122,7 @@ def show_difference() -> None:
     if not change.spread:
         st.info("The two cases are the same to the model. Change something in case B.")
         return
-    st.markdown(about_cases.difference_sentence(model, change, answers[0], answers[1], level))
+    st.markdown(about_cases.difference_sentence(model, first, second, level))
     if any(answer.extrapolated for answer in answers):
         st.warning(BEYOND)
     display.chart(outcome_figure(model, {"B against A": change}, 0, change=True), "The distribution of the difference")

@@ -11,7 +11,7 @@ import pytest
 
 import blr_core as blr
 from blr_core.cli import main, options
-from tests.examples import FORMULA, ROOT, assert_same_fit, rows
+from tests.examples import FORMULA, ROOT, assert_same_fit, events, rows
 
 
 @pytest.fixture
@@ -43,6 +43,21 @@ def test_fit_update_and_predict(command):
     assert "already learned" in command("update", "model.json", "more.csv", code=2).err
     found = pd.read_csv(io.StringIO(command("predict", "model.json", "more.csv", "--level", "0.5").out))
     np.testing.assert_allclose(found.upper, blr.load("model.json").predict("more.csv", 0.5).upper)
+
+
+def test_a_yes_or_no_with_its_event_and_a_ratio(command):
+    events().to_csv("churn.csv", index=False)
+    flags = "--event", "left", "--ratio", "x", "0.5", "2"
+    printed = json.loads(command("fit", "churn.csv", "churn ~ x", *flags, "--json").out)
+    belief, family = blr.priors.Beliefs.ratios({"x": (0.5, 2)}), blr.families.Binary(event="left")
+    np.testing.assert_allclose(
+        pd.DataFrame(printed["weights"]).T, blr.fit(events(), "churn ~ x", belief, family=family).summary()
+    )
+    assert "Odds ratio" in command("fit", "churn.csv", "orders ~ x", "--trials", "visitors").out
+    assert (
+        "`--ratio`"
+        in command("fit", "churn.csv", "churn ~ x", "--family", "binary", "--belief", "x", "0", "1", code=2).err
+    )
 
 
 def test_a_spread_that_does_not_exist_is_null(command):

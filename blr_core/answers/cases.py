@@ -33,12 +33,15 @@ def encode(model: Model, cases: Sequence[Case]) -> dict[str, np.ndarray]:
             encoded[name] = np.array(values, float)
             if not (np.abs(encoded[name]) < limits.LARGEST_NUMBER).all():
                 raise InputError(f"{quote(name)} must be a finite number.")
+    offset = design.formula.offset
+    if offset and offset.column not in encoded and all(offset.column in case for case in cases):
+        encoded[offset.column] = np.array([case[offset.column] for case in cases], float)
     for grouping in design.formula.groupings:
         if any(grouping.key in case for case in cases):
             encoded[grouping.key] = design.groups[grouping.name].codes(
                 [str(case.get(grouping.key, "")) for case in cases]
             )
-    for factor in design.formula.factors:
+    for factor in [*design.formula.factors, *([offset] if offset and offset.column in encoded else [])]:
         if factor.transform and not (encoded[factor.column] >= (1e-300 if factor.transform == "log" else 0)).all():
             raise InputError(
                 f"{quote(factor.column)} must be above zero, since the model takes its {factor.transform}."
@@ -66,8 +69,8 @@ def forecast(model: Model, case: Case, row_weight: float | None = None) -> CaseF
 
 
 def probability_above(model: Model, outcome: Distribution, threshold: float) -> float:
-    """For a threshold in the response's own units."""
-    return float(outcome.above(model.link.forward(threshold)))
+    """That a new row is above a threshold in the response's own units."""
+    return float(outcome.above(model.link.of_rows.forward(threshold)))
 
 
 def difference(model: Model, first: Case, second: Case) -> Distribution:
@@ -79,4 +82,8 @@ def suggested_threshold(model: Model) -> tuple[float, float]:
     """A round value of the response to start a question from, and the size of its range."""
     name = model.design.formula.response.column
     span = model.profile.ranges[name]
+    if model.link.is_chance:
+        return float(f"{np.clip(model.link.inverse(forecast(model, {}).mean.median), 1e-6, 0.9):.1g}"), 1.0
+    if model.link.ratio:
+        return float(round(span.mean)), span.high - span.low
     return float(model.profile.typical(name)), span.high - span.low

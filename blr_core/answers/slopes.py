@@ -13,7 +13,8 @@ from blr_core.notices import InputError
 def average_effects(model: Model) -> list[Effect]:
     """One for each number whose own effect is told in pieces. A curve's runs from the first piece to the last."""
     effects, design = [], model.design
-    for name in design.formula.predictors:
+    # Under a link such an average is a bare ratio, where the pieces are chances or rates.
+    for name in () if model.link.ratio else design.formula.predictors:
         if name in design.levels or any(each.column == name and each.shape.is_cycle for each in design.formula.factors):
             continue
         steps = steps_of(model, name, {})

@@ -60,7 +60,7 @@ def clearest_slope(loo: LeaveOneOut, among: list[Factor]) -> Factor | None:
 
 def _residuals(loo: LeaveOneOut) -> tuple[np.ndarray, np.ndarray]:
     places = np.flatnonzero(loo.scored)
-    residuals = np.clip(loo.residuals[places], -4, 4)
+    residuals = np.clip(loo.misses[places], -4, 4)
     return places, residuals - residuals.mean()
 
 
@@ -82,6 +82,7 @@ def _columns(loo: LeaveOneOut, places: np.ndarray, residuals: np.ndarray) -> Ite
     design, table, rows = loo.model.design, loo.rows.table, len(places)
     taken = [*design.formula.columns[:1], *design.formula.response_sources, *design.levels]
     taken += [each.name for each in design.formula.groupings]
+    taken += design.tally.columns if design.tally else []
     taken = [match_name(name, table.columns) or name for name in taken]
     for name in (name for name in table.columns if name not in taken):
         if (found := _groups(loo, name, places)) is None:
@@ -98,7 +99,8 @@ def _columns(loo: LeaveOneOut, places: np.ndarray, residuals: np.ndarray) -> Ite
         chance, fault = float(special.fdtrc(freedom, spare, ratio)), None
         if chance < ALPHA:
             widening = _widening(loo, places, codes, share)
-            if share > 0.2 or widening > 1.15:
+            # Most of a yes/no row's scatter is chance, so groups that differ as much hold less of it.
+            if share > (0.08 if loo.predicted.is_yes_or_no else 0.2) or widening > 1.15:
                 fault = Likeness(name, float(share), widening)
         yield chance, fault
 

@@ -3,7 +3,7 @@
 In a series a row's neighbours would give it away, so it is predicted from earlier rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,7 +44,12 @@ class LeaveOneOut:
     @cached_property
     def expected(self) -> np.ndarray:
         """The middle of each row's prediction."""
-        return self.predicted.median
+        return self.predicted.expected
+
+    @cached_property
+    def misses(self) -> np.ndarray:
+        """Residuals that are in proportion to each miss, which those of a whole number are not."""
+        return self.predicted.misses(self.observed)
 
     @cached_property
     def row_weights(self) -> np.ndarray:
@@ -65,7 +70,7 @@ class LeaveOneOut:
     @cached_property
     def influence(self) -> np.ndarray:
         """How far leaving each row out moves its own fitted value, in that value's standard errors (DFFITS)."""
-        return np.abs(self.residuals) * np.sqrt(self.leverage / (1 - self.leverage))
+        return np.abs(self.misses) * np.sqrt(self.leverage / (1 - self.leverage))
 
     def coverage(self, levels: np.ndarray) -> np.ndarray:
         sizes = np.abs(self.residuals[self.scored])
@@ -74,7 +79,7 @@ class LeaveOneOut:
     @property
     def log_densities(self) -> np.ndarray:
         """Of the response in its own units, so that `y` and `log(y)` models can be compared. NaN if not scored."""
-        jacobian = self.model.link.log_stretch(self.observed)
+        jacobian = self.model.link.of_rows.log_stretch(self.observed)
         return np.where(self.scored, self.predicted.log_density(self.observed) - jacobian, np.nan)
 
     @property
@@ -95,11 +100,25 @@ def rows_to_score(model: Model, table: Table) -> Table:
     return table if model.is_conjugate else table.sample(_MOST_UNDER_A_MIXTURE)
 
 
+def one_row_a_case(model: Model, table: Table) -> Table:
+    """With each row repeated for the cases that it stands for, or for an even sample of them."""
+    if not (model.design.tally and (name := model.design.tally.frequency)):
+        return table
+    rows = model.rows_of(table)
+    if rows.frequencies is None or not len(rows):
+        return table
+    ends = np.cumsum(rows.frequencies[rows.at()])
+    size = int(min(ends[-1], max(_MOST_UNDER_A_MIXTURE, len(rows))))
+    picks = np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size)
+    cases = table.take(np.arange(len(table))[rows.at(picks)])
+    return replace(cases, columns=cases.columns | {table.find(name): np.ones(size)})
+
+
 def leave_one_out(model: Model, table: Table) -> LeaveOneOut:
     """`table` holds rows that the model has learned: all of them, or any sample."""
     if model.has_forgotten:
         raise InputError("This model has forgotten part of its rows, so they cannot be left out one by one.")
-    rows = model.rows_of(table)
+    rows = model.rows_of(one_row_a_case(model, table))
     result = LeaveOneOut(
         model, rows, model.design.response(rows.block()).astype(float), *model.predictor.left_out(rows)
     )

@@ -13,6 +13,7 @@ from blr_core.notices import Notice, quote
 
 if TYPE_CHECKING:
     from blr_core.checks.checked import CheckedModel
+    from blr_core.families import Family
     from blr_core.priors import Prior
 
 
@@ -32,7 +33,7 @@ def fit(
     formula: str | None,
     prior: "Prior",
     row_weights: str | None,
-    family: str,
+    family: "str | Family",
     level: float,
     save: str | None,
     force: bool,
@@ -71,7 +72,7 @@ def report(
     output: str,
     prior: "Prior",
     row_weights: str | None,
-    family: str,
+    family: "str | Family",
     level: float,
     force: bool,
     options: ReadOptions,
@@ -91,7 +92,12 @@ def report(
 
 
 def _fitted(
-    file: str, formula: str | None, prior: "Prior", row_weights: str | None, family: str, options: ReadOptions
+    file: str,
+    formula: str | None,
+    prior: "Prior",
+    row_weights: str | None,
+    family: "str | Family",
+    options: ReadOptions,
 ) -> "CheckedModel":
     from blr_core.checks.checked import fit_checked
     from blr_core.families import as_family

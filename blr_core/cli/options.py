@@ -8,16 +8,17 @@ import click
 
 import blr_core as blr
 from blr_core.data.options import ReadOptions
-from blr_core.notices import InputError
+from blr_core.notices import InputError, quote
 
 Command = Callable[..., None]
+Ranges = tuple[tuple[str, float, float], ...]
 # As in `priors.NAMED` and `families.DEFAULT`, which are too slow to import for `--help`.
 PRIORS = ("automatic", "flat", "g", "evidence-tuned")
 DEFAULT_FAMILY = "auto"
+_OF_EVENTS = ("event", "trials", "frequency")
 
 level = click.option("--level", default=0.95, show_default=True, help="The credible level.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, at full precision.")
-family = click.option("--family", default=DEFAULT_FAMILY, show_default=True, help="How the response scatters.")
 replace = click.option("--force", is_flag=True, help="Write over a file that holds something else.")
 row_weights = click.option("--row-weights", metavar="COLUMN", help="Each row's precision: w, 1/x or 1/x^2.")
 
@@ -47,6 +48,27 @@ def reading(command: Command) -> Command:
     return with_options
 
 
+def family(command: Command) -> Command:
+    """Adds the family's options, which reach the command as one `family`."""
+
+    @click.option("--family", default=DEFAULT_FAMILY, show_default=True, help="What kind of response it is.")
+    @click.option("--event", metavar="VALUE", help="For a yes/no response: the value to give the chance of.")
+    @click.option("--trials", metavar="COLUMN", help="What the response's successes are out of.")
+    @click.option("--frequency", metavar="COLUMN", help="How many cases each yes/no row or count stands for.")
+    @functools.wraps(command)
+    def with_family(family: str, **arguments: Any) -> None:
+        given = {name: value for name in _OF_EVENTS if (value := arguments.pop(name)) is not None}
+        if not given:
+            return command(family=family, **arguments)
+        if family == "count" and given.keys() == {"frequency"}:
+            return command(family=blr.families.Count(**given), **arguments)
+        if family not in (DEFAULT_FAMILY, "binary"):
+            raise InputError(f"`--{next(iter(given))}` is not for the {quote(family)} family. Leave one of them out.")
+        return command(family=blr.families.Binary(**given), **arguments)
+
+    return with_family
+
+
 def priors(command: Command) -> Command:
     @click.option("--prior", type=click.Choice(PRIORS, case_sensitive=False), default="automatic", show_default=True)
     @click.option(
@@ -57,12 +79,24 @@ def priors(command: Command) -> Command:
         metavar="WEIGHT LOW HIGH",
         help="A range that you are 90% sure of. Repeatable.",
     )
+    @click.option(
+        "--ratio",
+        "ratios",
+        type=(str, float, float),
+        multiple=True,
+        metavar="WEIGHT LOW HIGH",
+        help="The same for an odds ratio or a rate ratio, with `--family binary` or `count`.",
+    )
     @functools.wraps(command)
-    def with_prior(prior: str, beliefs: tuple[tuple[str, float, float], ...], **arguments: Any) -> None:
-        if beliefs and prior != "automatic":
+    def with_prior(prior: str, beliefs: Ranges, ratios: Ranges, **arguments: Any) -> None:
+        has_link = arguments["family"] in ("binary", "count") or any(arguments[name] for name in _OF_EVENTS)
+        if (ratios and not has_link) or (beliefs and has_link):
+            raise InputError("State `--belief` for an amount, and `--ratio` with `--family binary` or `count`.")
+        stating = blr.priors.Beliefs.ratios if ratios else blr.priors.Beliefs.between
+        if (beliefs or ratios) and prior != "automatic":
             raise InputError("Beliefs add to the automatic prior. Leave out `--prior` or `--belief`.")
-        ranges = {name: (low, high) for name, low, high in beliefs}
-        command(prior=blr.priors.Beliefs.between(ranges) if ranges else blr.priors.as_prior(prior), **arguments)
+        ranges = {name: (low, high) for name, low, high in beliefs + ratios}
+        command(prior=stating(ranges) if ranges else blr.priors.as_prior(prior), **arguments)
 
     return with_prior
 

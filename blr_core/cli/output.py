@@ -39,10 +39,9 @@ def summary_text(model: "Model", level: float, as_json: bool) -> str:
         about = {"formula": model.formula, "family": model.family.name}
         return json_text(model.n_rows, model.notices, **about, weights=records(summary), settings=records(settings))
     spreads = "; ".join(f"{name.replace(' sd', ' SD')} {bracketed(*row)}" for name, row in settings.iterrows())
-    return (
-        f"{model.n_rows:,} rows; {model.prior.title} prior; R² {model.r_squared:.3f}; {spreads}"
-        f"\n\n{as_text(weights_table(summary, level))}"
-    )
+    fit = f"weights are logs of {model.link.ratio}s" if model.link.ratio else f"R² {model.r_squared:.3f}"
+    heading = "; ".join(filter(None, [f"{model.n_rows:,} rows", f"{model.prior.title} prior", fit, spreads]))
+    return f"{heading}\n\n{as_text(weights_table(summary, level, model.link.ratio))}"
 
 
 def records(table: Any) -> dict[str, dict[str, float | None]]:

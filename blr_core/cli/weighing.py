@@ -10,6 +10,7 @@ from blr_core.cli.output import json_text, records, tell, write
 from blr_core.data.options import ReadOptions
 
 if TYPE_CHECKING:
+    from blr_core.families import Family
     from blr_core.priors import Prior
 
 _BEST_SHOWN = 5
@@ -29,7 +30,7 @@ def compare(
     prior: "Prior | None",
     scale: float,
     row_weights: str | None,
-    family: str,
+    family: "str | Family",
     as_json: bool,
     options: ReadOptions,
 ) -> None:
@@ -61,7 +62,7 @@ def search(
     prior: "Prior | None",
     scale: float,
     row_weights: str | None,
-    family: str,
+    family: "str | Family",
     as_json: bool,
     options: ReadOptions,
 ) -> None:

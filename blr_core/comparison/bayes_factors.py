@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from blr_core.batches.batching import Batches, Batching
-from blr_core.checks.loo import leave_one_out
+from blr_core.checks.loo import leave_one_out, one_row_a_case
 from blr_core.comparison.rivals import Rivals
 from blr_core.data.table import Table
 from blr_core.design.design import Design
@@ -100,7 +100,7 @@ def compare_rivals(
                 "prior",
             )
         )
-    sample, measured = rivals.table and rivals.table.sample(_scored_rows(rivals)), []
+    sample, measured = rivals.table and one_row_a_case(models[0], rivals.table.sample(_scored_rows(rivals))), []
     for model, has_factor in zip(models, same_scale, strict=True):
         measured.append(_measure(model, scoring, has_factor, sample))
         progress(len(measured) / len(models))

@@ -1,5 +1,6 @@
 """From formula text and a table to a Design, and what the user should know about it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -20,18 +21,19 @@ from blr_core.design.rows import Rows, gather
 from blr_core.design.shapes import Category
 from blr_core.design.shapes.cycle import PERIOD_DAYS
 from blr_core.design.shapes.shape import Extent
+from blr_core.design.tally import Tally
 from blr_core.notices import InputError, Notice, quote, quote_all, unknown
 
 
 class _Columns(Vocabulary):
     """A table's names. `.` passes over `unavailable`, identifiers, free text and empty columns."""
 
-    def __init__(self, reading: Reading, unavailable: str | None) -> None:
+    def __init__(self, reading: Reading, unavailable: Collection[str | None]) -> None:
         self._columns, self._unavailable = reading.columns, unavailable
         self.passed_over: list[str] = []
 
     def others(self, response: str) -> list[str]:
-        taken = {self._unavailable, *(match_name(name, self._columns) for name in (response, *sources_of([response])))}
+        taken = {*self._unavailable, *(match_name(name, self._columns) for name in (response, *sources_of([response])))}
         columns = {name: how for name, how in self._columns.items() if name not in taken}
         self.passed_over = [
             name
@@ -47,7 +49,9 @@ class _Columns(Vocabulary):
         return found or name
 
 
-def resolve_formula(text: str, reading: Reading, unavailable: str | None = None) -> tuple[Formula, tuple[Notice, ...]]:
+def resolve_formula(
+    text: str, reading: Reading, unavailable: Collection[str | None] = ()
+) -> tuple[Formula, tuple[Notice, ...]]:
     """Parse against a table's columns."""
     columns = _Columns(reading, unavailable)
     formula = parse_formula(text, columns)
@@ -73,12 +77,16 @@ def _check_derived(formula: Formula) -> None:
             )
 
 
-def learn_design(formula: Formula, precision: Precision | None, profile: Profile, reading: Reading) -> Design:
+def learn_design(
+    formula: Formula, precision: Precision | None, profile: Profile, reading: Reading, tally: Tally | None = None
+) -> Design:
     keep_case, orders = reading.habits.keep_case, reading.origin.orders
     if profile.ranges[formula.response.column].is_date:
         raise InputError(f"The response {quote(formula.response.column)} holds dates. Choose a number column.")
-    if formula.offset:
+    if formula.offset and not tally:
         raise InputError("An offset is for a count. For an amount, take it from the response, as in `I(y - x) ~ z`.")
+    if formula.offset and profile.ranges[formula.offset.column].is_date:
+        raise InputError(f"The offset {quote(formula.offset.column)} holds dates. Choose a number column.")
     levels: dict[str, tuple[str, ...]] = {}
     clocks = {}
     for factor in formula.factors:
@@ -94,7 +102,7 @@ def learn_design(formula: Formula, precision: Precision | None, profile: Profile
             clocks[name] = _clock(profile.ranges[name])
     curves = [factor for factor in formula.factors if not (factor.is_straight or factor.column in levels)]
     groups = {name: GroupLevels((), keep_case).extended(name, labels) for name, labels in profile.groups.items()}
-    design = Design(formula, precision, levels, clocks, {each.text(): () for each in curves}, keep_case, groups)
+    design = Design(formula, precision, levels, clocks, {each.text(): () for each in curves}, keep_case, groups, tally)
     for grouping in formula.groupings:
         _check_grouping(design, grouping)
     if not curves:
@@ -177,11 +185,11 @@ def design_notices(design: Design, profile: Profile) -> tuple[Notice, ...]:
             text = f"{quote(name)} is read as a category with {len(levels):,} levels, each with its own weight."
             notices.append(Notice(text, "design", warning=True))
     response = design.formula.response.column
-    if profile.ranges[response].is_binary:
+    if profile.ranges[response].is_binary and not design.tally:
         text = (
             f"{quote(response)} has only two values, so this is a linear probability model: a weight is a change in "
             "the probability of the higher value (or of yes). Predictions can fall outside the two values, and "
-            "intervals for single cases mean little. Logistic regression suits such data better."
+            "intervals for single cases mean little. Modelling it as yes or no suits such data better."
         )
         notices.append(Notice(text, "design", warning=True))
     return tuple(notices)
@@ -189,7 +197,9 @@ def design_notices(design: Design, profile: Profile) -> tuple[Notice, ...]:
 
 def rows_for(design: Design, table: Table, response: bool = True, weighted: bool = True) -> Rows:
     """A table's rows as a learned design takes them. A level that it does not know makes a row unusable."""
-    rows = gather(table, design.formula, design.precision if weighted else None, set(design.levels), response)
+    rows = gather(
+        table, design.formula, design.precision if weighted else None, set(design.levels), response, design.tally
+    )
     check_types(design, rows)
     return coded(design, rows)
 

@@ -15,9 +15,12 @@ from blr_core.data.table import Table
 from blr_core.design.derived.expressions import derivation_of, sources_of
 from blr_core.design.derived.values import with_derived
 from blr_core.design.formula import Formula, Grouping, Precision
+from blr_core.design.tally import Tally, events_in
 from blr_core.notices import InputError, Notice, quote
 from blr_core.threads import in_shares
 
+# Floats much larger than this have no fraction left to look at.
+_SURELY_WHOLE = 1e15
 _CELLS_FOR_THREADS = 1_000_000
 
 
@@ -42,6 +45,8 @@ class Rows:
     extremes: dict[str, tuple[float, float]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     precisions: np.ndarray | None = None
+    trials: np.ndarray | None = None
+    frequencies: np.ndarray | None = None
 
     @cached_property
     def kept(self) -> np.ndarray | None:
@@ -65,6 +70,12 @@ class Rows:
         return None if self.precisions is None else self.precisions[self.at(places)]
 
     @property
+    def sizes(self) -> np.ndarray:
+        """The trials that each usable row stands for, over all of its cases."""
+        parts = [each[self.at()] for each in (self.trials, self.frequencies) if each is not None]
+        return np.prod([np.ones(len(self)), *parts], axis=0)
+
+    @property
     def lines(self) -> np.ndarray:
         return self.table.lines[self.at()]
 
@@ -81,7 +92,8 @@ class Rows:
         codes = self.reasons()[0] if self.problems else None
         for code, problem in enumerate(self.problems, 1):
             text = f"{outcome} because {quote(problem.column)} {problem.reason}"
-            remark = Notice(text, "rows", warning=problem.reason != "is blank", column=self._source(problem.column))
+            is_odd = problem.reason not in ("is blank", "is zero")
+            remark = Notice(text, "rows", warning=is_odd, column=self._source(problem.column))
             row_notes += RowNotes.of(remark, self.table.lines[codes == code])
         return row_notes
 
@@ -160,6 +172,35 @@ class Rows:
         self.refuse(precision.column, "is blank", np.isnan(values))
         self.refuse(precision.column, "gives a row weight that is not a positive number", ~usable & ~np.isnan(values))
 
+    def add_tally(self, tally: Tally) -> None:
+        """The response becomes 1 or 0, a share of its trials, or a count."""
+        name = self.formula.response.column
+        if tally.labels:
+            values, is_blank = events_in(self.table, self.table.find(name), tally.labels)
+            self.refuse(name, "is blank", is_blank)
+            self.refuse(name, "is neither of its two values", np.isnan(values) & ~is_blank)
+        else:
+            values = self._whole_numbers(name)
+        if tally.trials:
+            self.trials = self._whole_numbers(tally.trials)
+            self.refuse(name, "is more than its trials", values > self.trials)
+            self.refuse(tally.trials, "is zero", self.trials == 0)
+            with np.errstate(all="ignore"):
+                values = values / self.trials
+        if tally.frequency:
+            self.frequencies = self._whole_numbers(tally.frequency)
+            self.refuse(tally.frequency, "is zero", self.frequencies == 0)
+        self.values[name] = values
+        self.find_extremes([name])
+
+    def _whole_numbers(self, name: str) -> np.ndarray:
+        values = self._numbers(name).astype(float, copy=False)
+        is_whole = (values >= 0) & (values < _SURELY_WHOLE) & (values == np.floor(values))
+        if not is_whole.all():
+            self.refuse(name, "is blank", np.isnan(values))
+            self.refuse(name, "is not a whole number from 0 up", ~is_whole & ~np.isnan(values))
+        return values
+
     def _numbers(self, name: str) -> np.ndarray:
         found = self.table.find(name)
         if self.table.kind(found) in ("number", "date"):
@@ -190,13 +231,21 @@ def category_columns(formula: Formula, table: Table) -> set[str]:
 
 
 def gather(
-    table: Table, formula: Formula, precision: Precision | None, categories: set[str], response: bool = True
+    table: Table,
+    formula: Formula,
+    precision: Precision | None,
+    categories: set[str],
+    response: bool = True,
+    tally: Tally | None = None,
 ) -> Rows:
     factors = [formula.response, *formula.factors] if response else formula.factors
     if formula.offset:
         factors = [*factors, formula.offset]
     table = with_derived(table, [*(factor.column for factor in factors), *formula.group_columns])
     rows = Rows(table, formula)
+    if response and tally:
+        rows.add_tally(tally)
+        factors = factors[1:]
     transforms: dict[str, set[str | None]] = {}
     for factor in factors:
         transforms.setdefault(factor.column, set()).add(factor.transform)

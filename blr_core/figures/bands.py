@@ -10,7 +10,7 @@ from blr_core.answers.bands import Band, Points, View, band, bands, cases_along,
 from blr_core.figures import theme
 from blr_core.figures.theme import DATA, GROUPS, MARKED, POSTERIOR, PRIOR, Figure, Trace, axis, plain
 from blr_core.model.model import Model
-from blr_core.narrative.phrases import band_names
+from blr_core.narrative.phrases import band_names, exposure_of
 
 _PRIOR_CURVES = 20
 
@@ -25,14 +25,23 @@ def along_axis(model: Model, name: str, **settings: Any) -> dict[str, Any]:
     return axis(plain(name), type="date" if name in model.design.clocks else "linear", **settings)
 
 
-def response_axis(model: Model, **settings: Any) -> dict[str, Any]:
-    return axis(plain(model.design.formula.response.column, 44), **settings)
+def response_axis(model: Model, is_rate: bool = True, **settings: Any) -> dict[str, Any]:
+    name, tally = plain(model.design.formula.response.column, 44), model.design.tally
+    if is_rate and (exposure := exposure_of(model)):
+        name = f"{plain(model.design.formula.response.column, 22)} per unit of {plain(exposure, 22)}"
+    if not (tally and model.link.is_chance):
+        return axis(name, **settings)
+    name = plain(model.design.formula.response.column, 22)
+    title = f"Chance that {name} is {plain(tally.labels[0], 16)}" if tally.labels else f"Chance of {name}"
+    return axis(title, **{"tickformat": "~%", **settings})
 
 
 def band_traces(
     model: Model, name: str, drawn: Band, colour: str, names: tuple[Any, Any], shift: float = 0
 ) -> list[Trace]:
     """The wide band, the narrow band, the centre and the sampled curves, in that order."""
+    if model.predictor.draws_one_band:
+        drawn, names = replace(drawn, new=(drawn.centre, drawn.centre)), (None, names[1])
     label = None if drawn.group is None else plain(drawn.group, 24)
     if name in model.design.levels:
         x = drawn.x + shift
@@ -72,6 +81,9 @@ def _figure(model: Model, view: View, drawn: list[Band], points: Points | None, 
             sets = [(points.groups == code, colours[code], shifts[code]) for code in range(len(drawn))]
         for chosen, tint, shift in sets:
             x = jittered(model, view.along, points.x[chosen], shift, 0.2 / len(sets))
+            if points.lines is None:
+                rows.append(theme.dots(x, points.y[chosen], tint, size=8, hoverinfo="y"))
+                continue
             rows.append(theme.row_dots(x, points.y[chosen], points.lines[chosen], tint))
             if points.discounted.any():
                 rows[-1]["marker"] |= _crossed(rows[-1]["marker"], points.discounted[chosen])

@@ -8,13 +8,16 @@ import numpy as np
 
 from blr_core.inference.distribution import Distribution, Estimate
 
+MANY_DRAWS = 4000
+
 
 @dataclass(frozen=True, eq=False)
 class DesignRows:
     """`size` rows, as the design's columns. A column of length 1 stands for every row.
 
     `levels` has, for each grouping, each row's level, or −1 for a new one. `situation` is what the family's
-    noise depends on, such as each row's time.
+    noise depends on, such as each row's time. `trials` is what each row's events are out of, and
+    `offsets` are added to the linear predictor.
     """
 
     columns: Sequence[np.ndarray]
@@ -22,12 +25,15 @@ class DesignRows:
     precisions: np.ndarray | float = 1.0
     levels: tuple[np.ndarray, ...] | None = None
     situation: tuple[np.ndarray, ...] = ()
+    trials: np.ndarray | None = None
+    offsets: np.ndarray | float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
     """On the model's scale: the mean response at some rows, and a new observation at each.
 
+    Where the response counts events, the second is in the response's own units.
     `leverage` is the first's variance over the noise's.
     """
 
@@ -73,6 +79,10 @@ class Posterior(ABC):
     @abstractmethod
     def draw(self, combinations: np.ndarray, draws: int, seed: int = 0) -> np.ndarray:
         """Joint draws, one a row. One seed gives the same curves at any set of points."""
+
+    def many_draws(self, combinations: np.ndarray) -> np.ndarray:
+        """Enough for an interval, and always the same ones."""
+        return self.draw(combinations, MANY_DRAWS)
 
     @abstractmethod
     def ellipse(self, pair: np.ndarray, level: float, points: int = 81) -> np.ndarray:

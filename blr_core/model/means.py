@@ -12,6 +12,7 @@ from blr_core.design.averaging import averaged_rows
 from blr_core.design.design import Design
 from blr_core.design.profile import Profile
 from blr_core.families.links import Link
+from blr_core.inference.distribution import Estimate
 from blr_core.inference.posterior import Posterior
 from blr_core.notices import InputError, quote, unknown
 
@@ -64,13 +65,21 @@ class LevelMeans:
         columns = {"estimate": estimate, "lower": lower, "upper": upper, "p_highest": self.chances_highest}
         return pd.DataFrame(columns, pd.Index(self.labels, name=self.column))
 
+    def _gaps_in_chance(self, first: np.ndarray, second: np.ndarray, level: float) -> np.ndarray:
+        middles = self.link.inverse(self.posterior.combine(self.rows).median)
+        draws = self.link.inverse(self.posterior.many_draws(self.rows)).T
+        ends = [Estimate.of_draws(draws[b] - draws[a], level)[1:] for a, b in zip(first, second, strict=True)]
+        return np.vstack([middles[second] - middles[first], np.reshape(ends, (-1, 2)).T])
+
     def differences(self, level: float) -> pd.DataFrame:
-        """Each later level less each earlier one, as a change: in percent, for a `log(y)` model."""
+        """Each later level less each earlier one, as a change: in percent for a count or a `log(y)` model."""
         if len(self.labels) > MOST_PAIRED:
             raise InputError(f"{quote(self.column)} has over {MOST_PAIRED} levels, too many to compare in pairs.")
         first, second = np.array(list(itertools.combinations(range(len(self.labels)), 2)), int).reshape(-1, 2).T
         gaps = self.posterior.combine(self.rows[second] - self.rows[first])
         estimate, lower, upper = self.link.change(np.array([gaps.median, *gaps.interval(level)]))
+        if self.link.is_chance:
+            estimate, lower, upper = self._gaps_in_chance(first, second, level)
         labels = np.array(self.labels, object)
         index = pd.MultiIndex.from_arrays([labels[second], labels[first]], names=["level", "against"])
         return pd.DataFrame({"estimate": estimate, "lower": lower, "upper": upper, "p_positive": gaps.above(0)}, index)

@@ -26,7 +26,6 @@ from blr_core.families.family import Solution
 from blr_core.families.links import Link
 from blr_core.families.penalised import PenalisedSolution
 from blr_core.inference.distribution import Distribution, Estimate
-from blr_core.inference.mixed.posterior import MixedPosterior
 from blr_core.inference.mixed.snapshot import Snapshot
 from blr_core.inference.moments import Moments
 from blr_core.inference.posterior import Posterior
@@ -112,6 +111,8 @@ class Model(State, Printed):
     def conjugate(self, what: str) -> ConjugateSolution:
         """The one gate to what only the plain model has: a single Student-t posterior, and the moments behind it."""
         if not isinstance(self.solution, ConjugateSolution):
+            if self.link.ratio:
+                raise InputError(f"{what} needs the plain model of an amount, not a yes/no response or a count.")
             if not self.family.is_additive:
                 raise InputError(f"{what} needs the plain model, not the {self.family.name} family. Choose `normal`.")
             raise InputError(f"{what} needs the plain model, with no group or `smooth` term. Take those out first.")
@@ -138,7 +139,8 @@ class Model(State, Printed):
     @cached_property
     def data_alone(self) -> Posterior | None:
         """What the rows say under the Automatic prior, if they are enough to say anything."""
-        if self.is_read_only or self.columns.spare_rows < 1 or not self._context.response_varies:
+        is_enough = self.link.ratio or (self.columns.spare_rows >= 1 and self._context.response_varies)
+        if self.is_read_only or not is_enough:
             return None
         if self.prior == Automatic() and not self.memory.is_partial:
             return self.posterior
@@ -158,7 +160,7 @@ class Model(State, Printed):
         return (*design_notices(self.design, self.profile), *self._own_notices())
 
     def _own_notices(self) -> Iterator[Notice]:
-        if self.columns.aliased and self.columns.spare_rows >= 1:
+        if self.columns.aliased and (self.columns.spare_rows >= 1 or self.link.ratio):
             text = (
                 f"The data cannot determine {quote_all(self.columns.aliased)}: constant, never seen, or a combination "
                 "of other columns. The intervals for those come from the prior. Remove the repeated column."
@@ -175,12 +177,12 @@ class Model(State, Printed):
                 )
             yield Notice(text, "design", warning=True)
         yield from self.family.notices(self.design, self.profile, self.solution)
-        yield from self.prior.notices(self._context)
+        yield from self.solution.notices()
         if not self.prior.is_neutral:
             texts = list(prior_warnings.dominance(self.names, self.solution))
             if alone := self.data_alone:
                 texts[:0] = prior_warnings.conflicts(
-                    self.prior, self._context, self.design.to_raw, self.posterior, alone
+                    self.prior, self._context, self.design.to_raw, self.posterior, alone, not self.link.ratio
                 )
             yield from (Notice(text, "prior", warning=True) for text in texts)
 
@@ -238,7 +240,7 @@ class Model(State, Printed):
     def settings(self, level: float = 0.95) -> pd.DataFrame:
         """A row for the noise and for each other spread that was learned: `median`, `lower` and `upper`."""
         found = self.solution.settings(level)
-        return pd.DataFrame(list(found.values()), pd.Index(list(found), name="setting"))
+        return pd.DataFrame(list(found.values()), pd.Index(list(found), name="setting"), list(Estimate._fields))
 
     def groups(self, name: str, level: float = 0.95, slope: str | None = None) -> pd.DataFrame:
         """How far each level of a grouping lies from the average one, in `summary`'s columns.
@@ -264,10 +266,10 @@ class Model(State, Printed):
 
     def snapshot(self, members: int) -> "Model":
         """A read-only copy with no group's label or summary, and a posterior of at most this many members."""
-        posterior, memory = self.posterior, self.memory
-        if self.is_read_only or not isinstance(posterior, MixedPosterior):
+        solution, memory = self.solution, self.memory
+        if self.is_read_only or not isinstance(solution, PenalisedSolution):
             return self
-        kept = Snapshot.of(posterior, members, self.prior, self.solution.prior_shares)
+        kept = solution.snapshot(members)
         return Model.of(
             self,
             design=replace(self.design, groups=dict.fromkeys(self.design.groups, GroupLevels())),
@@ -364,8 +366,8 @@ class Model(State, Printed):
         findings: tuple[Notice, ...] = ()
         with suppress(InputError):  # The rows so far may be too few for this prior to forecast anything.
             findings = surprises(self.predictor, filtered(addition.absorbed.sample, self.filters))
-        after = with_addition(before, addition, forget, findings)
-        if forget < 1:
+        after = with_addition(replace(before, memory=self.solution.to_build_on), addition, forget, findings)
+        if forget < 1 and not self.link.ratio:
             check_memory(after.rows_remembered, after.columns.rank)
         return after.solved()
 
@@ -398,7 +400,7 @@ class Model(State, Printed):
     def to_json(self) -> str:
         from blr_core.model.file.document import to_json  # Its validation is slow to import.
 
-        return to_json(Model.of(self, remarks=self.lasting_notices))
+        return to_json(Model.of(self, memory=self.solution.without_rows, remarks=self.lasting_notices))
 
     @staticmethod
     def from_json(text: bytes | str, most_weights: int = limits.WEIGHTS) -> "Model":

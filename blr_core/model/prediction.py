@@ -1,7 +1,7 @@
 """Forecasts for cases and for the rows of a table, a block at a time, with extrapolation flagged."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from blr_core.families import Family
 from blr_core.families.links import Link
 from blr_core.inference.conjugate import ConjugatePosterior
 from blr_core.inference.distribution import Distribution, check_level
+from blr_core.inference.links.posterior import LinkPosterior
 from blr_core.inference.moments import spans
 from blr_core.inference.posterior import DesignRows, Forecast, Posterior
 from blr_core.inference.products import suits_threads
@@ -51,13 +52,31 @@ class Predictor:
             return False
         return precision.column not in design.formula.predictors or precision.column in design.levels
 
+    @property
+    def is_yes_or_no(self) -> bool:
+        """Whether a row is one yes or no, so that an interval for its outcome would hold both."""
+        return bool(self.design.tally and self.design.tally.labels)
+
+    @property
+    def has_one_band(self) -> bool:
+        """Whether a new row's chance is that of any other with its predictors."""
+        posterior = self.posterior
+        is_steady = isinstance(posterior, LinkPosterior) and not posterior.dispersions.any()
+        return self.link.is_chance and is_steady and not self.design.formula.groupings
+
+    @property
+    def draws_one_band(self) -> bool:
+        """The curve of a count with an exposure is a rate, which says nothing of one row's count."""
+        return self.has_one_band or (self.design.formula.offset is not None and not self.link.is_chance)
+
     def _rows(self, cases: EncodedCases, size: int, precisions: np.ndarray | float | None = None) -> DesignRows:
         keys, levels = [grouping.key for grouping in self.design.formula.groupings], None
         if any(key in cases for key in keys):
             levels = tuple(np.broadcast_to(cases.get(key, -1), size) for key in keys)
         with np.errstate(over="ignore", invalid="ignore"):
             columns, situation = self.design.all_columns(cases), self.family.situation(self.design, cases)
-        return DesignRows(columns, size, 1.0 if precisions is None else precisions, levels, situation)
+        precisions = 1.0 if precisions is None else precisions
+        return DesignRows(columns, size, precisions, levels, situation, offsets=self.design.offset(cases))
 
     def precisions(self, cases: EncodedCases, size: int, row_weight: float | None = None) -> np.ndarray | float:
         """`ω` for new rows: as stated; or from a predictor; or from the predicted response; or the average row's."""
@@ -88,7 +107,11 @@ class Predictor:
         rows = self.family.with_inputs(self.design, rows)
         for start, stop in [(0, len(rows))] if together or not len(rows) else self._runs(rows):
             cases, precisions = rows.block(slice(start, stop)), rows.precisions_at(slice(start, stop))
-            yield self._rows(cases, stop - start, precisions), self.design.response(cases)
+            block = self._rows(cases, stop - start, precisions)
+            if self.design.tally:
+                trials = np.ones(block.size) if rows.trials is None else rows.trials[rows.at(slice(start, stop))]
+                block = replace(block, trials=trials)
+            yield block, self.design.response(cases)
 
     def as_new(self, rows: Rows) -> Distribution:
         """What was to be expected of rows that the model has not learned."""
@@ -128,16 +151,17 @@ class Predictor:
                 block = self._rows(cases, size, precisions)
                 with np.errstate(over="ignore", invalid="ignore"):
                     found = self.posterior.forecast(block)
-                    answers = (found.mean.median, *found.mean.interval(level), *found.new.interval(level))
-                    for target, values in zip(result, answers, strict=True):
-                        target[at] = self.link.inverse(values)
+                    means = map(self.link.inverse, (found.mean.median, *found.mean.interval(level)))
+                    ends = map(self.link.of_rows.inverse, found.new.interval(level))
+                    for target, values in zip(result, (*means, *ends), strict=True):
+                        target[at] = values
                     extrapolated[at] = self._is_unusual(block, found)
 
         runs = self._runs(rows)
         in_shares(fill, runs, worth_it=suits_threads(self.design.n_columns + 2, len(runs)))
         for name, (low, high) in rows.extremes.items():
             known = self.profile.ranges[name]
-            if not known.low <= low <= high <= known.high:
+            if name in self.design.formula.predictors and not known.low <= low <= high <= known.high:
                 extrapolated[rows.at()] |= self._is_outside(name, rows.values[name][rows.at()])
         frame = pd.DataFrame(result.T, columns=list(COLUMNS), copy=False)
         return frame.assign(extrapolated=extrapolated, reason=pd.Categorical.from_codes(*rows.reasons()))
@@ -157,7 +181,7 @@ class Predictor:
     def is_extrapolated(self, cases: EncodedCases) -> np.ndarray:
         block = self._rows(cases, case_count(cases))
         flagged = self._is_unusual(block, self.posterior.forecast(block))
-        for name in cases.keys() & self.profile.ranges.keys():
+        for name in cases.keys() & self.profile.ranges.keys() & set(self.design.formula.predictors):
             flagged = flagged | self._is_outside(name, cases[name])
         return flagged
 

@@ -1,11 +1,14 @@
 """What is to be fitted, before any rows are read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from blr_core.data.cells import match_name
 from blr_core.data.columns.reading import Reading
+from blr_core.data.source import Source
+from blr_core.design.derived.expressions import sources_of
 from blr_core.design.formula import Formula, Precision
 from blr_core.design.learning import resolve_formula
+from blr_core.design.parser import parse_formula
 from blr_core.families import Family, Normal
 from blr_core.notices import Notice
 
@@ -21,6 +24,19 @@ class Specification:
     def interpret(self, reading: Reading) -> tuple[Formula, Precision | None, tuple[Notice, ...]]:
         """Against a table's columns."""
         precision = None if self.row_weights is None else Precision.parse(self.row_weights, reading.columns)
-        only_weights = match_name(precision.column, reading.columns) if precision and precision.power == 1 else None
-        formula, notices = resolve_formula(self.formula, reading, only_weights)
+        apart = [precision.column] if precision and precision.power == 1 else []
+        apart += self.family.tally.columns if self.family.tally else []
+        formula, notices = resolve_formula(self.formula, reading, [match_name(name, reading.columns) for name in apart])
         return formula, precision, notices
+
+    def named_in(self, reading: Reading) -> tuple[Formula, list[str]]:
+        """The formula as written, and the predictors that it names outright."""
+        formula = parse_formula(self.formula)
+        names = (match_name(name, reading.columns) for name in sources_of(formula.columns[1:]))
+        return formula, [name for name in names if name]
+
+    def suited_to(self, source: Source) -> "Specification":
+        if self.family.tally is None:
+            return self
+        formula, named = self.named_in(source.reading)
+        return replace(self, family=self.family.suited_to(source, formula.response, named))

@@ -4,6 +4,7 @@ import numpy as np
 
 from blr_core.answers.effects import Effect, Step, clearest
 from blr_core.answers.questions import Question
+from blr_core.answers.shifts import shift_of
 from blr_core.checks.examination import Examination
 from blr_core.checks.loo import LeaveOneOut
 from blr_core.data.columns.dates import date_text, stamps_of
@@ -11,6 +12,7 @@ from blr_core.data.filters import Filter
 from blr_core.data.table import Table
 from blr_core.design.shapes import Cycle
 from blr_core.model.model import Model
+from blr_core.narrative import about_events
 from blr_core.narrative.phrases import case_text, change_text, changed_of, estimate_text, response_of, value_text
 from blr_core.notices import InputError, count, listing, quote, quote_all
 from blr_core.rounding import chance, percent, rounded, stated
@@ -45,6 +47,9 @@ def _association(model: Model, step: Step, change: str) -> str:
 def effect_sentence(model: Model, effect: Effect, level: float) -> str:
     low, high = effect.difference.interval(level)
     doubt = " The direction is uncertain." if low < 0 < high else ""
+    if model.link.ratio:
+        shift = about_events.shift_text(model, shift_of(model, effect.step, level), effect.difference, level)
+        return _at_given(model, effect.step, f"{step_phrase(model, effect.step)} is associated with {shift}.{doubt}")
     return _association(model, effect.step, change_text(model.link, effect.difference, level)) + doubt
 
 
@@ -55,6 +60,8 @@ def headline(model: Model, effects: list[Effect], level: float) -> str:
 
 
 def fit_sentence(model: Model) -> str:
+    if model.link.ratio:
+        return about_events.fit_sentence(model)
     if model.family.discounts:
         return f"This is from {count(model.n_rows, 'row')}, with any outliers discounted."
     scale = quote(model.design.formula.response.label)
@@ -65,6 +72,8 @@ def fit_sentence(model: Model) -> str:
 
 
 def noise_sentence(model: Model, level: float) -> str:
+    if model.link.ratio:
+        return about_events.dispersion_sentence(model, level)
     scale = quote(model.design.formula.response.label) + (" at a row weight of 1" if model.design.precision else "")
     if model.posterior.knows_noise:
         return f"The noise is taken as known: a standard deviation of **{rounded(model.noise().median)}** in {scale}."
@@ -73,10 +82,10 @@ def noise_sentence(model: Model, level: float) -> str:
     return f"Rows scatter around {centre} with {model.family.noise_words} of {spread} in {scale}."
 
 
-def threshold_sentence(subject: str, above: float, threshold: float, unit: str = "") -> str:
+def threshold_sentence(subject: str, above: float, threshold: float, unit: str = "", is_whole: bool = False) -> str:
     return (
         f"The probability that {subject} is above {stated(threshold)}{unit} is **{chance(above)}**, "
-        f"and that it is below, **{chance(1 - above)}**."
+        f"and that it is {'not' if is_whole else 'below'}, **{chance(1 - above)}**."
     )
 
 
@@ -99,9 +108,15 @@ def question_sentence(model: Model, question: Question, low: float, high: float,
 
 
 def check_sentence(loo: LeaveOneOut, level: float) -> str:
+    if loo.predicted.is_yes_or_no:
+        return about_events.check_sentence(loo)
     (coverage,), unscored = loo.coverage(np.array([level])), int((~loo.scored).sum())
+    if loo.predicted.is_discrete:
+        coverage = loo.predicted.covers(loo.observed, level)[loo.scored].mean()
     why = "with too little before to go on" if loo.model.family.time_column else "alone in a category"
     rest = f" {count(unscored, 'row')} {why} could not be scored." if unscored else ""
+    if loo.predicted.is_discrete and coverage > level:
+        rest += " An interval of whole numbers holds at least its stated share, and often more."
     if len(loo.observed) < loo.model.n_rows:
         rest += f" This is for {len(loo.observed):,} of the model's {loo.model.n_rows:,} rows."
     source = "from the earlier rows" if loo.model.family.time_column else "from all the other rows"

@@ -6,7 +6,7 @@ from blr_core.answers.effects import Effect, partners
 from blr_core.model.means import LevelMeans
 from blr_core.model.model import Model
 from blr_core.narrative.about_fit import step_phrase
-from blr_core.narrative.phrases import change_text, changed_of, response_of
+from blr_core.narrative.phrases import change_text, changed_of, mean_phrase, response_of
 from blr_core.notices import quote, quote_all
 from blr_core.rounding import bracketed, chance, percent
 
@@ -22,9 +22,13 @@ def average_sentence(model: Model, effect: Effect, level: float) -> str:
 def highest_sentence(model: Model, means: LevelMeans) -> str:
     chances = means.chances_highest
     best, sure = quote(means.labels[chances.argmax()]), chance(float(chances.max()))
-    what = f"highest {model.link.middle} {response_of(model)}"
+    what = (
+        f"highest {mean_phrase(model).removeprefix('the ')}"
+        if model.link.ratio
+        else f"highest {model.link.middle} {response_of(model)}"
+    )
     if chances.max() >= _CLEAR:
-        return f"{best} has the {what}, with a chance of **{sure}**."
+        return f"{best} has the {what}, with a {'probability' if model.link.is_chance else 'chance'} of **{sure}**."
     return f"No {quote(means.column)} is clearly ahead. {best} is likeliest to have the {what}, at **{sure}**."
 
 
@@ -32,6 +36,8 @@ def means_caption(model: Model, means: LevelMeans) -> str:
     """Empty if there is nothing to average over."""
     others = [name for name in model.design.formula.predictors if name != means.column]
     parts = [f"averaged over {quote_all(others)} as they occur in the rows"] if others else []
+    if others and model.link.ratio:
+        parts = [f"taken at the rows' average of {quote_all(others)}"]
     parts += [f"for an average {quote(each.name)}" for each in model.design.formula.groupings]
     return f"Each is {', and '.join(parts)}." if parts else ""
 
@@ -41,23 +47,26 @@ def means_table(model: Model, means: LevelMeans, level: float) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Level": means.labels,
-            f"{model.link.middle.title()} ({percent(level)})": _bracketed(table),
+            f"{model.link.middle.title()} ({percent(level)}){', %' if model.link.is_chance else ''}": _bracketed(
+                model, table
+            ),
             "Chance of being highest": list(map(chance, table["p_highest"])),
         }
     )
 
 
 def differences_table(model: Model, means: LevelMeans, level: float) -> pd.DataFrame:
-    table, unit = means.differences(level), model.link.change_unit
+    table, unit = means.differences(level), "points" if model.link.is_chance else model.link.change_unit
     return pd.DataFrame(
         {
             "Level": table.index.get_level_values(0),
             "Against": table.index.get_level_values(1),
-            f"Difference ({percent(level)}){f', {unit}' if unit else ''}": _bracketed(table),
+            f"Difference ({percent(level)}){f', {unit}' if unit else ''}": _bracketed(model, table),
             "Chance of being higher": list(map(chance, table["p_positive"])),
         }
     )
 
 
-def _bracketed(table: pd.DataFrame) -> list[str]:
+def _bracketed(model: Model, table: pd.DataFrame) -> list[str]:
+    table = table * 100 if model.link.is_chance else table
     return list(map(bracketed, table["estimate"], table["lower"], table["upper"]))

@@ -15,9 +15,8 @@ def methods_paragraph(
 ) -> str:
     """`scoring` and `search` are None unless those analyses are to be mentioned."""
     model, design = fit.model, fit.model.design
-    parts = [
-        f"We fitted the Bayesian linear regression {quote(model.formula)} to {count(model.n_rows, 'observation')}."
-    ]
+    kind = "generalised linear model" if model.link.ratio else "linear regression"
+    parts = [f"We fitted the Bayesian {kind} {quote(model.formula)} to {count(model.n_rows, 'observation')}."]
     if model.filters:
         parts.append(f"Only rows where {filters_phrase(model)} were used.")
     if model.habits.missing:
@@ -31,8 +30,8 @@ def methods_paragraph(
     for name, known in design.groups.items():
         if len(known):
             parts.append(f"There were {count(len(known), 'group')} by {quote(name)}.")
-    parts += [model.family.description(design), f"We used {model.prior.phrase}."]
-    if any(notice.topic == "family" for notice in model.remarks):
+    parts += [model.family.description(design), f"We used {model.solution.prior_phrase}."]
+    if any(notice.topic == "family" for notice in model.remarks) and not model.link.ratio:
         parts.insert(-1, "That model of the errors was chosen from the data, by its evidence over independent errors.")
     if model.has_forgotten:
         parts.append(f"Older observations were discounted, leaving the worth of {rounded(model.rows_remembered)}.")

@@ -15,13 +15,37 @@ def response_of(model: Model) -> str:
     return quote(model.design.formula.response.column)
 
 
+def exposure_of(model: Model) -> str | None:
+    """The column that a count's rate is per unit of."""
+    offset = model.design.formula.offset
+    return offset.column if offset and offset.transform == "log" and not model.link.is_chance else None
+
+
+def event_phrase(model: Model) -> str:
+    """What follows "the chance" or "the odds"."""
+    tally = model.design.tally
+    if tally and tally.labels:
+        return f"that {response_of(model)} is {quote(tally.labels[0])}"
+    return f"of {response_of(model)}" + (f" for each of {quote(tally.trials)}" if tally and tally.trials else "")
+
+
+def mean_phrase(model: Model) -> str:
+    """What the fitted curve is of."""
+    if exposure := exposure_of(model):
+        return f"the rate of {response_of(model)} per unit of {quote(exposure)}"
+    return f"the {model.link.middle} {event_phrase(model)}"
+
+
 def changed_of(model: Model) -> str:
     """What a change is in: under `log(y + 1)`, a percentage is of `y + 1`."""
+    if model.link.is_chance:
+        return f"the odds {event_phrase(model)}"
     return quote(model.design.formula.response.shifted_name)
 
 
 def band_names(model: Model, level: float) -> tuple[str, str]:
-    return f"New row ({percent(level)})", f"{model.link.middle.title()} ({percent(level)})"
+    new = "New row's chance" if model.link.is_chance else "New row"
+    return f"{new} ({percent(level)})", f"{model.link.middle.title()} ({percent(level)})"
 
 
 def value_text(model: Model, name: str, value: float | str) -> str:

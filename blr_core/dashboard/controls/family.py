@@ -7,10 +7,11 @@ from typing import Any
 
 import streamlit as st
 
+from blr_core.dashboard.controls import events
 from blr_core.dashboard.controls.widgets import caught, choice_widget
 from blr_core.dashboard.session import Session
 from blr_core.data.table import Table
-from blr_core.families import FAMILIES, Auto, Drifting, Family, Normal, Uneven
+from blr_core.families import FAMILIES, Auto, Binary, Count, Drifting, Family, Normal, Uneven
 from blr_core.families.noise.axis import MOST_LEVELS
 from blr_core.families.noise.calendar import time_columns
 from blr_core.families.noise.glance import PREDICTION
@@ -33,11 +34,12 @@ def family_control(session: Session, table: Table) -> None:
         options=list(FAMILIES),
         format_func=title,
         key=f"The response is, {title(Auto.name)}",
-        help="Automatic allows for drift over time and for uneven scatter where the rows show them. It never "
-        "discounts outliers, since they may be real.",
+        help="Automatic knows a yes or no and a count, and allows for drift over time and for uneven scatter where "
+        "the rows show them. It never discounts outliers, since they may be real.",
     )
-    if details := _DETAILS.get(type(asked)):
-        details(session, table, fitted if type(fitted) is type(asked) and session.draft is session.study else asked)
+    if details := _DETAILS.get(type(fitted if isinstance(asked, Auto) and fitted.tally else asked)):
+        is_current = isinstance(asked, Auto) or (type(fitted) is type(asked) and session.draft is session.study)
+        details(session, table, fitted if is_current else asked)
     if isinstance(asked, Auto) and not leaves_choice(session.choices.prior):
         st.caption(f"Under the {session.choices.prior.title} prior, Automatic looks no further than this.")
 
@@ -49,6 +51,8 @@ def _starting(session: Session, table: Table, name: str) -> Family:
         return model.family.request
     if name == Drifting.name and not time_columns(table, model.design.formula.response.column):
         return Drifting(next(iter(_measures(session, table)), None))
+    if name == Binary.name:
+        return events.starting_binary(session, table)
     return FAMILIES[name]()
 
 
@@ -92,6 +96,8 @@ def _scatter_control(session: Session, table: Table, family: Uneven) -> None:
 _DETAILS: dict[type[Family], Callable[[Session, Table, Any], None]] = {
     Drifting: _drift_controls,
     Uneven: _scatter_control,
+    Binary: events.binary_controls,
+    Count: events.count_controls,
 }
 
 
@@ -101,6 +107,6 @@ def family_remark(session: Session, can_undo: bool) -> None:
         if notice.topic == "family":
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
                 st.markdown(notice.text, width="content")
-                if can_undo:
+                if can_undo and not session.model.link.ratio:
                     undo = partial(caught, partial(session.choose, family=Normal()))
                     st.button("Ignore that", on_click=undo, icon=":material/undo:", type="tertiary")

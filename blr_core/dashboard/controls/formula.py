@@ -17,8 +17,9 @@ from blr_core.data.table import Table
 from blr_core.design import editing
 from blr_core.design.formula import Factor, Formula, Precision, term_name
 from blr_core.design.shapes import Category
+from blr_core.families.linked.columns import two_valued_columns
 from blr_core.notices import InputError, quote
-from blr_core.study.first_model.roles import possible_codes, repeating_columns, yes_or_no_columns
+from blr_core.study.first_model.roles import possible_codes, repeating_columns
 from blr_core.study.first_model.suggestion import Suggestion, suggestion_for
 from blr_core.study.requests import with_categories, with_group, with_predictors, with_response
 
@@ -43,10 +44,12 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
         """A model that was only ever suggested is suggested afresh."""
         if first and name in table.columns:
             session.choose(formula=str(session.run(suggestion_for, table, name).formula))
+        elif name in yes_or_no:
+            session.ask(with_response(session.choices, editing.with_response(formula, response, logged=False), name))
         else:
             session.ask(with_response(session.choices, formula, name))
 
-    yes_or_no = [spelt.get(name, name) for name in session.run(yes_or_no_columns, table)]
+    yes_or_no = [spelt.get(name, name) for name in session.run(two_valued_columns, table)]
     choice_widget(
         st.selectbox,
         "Response",
@@ -57,13 +60,14 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
     )
     if not session.choices.formula:
         st.caption("This is a guess. Choose the column that you want to explain.")
-    choice_widget(
-        st.checkbox,
-        "Model its log",
-        logged,
-        _edits(session, partial(editing.with_response, formula, response)),
-        help="Effects become percentages. It suits amounts whose scatter grows with their size.",
-    )
+    if not session.model.link.ratio:
+        choice_widget(
+            st.checkbox,
+            "Model its log",
+            logged,
+            _edits(session, partial(editing.with_response, formula, response)),
+            help="Effects become percentages. It suits amounts whose scatter grows with their size.",
+        )
     columns = [
         name
         for name in dict.fromkeys([*offered("number", "category", "date"), *formula.predictors])
@@ -88,11 +92,16 @@ def model_controls(session: Session, table: Table, formula: Formula) -> None:
             names = formula.predictors
             for name in names if len(names) <= _MOST_SHAPES else [view_widget(st.selectbox, "Predictor", names)]:
                 _shape_controls(session, table, formula, name)
-    more = st.expander("Interactions and row weights", key="interactions", on_change="rerun")
+    more = st.expander(
+        "Interactions" if session.model.link.ratio else "Interactions and row weights",
+        key="interactions",
+        on_change="rerun",
+    )
     if more.open:
         with more:
             _interaction_control(session, formula)
-            _precision_control(session, table)
+            if not session.model.link.ratio:
+                _precision_control(session, table)
     made = st.expander("Make a column", key="derived", on_change="rerun")
     if made.open:
         with made:

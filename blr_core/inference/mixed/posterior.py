@@ -7,7 +7,7 @@ import numpy as np
 
 from blr_core.inference.conjugate import ellipse_of, left_out, predictive
 from blr_core.inference.coordinates import Coordinates
-from blr_core.inference.distribution import Estimate, check_level
+from blr_core.inference.distribution import Distribution, Estimate, check_level
 from blr_core.inference.mixed.levels import Levels
 from blr_core.inference.mixed.mixture import Mixture
 from blr_core.inference.mixed.nodes import Nodes
@@ -125,7 +125,7 @@ class MixedPosterior(Posterior):
             leverage[k] += np.einsum("ij,ij->j", white, white)
         return np.ascontiguousarray(centres.T), np.ascontiguousarray(leverage.T)
 
-    def _locate_rows(self, rows: DesignRows) -> tuple[np.ndarray, np.ndarray]:
+    def locate_rows(self, rows: DesignRows) -> tuple[np.ndarray, np.ndarray]:
         groups = {place: (codes, self.slopes[place].z(rows)) for place, codes in enumerate(rows.levels or ())}
         with np.errstate(over="ignore", invalid="ignore"):
             centres, leverage = self._locate(self.coordinates.centred(rows.columns, rows.size), groups)
@@ -133,7 +133,7 @@ class MixedPosterior(Posterior):
 
     def forecast(self, rows: DesignRows) -> Forecast:
         """Where no levels are given, the mean is that of an average group, and the new row is from a new one."""
-        centres, leverage = self._locate_rows(rows)
+        centres, leverage = self.locate_rows(rows)
         unseen = leverage + self._new_groups(rows)
         mean, new = self._mixture(centres, leverage, np.inf), self._mixture(centres, unseen, rows.precisions)
         return Forecast(mean, new, np.zeros(rows.size))
@@ -142,9 +142,9 @@ class MixedPosterior(Posterior):
         pairs = zip(self._group_roots, self.slopes, strict=True) if rows.levels is None else ()
         return sum((((roots.swapaxes(1, 2) @ slopes.z(rows)) ** 2).sum(axis=1).T for roots, slopes in pairs), 0.0)
 
-    def leave_one_out(self, rows: DesignRows, observed: np.ndarray) -> tuple[Mixture, np.ndarray]:
+    def leave_one_out(self, rows: DesignRows, observed: np.ndarray) -> tuple[Distribution, np.ndarray]:
         members, precisions = self.members, np.expand_dims(rows.precisions, -1)
-        own, shares = left_out(observed[:, None], *self._locate_rows(rows), precisions, members.noises, members.dof)
+        own, shares = left_out(observed[:, None], *self.locate_rows(rows), precisions, members.noises, members.dof)
         return Mixture.without(members.nodes.weights, own, observed), shares @ members.nodes.weights
 
     def effects(self, grouping: int, levels: np.ndarray, z: np.ndarray) -> Mixture:

@@ -57,7 +57,7 @@ class NoisePosterior(MixedPosterior):
 
     def _locate_given(self, rows: DesignRows, outlook: Outlook) -> tuple[np.ndarray, np.ndarray]:
         if outlook.carried is None:
-            return self._locate_rows(rows)
+            return self.locate_rows(rows)
         coordinates, first = self.coordinates, 1 - int(self.coordinates.intercept)
         block, zs = coordinates.centred(rows.columns, rows.size), [each.z(rows) for each in self.slopes]
         centres, leverage = np.empty((2, rows.size, self.n_members))

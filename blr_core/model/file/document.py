@@ -7,7 +7,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, ValidationError
@@ -45,6 +45,7 @@ class _Design(Part):
     clocks: dict[str, tuple[float, Literal["hour", "day", "year"]]]
     anchors: dict[str, tuple[float, ...]]
     groups: dict[str, Annotated[tuple[str, ...], Field(max_length=limits.GROUP_LEVELS)]]
+    offset: str | None = None
 
 
 class _Axis(Part):
@@ -147,6 +148,7 @@ def _design_out(design: Design) -> dict[str, Any]:
         "clocks": {name: (clock.origin, clock.unit) for name, clock in design.clocks.items()},
         "anchors": design.anchors,
         "groups": {str(each): design.groups[each.name].labels for each in design.formula.groupings},
+        "offset": design.formula.offset and design.formula.offset.text(),
     }
 
 
@@ -219,7 +221,13 @@ def _design_in(stored: _Design, keep_case: bool) -> Design:
     groupings = parse_formula(" + ".join(["y ~ 1", *stored.groups])).groupings
     labels = (GroupLevels(each, keep_case) for each in stored.groups.values())
     return Design(
-        Formula(parse_formula(f"{stored.response} ~ 1").response, terms, stored.intercept, groupings),
+        Formula(
+            parse_formula(f"{stored.response} ~ 1").response,
+            terms,
+            stored.intercept,
+            groupings,
+            _factor(stored.offset) if stored.offset else None,
+        ),
         stored.row_weights and Precision(*stored.row_weights),
         stored.levels,
         {name: Clock(*clock) for name, clock in stored.clocks.items()},
@@ -242,9 +250,11 @@ def _state(document: _Document, most_weights: int) -> State:
     design = _design_in(document.design, keep_case)
     settings = {name: tuple(value) if isinstance(value, list) else value for name, value in document.prior.items()}
     prior = priors.KINDS[str(settings.pop("kind"))](**settings)
+    family = _family_in(document.family, keep_case)
+    design = replace(design, tally=family.tally)
     return State(
         design,
-        _family_in(document.family, keep_case),
+        family,
         _memory_in(document.memory, document.n_rows, design.within(most_weights), prior),
         prior,
         Profile(seen.rows, seen.ranges, {name: Counter(each) for name, each in seen.levels.items()}, seen.periods),

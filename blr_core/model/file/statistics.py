@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from blr_core.design.design import Design
+from blr_core.inference.links.held import Events, PseudoRows
 from blr_core.inference.mixed.group_sums import GroupSums, LevelSums, PairSums
 from blr_core.inference.mixed.nodes import Nodes
 from blr_core.inference.mixed.posterior import Members
@@ -58,9 +59,16 @@ class _Snapshot(Part):
     means: list[list[float]]
     roots: list[list[float]]
     noises: list[_Positive]
-    dof: _Positive
+    dof: _Positive | None
     prior_shares: list[_Size]
     noise: _Noise | None = None
+
+
+class _Events(Part):
+    """For each rung of the ladder, the pseudo-rows' moments and the log of their scale."""
+
+    cases: _Size
+    rungs: list[tuple["StoredMoments", float]] = Field(min_length=1, max_length=50)
 
 
 class StoredMoments(Part):
@@ -71,6 +79,7 @@ class StoredMoments(Part):
     factor: list[list[float]]
     groups: _Groups | None = None
     snapshot: _Snapshot | None = None
+    events: _Events | None = None
     ensemble: _Ensemble | None = None
 
 
@@ -82,7 +91,11 @@ def moments_out(moments: Moments) -> dict[str, Any]:
         "means": moments.means.tolist(),
         "factor": [row[j:] for j, row in enumerate(moments.factor.tolist())],
     }
-    if isinstance(detail := moments.detail, GroupSums):
+    if isinstance(detail := moments.detail, Events):
+        assert detail.held is None
+        rungs = [(moments_out(each.moments), each.log_scale) for each in detail.settled]
+        stored["events"], detail = {"cases": detail.cases, "rungs": rungs}, detail.groups
+    if isinstance(detail, GroupSums):
         stored["groups"] = {
             "centre": detail.centre.tolist(),
             "groupings": [(each.counts.tolist(), each.sums.ravel().tolist()) for each in detail.groupings],
@@ -98,7 +111,7 @@ def moments_out(moments: Moments) -> dict[str, Any]:
             "means": _short(members.means, 10),
             "roots": _short(members.roots[:, rows, columns], 5),
             "noises": _short(members.noises, 5),
-            "dof": members.dof,
+            "dof": members.dof if np.isfinite(members.dof) else None,
             "prior_shares": _short(detail.prior_shares, 3),
         }
         if detail.noise:
@@ -145,6 +158,9 @@ def moments_in(stored: StoredMoments, design: Design, prior: Prior) -> Moments:
         detail = _snapshot_in(stored.snapshot, design, prior)
     elif stored.groups:
         detail = _groups_in(stored.groups, design)
+    if stored.events:
+        rungs = tuple(PseudoRows(moments_in(each, design, prior), scale) for each, scale in stored.events.rungs)
+        detail = Events(stored.events.cases, None, rungs, detail if isinstance(detail, GroupSums) else None)
     ensemble = None
     if own := stored.ensemble:
         members, parts = (tuple(moments_in(each, design, prior) for each in some) for some in (own.members, own.parts))
@@ -181,4 +197,4 @@ def _snapshot_in(stored: _Snapshot, design: Design, prior: Prior) -> Snapshot:
     means, noises = np.reshape(stored.means, (count, width)), np.reshape(stored.noises, count)
     shares = np.reshape(stored.prior_shares, len(design.names))
     noise = _noise_in(stored.noise, count) if stored.noise else None
-    return Snapshot(Members(nodes, means, roots, noises, stored.dof), prior, shares, noise)
+    return Snapshot(Members(nodes, means, roots, noises, stored.dof or np.inf), prior, shares, noise)
