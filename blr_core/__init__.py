@@ -10,7 +10,7 @@ from blr_core.notices import DataWarning, InputError, Notice
 
 if TYPE_CHECKING:
     from blr_core import families, priors
-    from blr_core.answers.calibration import calibrate, calibrate_rows
+    from blr_core.answers.calibration import calibrate, calibrate_rows, detection_limit
     from blr_core.api import compare, fit, leave_one_out, replay, search, suggest
     from blr_core.data.options import ReadOptions
     from blr_core.data.samples import SAMPLES
@@ -32,6 +32,7 @@ __all__ = [
     "calibrate_rows",
     "check",
     "compare",
+    "detection_limit",
     "families",
     "fit",
     "leave_one_out",
@@ -53,6 +54,7 @@ _HOMES = {
     "calibrate": "answers.calibration",
     "calibrate_rows": "answers.calibration",
     "check": "export.showing",
+    "detection_limit": "answers.calibration",
     "load": "model.model",
     "plot": "export.showing",
     "report": "export.showing",

@@ -1,10 +1,11 @@
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
 
 from blr_core import limits
 from blr_core.answers.bands import View, default_view
-from blr_core.answers.calibration import calibrate, calibrate_rows, invertible
+from blr_core.answers.calibration import calibrate, calibrate_rows, detection_limit, invertible
 from blr_core.answers.cases import CaseForecast, difference, forecast, probability_above, suggested_threshold
 from blr_core.answers.fan import USUAL_STEPS, fan_of, forecasts
 from blr_core.dashboard import display
@@ -30,7 +31,7 @@ from blr_core.figures.events import case_figure
 from blr_core.figures.series import fan_figure
 from blr_core.figures.weights import outcome_figure
 from blr_core.narrative import about_cases, about_fit, about_series, tables
-from blr_core.notices import count, quote
+from blr_core.notices import InputError, count, quote
 from blr_core.rounding import percent
 
 session = start_page("Predict")
@@ -53,7 +54,10 @@ def show_forecast() -> None:
                 for name in view_widget(st.multiselect, "Set these", others, scope=tuple(others), width=300):
                     given[name] = value_input(model, name, "forecast", start=horizon.held(name, series))
     fan = session.run(fan_of, model, rows, steps, series, given, level)
-    st.markdown(about_series.fan_sentence(model, fan, level))
+    said = about_series.fan_sentence(model, fan, level)
+    if fan.total:
+        said += " " + about_cases.total_sentence(model, fan.total, level, f"all {count(steps, horizon.period)}")
+    st.markdown(said)
     display.chart(fan_figure(model, fan, level), "The series so far, and its forecast")
     display.notices(fan.notices)
     display.table(about_series.fan_table(model, fan, level))
@@ -142,10 +146,16 @@ def show_rows() -> None:
         return
     precision = model.design.precision
     row_weight = row_weight_input(model) if precision and not match_name(precision.column, table.columns) else None
-    answers = session.run(model.predictor.table, table, level, row_weight)
+    answers = session.run(model.predictor.table, table, level, row_weight, True)
     st.markdown(
         f"{about_cases.predictions_sentence(answers)} {session.run(about_cases.new_groups_sentence, model, table)}"
     )
+    if answers["estimate"].count() > 1:
+        try:
+            total = session.run(model.predictor.total, table, level, row_weight)
+            st.markdown(about_cases.total_sentence(model, total, level, f"the {count(total.rows, 'row')}"))
+        except InputError as error:
+            st.caption(error.text)
     display.notices(notice for notice in table.notices if notice.warning and lines is None)
     shown = preview(table)
     display.table(tables.predictions_table(answers[: len(shown)], shown, model, level))
@@ -168,6 +178,9 @@ def show_inverse() -> None:
     view = View(along, held=held, row_weight=row_weight)
     figure = calibration_figure(model, view, display.points_for(session, view), level, measured, found)
     display.chart(figure, "The measurement read back through the fitted curve")
+    with suppress(InputError):
+        limit = session.run(detection_limit, model, along, replicates, held, row_weight)
+        st.markdown(about_cases.detection_sentence(along, limit))
     if rows is not None and match_name(along, rows.columns) and len(session.run(rows.blank_in, along)):
         st.subheader(f"Rows with a blank {quote(along)}", anchor=False)
         labels = [None, *(name for name in rows.columns if name not in model.design.variables)]

@@ -15,7 +15,7 @@ from blr_core.dashboard.navigation import start_page
 from blr_core.export.spreadsheet import table_csv
 from blr_core.figures.groups import MOST_RANKED, means_figure, ranking_figure
 from blr_core.figures.weights import MOST_ROWS, forest_figure, pair_figure, question_figure
-from blr_core.model.means import MOST_PAIRED, comparable
+from blr_core.model.answering.means import MOST_PAIRED, comparable
 from blr_core.narrative import about_fit, about_groups, about_means, tables
 from blr_core.notices import InputError, count, quote_all
 

@@ -43,6 +43,8 @@ def test_fit_update_and_predict(command):
     assert "already learned" in command("update", "model.json", "more.csv", code=2).err
     found = pd.read_csv(io.StringIO(command("predict", "model.json", "more.csv", "--level", "0.5").out))
     np.testing.assert_allclose(found.upper, blr.load("model.json").predict("more.csv", 0.5).upper)
+    total = pd.read_csv(io.StringIO(command("predict", "model.json", "more.csv", "--total").out))
+    assert total.iloc[0].to_dict() == pytest.approx(blr.load("model.json").total("more.csv")._asdict())
 
 
 def test_a_yes_or_no_with_its_event_and_a_ratio(command):

@@ -1,6 +1,7 @@
 """The inverse question: which values of a predictor fit a measured response."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -61,12 +62,50 @@ def calibrate(
         weights = np.array([max(abs(measured), 1e-100) ** precision.power])
     elif model.predictor.needs_row_weight:
         raise InputError(f"The model weights its rows by {quote(precision)}. Give the sample's row weight.")
+    others = encode(model, [_held(model, held)])
+    readings = _Readings(np.array([target]), np.arange(2), others, np.ones(1), weights, replicates)
+    return _solve(model, along, readings, level).iloc[0]
+
+
+def _held(model: Model, held: Case | None) -> dict[str, float | str]:
     predictors = model.design.formula.predictors
     stated = {match_name(name, predictors) or name: value for name, value in (held or {}).items()}
     if strangers := [name for name in stated if name not in predictors]:
         raise unknown("predictor called", strangers[0], predictors)
-    readings = _Readings(np.array([target]), np.arange(2), encode(model, [stated]), np.ones(1), weights, replicates)
-    return _solve(model, along, readings, level).iloc[0]
+    return stated
+
+
+class DetectionLimit(NamedTuple):
+    """A blank reads beyond `critical` 5% of the time, which is `margin` from its centre. One at `limit` does 95%."""
+
+    limit: float
+    critical: float
+    margin: float
+    is_rising: bool
+
+
+def detection_limit(
+    model: Model, along: str, replicates: int = 1, held: Case | None = None, row_weight: float | None = None
+) -> DetectionLimit:
+    """Hubaux and Vos's, from the predictive band. Under weights such as `1/x`, which would make a blank exact,
+    readings near zero are taken to scatter as the lowest standard's do."""
+    _check(model, along)
+    span, stated = model.profile.ranges[along], _held(model, held)
+    if is_positive_only(model, along) or not 0 <= span.low <= span.high / 4:
+        raise InputError(f"A detection limit needs standards near a {quote(along)} of zero, and no log or root of it.")
+    cases = encode(model, [stated | {along: value} for value in (0.0, span.low, span.high)])
+    weight = float(np.broadcast_to(model.predictor.precisions(cases, 3, row_weight), 3)[1])
+    found = model.predictor.forecast(cases, weight * replicates)
+    is_rising = bool(found.mean.median[2] > found.mean.median[0])
+    centre, critical = (
+        model.link.inverse(found.new[0].quantile(0.5)),
+        found.new[0].quantile(0.95 if is_rising else 0.05),
+    )
+    critical = float(model.link.inverse(critical))
+    limit = calibrate(model, along, critical, replicates, 0.9, stated, weight)["upper"]
+    if not 0 < limit < span.high:
+        raise InputError("The readings scatter too much for any standard to be told from a blank.")
+    return DetectionLimit(float(limit), critical, float(abs(critical - centre)), is_rising)
 
 
 def calibrate_rows(model: Model, source: Data, along: str, level: float = 0.95, by: str | None = None) -> pd.DataFrame:

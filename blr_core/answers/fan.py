@@ -10,7 +10,8 @@ from blr_core.answers.cases import Case
 from blr_core.data.columns.dates import stamps_of
 from blr_core.data.table import Table
 from blr_core.design.groups import GroupLevels
-from blr_core.model.horizon import with_forecasts
+from blr_core.model.answering.horizon import with_forecasts
+from blr_core.model.answering.totals import Total
 from blr_core.model.model import Model
 from blr_core.notices import Notice
 
@@ -29,6 +30,7 @@ class Fan:
     past_times: np.ndarray
     past: np.ndarray
     notices: tuple[Notice, ...]
+    total: Total | None
 
 
 def forecasts(model: Model, steps: int, given: Case, level: float) -> pd.DataFrame:
@@ -54,4 +56,5 @@ def fan_of(model: Model, rows: Table | None, steps: int, series: int, given: Cas
             is_shown &= GroupLevels(horizon.series, model.design.keep_case).codes(labels)[codes[own.at()]] == series
         order = np.flatnonzero(is_shown)[np.argsort(past_times[is_shown], kind="stable")][-MOST_POINTS:]
         past_times, past = past_times[order], past[order]
-    return Fan(horizon.times(steps), table, inner, past_times, past, horizon.notices(cells))
+    total = model.total(future, level) if steps > 1 and table["estimate"].notna().all() else None
+    return Fan(horizon.times(steps), table, inner, past_times, past, horizon.notices(cells), total)

@@ -1,4 +1,4 @@
-"""An effect in chances or rates. Unlike a ratio, that depends on where it starts from."""
+"""An effect in chances, rates or amounts. Unlike a ratio, that depends on where it starts from."""
 
 from dataclasses import dataclass
 

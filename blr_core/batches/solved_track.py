@@ -12,8 +12,8 @@ from blr_core.batches.track import Track, is_surprising, score_table
 from blr_core.design.learning import rows_for
 from blr_core.inference.distribution import Distribution
 from blr_core.inference.posterior import Posterior
+from blr_core.model.answering.prediction import Predictor
 from blr_core.model.model import Model
-from blr_core.model.prediction import Predictor
 from blr_core.notices import InputError
 
 _SCORED_ROWS = 10_000

@@ -1,16 +1,11 @@
 """The subcommands that use a model file."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 import blr_core as blr
 from blr_core.cli import options as shared
 from blr_core.cli.output import summary_text, tell, write
 from blr_core.data.options import ReadOptions
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()
@@ -78,14 +73,24 @@ def undo(model_file: str) -> None:
 @click.argument("file")
 @shared.level
 @click.option("--row-weight", type=float, help="One weight for every row, for a weighted model.")
+@click.option("--total", is_flag=True, help="Print only what the rows will add up to, with its interval.")
 @shared.reading
-def predict(model_file: str, file: str, level: float, row_weight: float | None, options: ReadOptions) -> None:
+def predict(
+    model_file: str, file: str, level: float, row_weight: float | None, total: bool, options: ReadOptions
+) -> None:
     """Print FILE's rows as CSV, with MODEL's predictions added."""
     from blr_core.data.file import File
+    from blr_core.data.source import as_table
     from blr_core.export.spreadsheet import predictions_csv
+    from blr_core.model.answering.totals import left_out_of
 
     model = blr.load(model_file)
     notices = [notice for notice in model.notices if notice.warning and notice.topic in ("check", "prior", "design")]
+    if total:
+        table = as_table(file, options, model.habits.for_new_cases)
+        found = model.predictor.total(table, level, row_weight)
+        tell([*notices, *table.notices, *left_out_of(found, len(table))])
+        return write(f"{','.join(found._fields)}\n{','.join(map(str, found))}")
     for text in predictions_csv(model, File.at(file), options, level, row_weight, notices=notices):
         write(text, end_line=False)
     tell(notices)

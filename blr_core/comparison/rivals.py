@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from blr_core.checks.checked import checked
+from blr_core.data.cells import match_name
 from blr_core.data.table import Table
 from blr_core.design.design import Design
 from blr_core.design.editing import trend_of, with_slopes, with_trend
@@ -136,7 +137,11 @@ def rivals_on(table: Table, texts: Sequence[str], like: Specification) -> Rivals
         raise InputError("Give the formulas to compare as a list, such as `['y ~ a', 'y ~ a + b']`.")
     parsed = [replace(like, formula=text).interpret(table.reading) for text in texts]
     formulas, precision = [formula for formula, _, _ in parsed], parsed[0][1]
-    responses = list(dict.fromkeys(table.find(formula.response.column) for formula in formulas))
+    responses = list(
+        dict.fromkeys(
+            match_name(formula.response.column, table.columns) or formula.response.column for formula in formulas
+        )
+    )
     if len(responses) > 1:
         raise InputError(
             f"These models explain different responses, {quote_all(responses)}. A Bayes factor weighs two accounts "

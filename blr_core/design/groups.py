@@ -26,18 +26,21 @@ class GroupLevels:
         return {label: code for code, label in enumerate(self.labels)}
 
     def codes(self, labels: Sequence[str]) -> np.ndarray:
-        """Each label's position, however it is spelt; −1 if it is new."""
+        """Each label's position, however it is spelt. New ones count down from −2, which leaves −1 for a blank."""
         codes = np.array([self._exact.get(label, -1) for label in labels], np.int32)
-        if self.labels and len(missing := np.flatnonzero(codes < 0)):
+        if len(missing := np.flatnonzero(codes < 0)):
             others = [labels[place] for place in missing.tolist()]
             keys = identities([*self.labels, *others], self.keep_case)
             by_key = {keys[label]: code for code, label in enumerate(self.labels)}
-            codes[missing] = [by_key.get(keys[label], -1) for label in others]
+            codes[missing] = [by_key.setdefault(keys[label], -2 - place) for place, label in enumerate(others)]
         return codes
 
     def extended(self, name: str, seen: Iterable[str]) -> "GroupLevels":
         labels = list(seen)
-        if not (new := [label for label, code in zip(labels, self.codes(labels), strict=True) if code < 0]):
+        new = labels
+        if self.labels:
+            new = [label for label, code in zip(labels, self.codes(labels), strict=True) if code < 0]
+        if not new:
             return self
         keys, spellings = identities(new, self.keep_case), dict[object, str]()
         for label in new:

@@ -212,7 +212,7 @@ def check_types(design: Design, rows: Rows) -> None:
 
 
 def coded(design: Design, rows: Rows) -> Rows:
-    """With categories and groups as positions among the design's levels. A new group is −1."""
+    """With categories and groups as positions among the design's levels. A new group is negative."""
     result = replace(rows, values=dict(rows.values), labels=dict(rows.labels), problems=list(rows.problems))
     for name, levels in design.levels.items():
         codes = np.array([*design.level_codes(name, rows.labels[name]), 0], np.int16)

@@ -180,20 +180,20 @@ class Rows:
             self.refuse(name, "is blank", is_blank)
             self.refuse(name, "is neither of its two values", np.isnan(values) & ~is_blank)
         else:
-            values = self._whole_numbers(name)
+            values = self.whole_numbers(name)
         if tally.trials:
-            self.trials = self._whole_numbers(tally.trials)
+            self.trials = self.whole_numbers(tally.trials)
             self.refuse(name, "is more than its trials", values > self.trials)
             self.refuse(tally.trials, "is zero", self.trials == 0)
             with np.errstate(all="ignore"):
                 values = values / self.trials
         if tally.frequency:
-            self.frequencies = self._whole_numbers(tally.frequency)
+            self.frequencies = self.whole_numbers(tally.frequency)
             self.refuse(tally.frequency, "is zero", self.frequencies == 0)
         self.values[name] = values
         self.find_extremes([name])
 
-    def _whole_numbers(self, name: str) -> np.ndarray:
+    def whole_numbers(self, name: str) -> np.ndarray:
         values = self._numbers(name).astype(float, copy=False)
         is_whole = (values >= 0) & (values < _SURELY_WHOLE) & (values == np.floor(values))
         if not is_whole.all():

@@ -99,7 +99,7 @@ def predictions_csv(
         if lines is not None:
             rows = np.flatnonzero(np.isin(table.lines, lines))
             cells, table = cells.take(rows), table.take(rows)
-        added = model.predictor.table(table, level, row_weight)
+        added = model.predictor.table(table, level, row_weight, mean=True)
         columns = [_own_column(cells, table, name) for name in table.columns]
         columns += [_column(series) for _, series in added.items()]
         return [*table.columns, *added.columns], _lines(columns), table.row_notes

@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import special
 
+from blr_core.inference.distribution import Distribution
+
 
 @dataclass(frozen=True)
 class Link:
@@ -35,6 +37,10 @@ class Link:
     def inverse(self, values: Any) -> Any:
         return values
 
+    def mean_of(self, outcome: Distribution) -> Any:
+        """In the response's units."""
+        return outcome.mean
+
     def log_stretch(self, values: Any) -> Any:
         """The log of `inverse`'s slope, which a density loses on its way to the response's units."""
         return 0.0
@@ -62,6 +68,10 @@ class Log(Link):
     def inverse(self, values: Any) -> Any:
         with np.errstate(over="ignore"):
             return np.exp(values)
+
+    def mean_of(self, outcome: Distribution) -> Any:
+        """That of a log-normal with the same spread. A Student-t's own tails would make it infinite."""
+        return self.inverse(outcome.mean + outcome.spread**2 / 2)
 
     def log_stretch(self, values: Any) -> Any:
         return values

@@ -6,7 +6,7 @@ from blr_core.answers.groups import Ranking
 from blr_core.figures import theme
 from blr_core.figures.bands import response_axis
 from blr_core.figures.theme import CLEAR, DATA, POSTERIOR, Figure
-from blr_core.model.means import LevelMeans
+from blr_core.model.answering.means import LevelMeans
 from blr_core.model.model import Model
 from blr_core.rounding import percent
 

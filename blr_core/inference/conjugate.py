@@ -1,5 +1,6 @@
 """The conjugate update: the prior as extra rows under the data's factor, and one QR."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ from scipy import special
 from blr_core.inference.coordinates import Coordinates
 from blr_core.inference.distribution import Estimate, check_level
 from blr_core.inference.moments import Moments, triangle
-from blr_core.inference.posterior import DesignRows, Forecast, Posterior
+from blr_core.inference.posterior import DesignRows, Forecast, Posterior, batches
 from blr_core.inference.products import product
 from blr_core.inference.student import StudentT
 from blr_core.notices import InputError
@@ -56,6 +57,12 @@ def predictive(centre: Any, leverage: Any, precision: Any, noise: Any, dof: Any)
     The mean response is a row of infinite precision.
     """
     return StudentT(centre, noise * np.sqrt(leverage + 1 / precision), dof)
+
+
+def noise_draws(noise: np.ndarray | float, dof: float, size: int, random: np.random.Generator) -> np.ndarray:
+    """A column of draws of `σ`."""
+    shrink = np.sqrt(np.maximum(random.chisquare(dof, size), 1e-100) / dof) if np.isfinite(dof) else np.ones(size)
+    return (noise / shrink)[:, None]
 
 
 def left_out(
@@ -132,10 +139,15 @@ class ConjugatePosterior(Posterior):
     def draw(self, combinations: np.ndarray, draws: int, seed: int = 0) -> np.ndarray:
         random = np.random.default_rng(seed)
         normal = random.standard_normal((draws, len(self.mean)))
-        if np.isfinite(self.dof):
-            normal /= np.sqrt(np.maximum(random.chisquare(self.dof, (draws, 1)), 1e-100) / self.dof)
         centres, white = self.whiten(combinations)
-        return centres + self.noise * normal @ white.T
+        return centres + noise_draws(self.noise, self.dof, draws, random) * normal @ white.T
+
+    def simulate(self, rows: DesignRows, draws: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+        mapped = self._map @ self.coordinates.centred(rows.columns, rows.size)
+        for size in batches(draws, rows.size):
+            misses = random.standard_normal((size, rows.size)) / np.sqrt(rows.precisions)
+            misses += random.standard_normal((size, len(self.mean))) @ mapped[:-1]
+            yield mapped[-1] + self.coordinates.offset + noise_draws(self.noise, self.dof, size, random) * misses
 
     def ellipse(self, pair: np.ndarray, level: float, points: int = 81) -> np.ndarray:
         tail = -np.log1p(-check_level(level))

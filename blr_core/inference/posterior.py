@@ -1,7 +1,7 @@
 """What any posterior offers, whether it has one member or many."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +9,22 @@ import numpy as np
 from blr_core.inference.distribution import Distribution, Estimate
 
 MANY_DRAWS = 4000
+_CELLS = 1 << 18
+# Gives so many joint draws for some rows, one a row.
+Sampler = Callable[[int, np.random.Generator], np.ndarray]
+
+
+def batches(draws: int, rows: int) -> list[int]:
+    """How many draws to make at a time, so that they stay in the processor's cache."""
+    most = max(_CELLS // rows, 4)
+    return [min(most, draws - start) for start in range(0, draws, most)]
 
 
 @dataclass(frozen=True, eq=False)
 class DesignRows:
     """`size` rows, as the design's columns. A column of length 1 stands for every row.
 
-    `levels` has, for each grouping, each row's level, or −1 for a new one. `situation` is what the family's
+    `levels` has, for each grouping, each row's level, which is negative for a new one. `situation` is what the family's
     noise depends on, such as each row's time. `trials` is what each row's events are out of, and
     `offsets` are added to the linear predictor.
     """
@@ -79,6 +88,10 @@ class Posterior(ABC):
     @abstractmethod
     def draw(self, combinations: np.ndarray, draws: int, seed: int = 0) -> np.ndarray:
         """Joint draws, one a row. One seed gives the same curves at any set of points."""
+
+    @abstractmethod
+    def simulate(self, rows: DesignRows, draws: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+        """Joint draws of what new rows will show, on the scale of `Forecast.new`: a row a draw, some at a time."""
 
     def many_draws(self, combinations: np.ndarray) -> np.ndarray:
         """Enough for an interval, and always the same ones."""

@@ -16,6 +16,7 @@ from blr_core.data.cells import match_name
 from blr_core.data.columns.labels import in_order
 from blr_core.data.columns.reading import remarks_on
 from blr_core.data.options import ReadOptions
+from blr_core.data.row_notes import RowNotes
 from blr_core.data.source import Data, Stream, as_table, open_source
 from blr_core.data.table import Table
 from blr_core.design.groups import GroupLevels
@@ -30,15 +31,16 @@ from blr_core.inference.mixed.snapshot import Snapshot
 from blr_core.inference.moments import Moments
 from blr_core.inference.posterior import Posterior
 from blr_core.model import prior_warnings
+from blr_core.model.answering.group_effects import GroupEffects
+from blr_core.model.answering.horizon import Horizon, with_forecasts
+from blr_core.model.answering.means import LevelMeans
+from blr_core.model.answering.prediction import Predictor
+from blr_core.model.answering.totals import Total, left_out_of
 from blr_core.model.column_summary import ColumnSummary
 from blr_core.model.file.storage import read_bounded, write_whole
-from blr_core.model.group_effects import GroupEffects
-from blr_core.model.horizon import Horizon, with_forecasts
 from blr_core.model.learning.ledger import Ledger
 from blr_core.model.learning.surprises import surprises
 from blr_core.model.learning.updating import Addition, addition_to, check_memory, filtered, with_addition
-from blr_core.model.means import LevelMeans
-from blr_core.model.prediction import Predictor
 from blr_core.model.printing import Printed
 from blr_core.model.specification import Specification
 from blr_core.model.state import State
@@ -286,25 +288,45 @@ class Model(State, Printed):
         return Predictor(self.design, self.family, self.profile, self.columns, self.link, self.posterior)
 
     def predict(
-        self, source: Data, level: float = 0.95, *, row_weight: float | None = None, options: ReadOptions | None = None
+        self,
+        source: Data,
+        level: float = 0.95,
+        *,
+        row_weight: float | None = None,
+        mean: bool = False,
+        options: ReadOptions | None = None,
     ) -> pd.DataFrame:
         """A row for each row of `source`. One that cannot be predicted is empty, with a `reason`.
 
         A weighted model needs each new row's weight: from its own column, or `row_weight` for all.
+        Where the estimate is a median, as under `log(y)`, `mean` adds each row's mean.
         """
         needed = self.design.inputs(row_weight is None and not self.predictor.weights_by_response)
         needed += self.family.columns
         opened = open_source(source, options, self.habits.for_new_cases, needed)
+
+        def answer(table: Table) -> tuple[pd.DataFrame, RowNotes]:
+            return self.predictor.table(table, level, row_weight, mean), table.row_notes
+
         if isinstance(opened, Stream):
-            answers = [(self.predictor.table(each, level, row_weight), each.row_notes) for _, each in opened.chunks()]
+            answers = [answer(each) for _, each in opened.chunks()]
         else:
-            answers = opened.fold(lambda each: [(self.predictor.table(each, level, row_weight), each.row_notes)], add)
+            answers = opened.fold(lambda each: [answer(each)], add)
         parts, row_notes = zip(*answers, strict=True)
         result = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
         notices = remarks_on(opened.reading, reduce(add, row_notes), self.design.inputs())
         if notices := notices + self.predictor.notices(opened.reading):
             result.attrs["notices"] = notices
         return result.set_axis(source.index) if isinstance(source, pd.DataFrame) else result
+
+    def total(
+        self, source: Data, level: float = 0.95, *, row_weight: float | None = None, options: ReadOptions | None = None
+    ) -> Total:
+        """What the rows of `source` will add up to, allowing for all that they share. For yes or no, how many yeses."""
+        table = as_table(source, options, self.habits.for_new_cases)
+        found = self.predictor.total(table, level, row_weight)
+        warn_of(left_out_of(found, len(table)), depth=1)
+        return found
 
     @cached_property
     def horizon(self) -> Horizon:

@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 
 from blr_core.answers.bands import Points, View, held_values
-from blr_core.answers.cases import Case, CaseForecast, difference, forecast
+from blr_core.answers.calibration import DetectionLimit
+from blr_core.answers.cases import Case, CaseForecast, difference
 from blr_core.answers.shifts import shift_between
 from blr_core.data.table import Table
 from blr_core.design.learning import rows_for
 from blr_core.inference.distribution import Distribution
+from blr_core.model.answering.totals import Total
 from blr_core.model.model import Model
 from blr_core.narrative import about_events
-from blr_core.narrative.phrases import case_text, change_text, estimate_text, response_of
+from blr_core.narrative.phrases import case_text, change_text, changed_of, estimate_text, response_of
 from blr_core.notices import count, quote, quote_all
 from blr_core.rounding import chance, percent, rounded, with_interval
 
@@ -57,10 +59,14 @@ def forecast_sentence(model: Model, answer: CaseForecast, level: float) -> str:
         return with_interval(*model.link.inverse(np.array([outcome.median, *outcome.interval(level)])))
 
     (centre, mean_low, mean_high), (_, low, high) = texts(answer.mean), texts(answer.new)
-    return (
+    text = (
         f"One new case will have {response_of(model)} between **{low}** and **{high}**, with {percent(level)} "
-        f"probability. The {model.link.middle} of many such cases is **{centre}** ({mean_low} to {mean_high})."
+        f"probability. The {model.link.middle} of many such cases is **{centre}** ({mean_low} to {mean_high})"
     )
+    if not model.predictor.has_own_mean:
+        return f"{text}."
+    margin = np.ptp(model.link.inverse(np.array(answer.mean.interval(level)))) / 2
+    return f"{text}, and their mean is about {rounded(float(model.link.mean_of(answer.new)), margin)}."
 
 
 def difference_sentence(model: Model, first: Case, second: Case, level: float) -> str:
@@ -68,9 +74,12 @@ def difference_sentence(model: Model, first: Case, second: Case, level: float) -
     if model.link.ratio:
         change = about_events.shift_text(model, shift_between(model, first, second, level), gap, level)
     else:
-        centres = model.link.inverse(np.array([forecast(model, case).mean.median for case in (first, second)]))
-        start, stop = (rounded(each, abs(centres[1] - centres[0])) for each in centres)
-        change = f"{change_text(model.link, gap, level)} in {response_of(model)}, from about {start} to {stop}"
+        shift = shift_between(model, first, second, level)
+        start, stop = (rounded(each, abs(shift.after - shift.before)) for each in (shift.before, shift.after))
+        change = f"{change_text(model.link, gap, level)} in {changed_of(model)}, from about {start} to {stop}"
+        if model.link.change_unit:
+            size, low, high = with_interval(*shift.gap, signed=True)
+            change += f". In its own units the {model.link.middle} changes by **{size}** ({low} to {high})"
     return (
         f"Going from case A to case B is associated with {change}. "
         f"The probability that B is higher is **{chance(gap.above(0))}**."
@@ -83,6 +92,28 @@ def predictions_sentence(answers: pd.DataFrame) -> str:
         f"**{count(len(answers) - failed, 'row')}** predicted."
         + (f" {failed:,} could not be; each keeps its place, with the reason." if failed else "")
         + (f" Beyond what the model has seen, alone or in combination: **{count(beyond, 'row')}**." if beyond else "")
+    )
+
+
+def total_sentence(model: Model, total: Total, level: float, subject: str = "these rows") -> str:
+    if model.link.ratio:
+        size = f"**{total.estimate:,.0f}** ({percent(level)} interval {total.lower:,.0f} to {total.upper:,.0f})"
+    else:
+        size = estimate_text(total.estimate, total.lower, total.upper, level)
+    if model.predictor.is_yes_or_no:
+        assert model.design.tally and model.design.tally.labels
+        return f"Among {subject}, {response_of(model)} should be {quote(model.design.tally.labels[0])} for {size}."
+    text = f"Over {subject}, {response_of(model)} should add up to {size}."
+    if model.link.middle == "median":
+        text += " That is more than the sum of the estimates, which are medians."
+    return text
+
+
+def detection_sentence(along: str, limit: DetectionLimit) -> str:
+    side = "above" if limit.is_rising else "below"
+    return (
+        f"The **detection limit** is {rounded(limit.limit, limit.limit)}. A sample with no {quote(along)} reads "
+        f"{side} {rounded(limit.critical, limit.margin)} one time in twenty, and one at the limit nineteen times."
     )
 
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from blr_core.answers.effects import Effect, partners
-from blr_core.model.means import LevelMeans
+from blr_core.model.answering.means import LevelMeans
 from blr_core.model.model import Model
 from blr_core.narrative.about_fit import step_phrase
 from blr_core.narrative.phrases import change_text, changed_of, mean_phrase, response_of

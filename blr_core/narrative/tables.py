@@ -13,8 +13,8 @@ from blr_core.data.columns.dates import date_text
 from blr_core.data.table import Table
 from blr_core.design.formula import Formula, term_name
 from blr_core.inference.distribution import Distribution
+from blr_core.model.answering.prediction import COLUMNS
 from blr_core.model.model import Model
-from blr_core.model.prediction import COLUMNS
 from blr_core.narrative.about_events import level_text
 from blr_core.narrative.phrases import band_names
 from blr_core.notices import as_plain_text, listing
@@ -112,7 +112,8 @@ def readable(answers: pd.DataFrame) -> pd.DataFrame:
     def text(value: float, margin: float) -> str:
         return "" if np.isnan(value) else rounded(value, margin)
 
-    return answers.assign(**{name: list(map(text, answers[name], margins)) for name in COLUMNS if name in answers})
+    names = [name for name in (*COLUMNS, "mean") if name in answers]
+    return answers.assign(**{name: list(map(text, answers[name], margins)) for name in names})
 
 
 def _readable_events(answers: pd.DataFrame, model: Model) -> pd.DataFrame:
@@ -146,6 +147,9 @@ def predictions_table(answers: pd.DataFrame, rows: pd.DataFrame, model: Model, l
     headings = ["Line", "Estimate", *band_names(model, level), "Note", *used]
     if model.predictor.has_one_band:
         del columns[2], headings[2]
+    if "mean" in answers:
+        columns.insert(4, texts["mean"])
+        headings.insert(4, "Mean")
     values = map(list, [*columns, *(rows[name] for name in used)])
     return pd.DataFrame(dict(zip(column_names(headings)[0], values, strict=True)))
 

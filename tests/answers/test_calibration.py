@@ -75,3 +75,26 @@ def test_a_curve_that_turns_beyond_the_standards_troubles_only_readings_that_it_
     good, beyond = blr.calibrate(model, "x", 3.0), blr.calibrate(model, "x", 9.0)
     assert (good.note, good.estimate) == ("", pytest.approx(33.5, abs=1))
     assert ("never reaches" in beyond.note, np.isnan(beyond.lower)) == (True, True)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_detection_limit_is_where_the_band_clears_a_blanks(sign):
+    x = np.repeat([0.0, 1, 2, 4, 8, 16], 3)
+    frame = pd.DataFrame({"x": x, "y": 3 + sign * (2 * x + np.random.default_rng(0).normal(0, 0.5, 18))})
+    fit = smf.ols("y ~ x", frame).fit()
+
+    def edge(at, side):
+        return fit.get_prediction(pd.DataFrame({"x": [at]})).conf_int(obs=True, alpha=0.1)[0, int(side * sign > 0)]
+
+    found = blr.detection_limit(blr.fit(frame, "y ~ x", Flat()), "x")
+    assert found.critical == pytest.approx(edge(0, 1))
+    assert edge(found.limit, -1) == pytest.approx(found.critical)
+    with pytest.raises(blr.InputError, match="standards near"):
+        blr.detection_limit(blr.fit(frame.assign(x=x + 50), "y ~ x"), "x")
+
+
+def test_weights_that_would_make_a_blank_exact_give_it_the_lowest_standards_scatter():
+    x = np.repeat([1.0, 2, 5, 10, 50], 20)
+    frame = pd.DataFrame({"x": x, "y": 2 * x * np.random.default_rng(0).normal(1, 0.05, 100)})
+    found = blr.detection_limit(blr.fit(frame, "y ~ x", row_weights="1/x^2"), "x")
+    assert found.limit == pytest.approx(3.3 * 0.05, rel=0.15)

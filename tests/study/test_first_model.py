@@ -8,7 +8,7 @@ import blr_core as blr
 from blr_core.design.parser import parse_formula
 from blr_core.study.first_model.suggestion import suggestion_for
 from blr_core.study.first_model.traps import traps_in
-from tests.examples import file, read, rows, stores
+from tests.examples import events, file, read, rows, stores
 
 
 def trial(seed):
@@ -134,3 +134,34 @@ def test_gaps_that_remove_a_whole_group_are_pointed_out():
     frame = rows()
     assert "every row where `group` is `c`" in traps(frame.assign(z=frame.z.mask(frame.group == "c")), "y ~ z + group")
     assert not traps(frame.assign(z=frame.z.mask(frame.x > 5)), "y ~ z + group")
+
+
+@pytest.mark.parametrize(
+    ("columns", "formula", "family"),
+    [
+        (["plan", "orders", "visitors"], "orders ~ plan", "Binary(trials='visitors')"),
+        (["claims", "x", "years"], "claims ~ x + offset(log(years))", "Count()"),
+        (["churn", "plan", "x"], "churn ~ plan + x", "Binary(event='left', other='stayed')"),
+    ],
+)
+def test_trials_and_exposures_are_no_predictors(columns, formula, family):
+    frame = events()[columns]
+    first = suggestion_for(read(frame))
+    assert (str(first.formula), first.left_out) == (formula, {})
+    assert repr(blr.fit(frame, formula).family) == family
+
+
+def test_a_cross_table_is_about_its_event_if_it_has_one():
+    table = events().assign(died=lambda each: each.x > 5).groupby(["plan", "died"]).size().reset_index(name="Freq")
+    assert blr.suggest(table) == "died ~ plan"
+    assert blr.fit(table, "died ~ plan").family.frequency == "Freq"
+
+
+def test_a_treatment_spelt_a_second_way_is_no_group():
+    frame = trial(0)
+    frame = frame.assign(
+        arm=frame.treated.map({0: "none", 1: "a"}).mask((frame.treated == 1) & (frame.store < "S06"), "b")
+    )
+    assert parse_formula(blr.suggest(frame.assign(treated=frame.treated.map({0: "no", 1: "yes"})))).group_columns == [
+        "store"
+    ]

@@ -10,6 +10,7 @@ import streamlit as st
 from blr_core.dashboard.controls import events
 from blr_core.dashboard.controls.widgets import caught, choice_widget
 from blr_core.dashboard.session import Session
+from blr_core.data.cells import match_name
 from blr_core.data.table import Table
 from blr_core.families import FAMILIES, Auto, Binary, Count, Drifting, Family, Normal, Uneven
 from blr_core.families.noise.axis import MOST_LEVELS
@@ -57,7 +58,7 @@ def _starting(session: Session, table: Table, name: str) -> Family:
 
 
 def _measures(session: Session, table: Table) -> list[str]:
-    response = table.find(session.model.design.formula.response.column)
+    response = match_name(session.model.design.formula.response.column, table.columns)
     return [name for name in table.names("date", "number") if name != response]
 
 

@@ -25,7 +25,7 @@ _SUCCESSES = re.compile(
     r"orders?|conver(?:sions?|ted)|click(?:s|ed)?|sign ?ups?|purchase[sd]?|bookings|success(?:es)?|events|cases"
     r"|incidence|deaths?|dead|died|killed|fail(?:s|ed|ures?)|defect(?:s|ives?)|positives?|respon(?:ses|ded|ders)"
     r"|open(?:s|ed)|passe[sd]|wins|won|churn(?:ed)?|accepted|admit(?:ted)?|surviv(?:ed|ors)|cured|germinated"
-    r"|subscribed|installs|default(?:ed)?|yes"
+    r"|subscribed|left|cancell?ed|installs|default(?:ed)?|yes"
 )
 _NEGATION = re.compile(r"(?:no|not|non|never|did not)\b")
 _FREQUENCIES = ("freq|frequency", "count|n")

@@ -169,7 +169,7 @@ class Drifting(NoiseFamily):
         return replace(rows, values=values)
 
     def _series_codes(self, design: Design, labels: list[str] | tuple[str, ...]) -> np.ndarray:
-        """With −1 for a new one, and one more at the end for a blank."""
+        """Negative for a new one, with one more at the end for a blank."""
         return np.append(GroupLevels(self.series, design.keep_case).codes(labels), np.int32(-1))
 
     def situation(self, design: Design, cases: EncodedCases) -> tuple[np.ndarray, ...]:
@@ -182,7 +182,8 @@ class Drifting(NoiseFamily):
                 series = self._series_codes(design, design.levels[name])[cases[name]]
             for grouping in design.formula.groupings:
                 if match_name(self.by, [grouping.name]) and grouping.key in cases:
-                    series = self._series_codes(design, design.groups[grouping.name].labels)[cases[grouping.key]]
+                    codes = self._series_codes(design, design.groups[grouping.name].labels)
+                    series = codes[np.maximum(cases[grouping.key], -1)]
         return cases.get(TIME, times) / self.step, cases.get(SERIES, series)
 
     def _within_year(self, design: Design, cases: EncodedCases) -> np.ndarray | float:

@@ -58,6 +58,10 @@ class Likelihood(ABC):
         """The mean and variance of the events, where `η` is normal."""
 
     @abstractmethod
+    def draw(self, trials: Any, eta: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """Events for each `η`, which here is without the row's own effect."""
+
+    @abstractmethod
     def at_most(self, events: Any, trials: Any, eta: Any) -> Any:
         """The chance of no more than so many events."""
 
@@ -112,6 +116,14 @@ class Binomial(Likelihood):
         first, second = (np.tensordot(weights / weights.sum(), each, 1) for each in (chances, chances**2))
         return trials * first, trials * (first - second) + trials**2 * np.maximum(second - first**2, 0)
 
+    def draw(self, trials: Any, eta: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        if self.dispersion:
+            eta = eta + self.dispersion * random.standard_normal(eta.shape)
+        chances = 1 / (1 + _rate(-eta))
+        if np.all(trials == 1):
+            return random.random(eta.shape) < chances
+        return random.binomial(trials, chances)
+
     def at_most(self, events: Any, trials: Any, eta: Any) -> Any:
         return special.betainc(trials - events, events + 1, special.expit(-eta))
 
@@ -162,6 +174,10 @@ class NegativeBinomial(Likelihood):
     def moments(self, trials: Any, centre: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mean = _rate(centre + variance / 2)
         return mean, mean + mean**2 * ((1 + self._extra) * _rate(variance) - 1)
+
+    def draw(self, trials: Any, eta: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        rates = _rate(eta) * (random.gamma(1 / self._extra, self._extra, eta.shape) if self._extra else 1)
+        return random.poisson(np.minimum(rates, 1e15)).astype(float)
 
     def at_most(self, events: Any, trials: Any, eta: Any) -> Any:
         if not self._extra:

@@ -1,5 +1,6 @@
 """The posterior of a model with a link: normal members, one for each stop of the ladder and node of its settings."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,9 +14,10 @@ from blr_core.inference.links.likelihoods import Binomial, Likelihood
 from blr_core.inference.links.outcomes import Chances, Outcomes
 from blr_core.inference.links.propagation import UNSETTLED
 from blr_core.inference.links.tilting import Belief, cavity_of
+from blr_core.inference.mixed.loadings import Loadings
 from blr_core.inference.mixed.nodes import Nodes
-from blr_core.inference.mixed.posterior import Members, MixedPosterior
-from blr_core.inference.posterior import MANY_DRAWS, DesignRows, Forecast
+from blr_core.inference.mixed.posterior import Groups, Members, MixedPosterior
+from blr_core.inference.posterior import MANY_DRAWS, DesignRows, Forecast, batches
 from blr_core.notices import InputError
 
 _MOST_MEMBERS = 96
@@ -92,13 +94,24 @@ class LinkPosterior(MixedPosterior):
     def cells_a_row(self) -> int:
         return super().cells_a_row + 16
 
-    def _locate(
-        self, block: np.ndarray, groups: dict[int, tuple[np.ndarray, np.ndarray]]
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _loadings(self, block: np.ndarray, groups: Groups, members: Iterable[int]) -> Iterator[Loadings]:
         if not (groups and self.parts):
-            return super()._locate(block, groups)
-        centres, variances = zip(*(part._locate(block, groups) for part in self.parts), strict=True)
-        return np.hstack(centres), np.hstack(variances)
+            yield from super()._loadings(block, groups, members)
+            return
+        wanted, start = np.fromiter(members, int), 0
+        for part in self.parts:
+            if len(own := wanted[(start <= wanted) & (wanted < start + part.n_members)] - start):
+                yield from part._loadings(block, groups, own)
+            start += part.n_members
+
+    def simulate(self, rows: DesignRows, draws: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+        """In events, out of one trial each where no trials are given."""
+        counts = np.bincount(self.members.nodes.draw(draws, random)[0])
+        members, trials = np.flatnonzero(counts).tolist(), 1 if rows.trials is None else rows.trials.astype(int)
+        for k, (means, _) in zip(members, self._sources(rows, members), strict=True):
+            for size in batches(counts[k], rows.size):
+                eta = means.centre + rows.offsets + means.draw(size, random)
+                yield self.kind(float(self.dispersions[k])).draw(trials, eta, random)
 
     def locate_rows(self, rows: DesignRows) -> tuple[np.ndarray, np.ndarray]:
         centres, variances = super().locate_rows(rows)

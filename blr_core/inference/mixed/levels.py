@@ -68,12 +68,13 @@ class Levels:
     def given_weights(self, root: np.ndarray, levels: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Given the other weights, `zᵀ` times a level's effect has mean `gainᵀ·(B's residuals)`, and a variance.
 
-        Returns the gain, shape (q, rows), and that variance over `σ²`. A level of −1 is one that has no rows.
+        Returns the gain, and loadings whose squares sum to that variance over `σ²`; both have shape (q, rows).
+        A negative level is one that has no rows.
         """
-        scaled = np.tensordot(root, self.roots[:, :, levels] * (levels >= 0), (0, 1))
+        scaled = np.tensordot(root, self.roots[:, :, np.maximum(levels, 0)] * (levels >= 0), (0, 1))
         inverse, _ = inverse_root(scaled)
         white = np.einsum("ijn,jn->in", inverse, root.T @ z)
-        return np.einsum("jan,jn->an", scaled, np.einsum("ijn,in->jn", inverse, white)), (white**2).sum(axis=0)
+        return np.einsum("jan,jn->an", scaled, np.einsum("ijn,in->jn", inverse, white)), white
 
 
 def inverse_root(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

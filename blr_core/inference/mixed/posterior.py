@@ -1,21 +1,25 @@
 """The posterior of a model with penalties: conjugate members, one for each node of its settings."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from blr_core.inference.conjugate import ellipse_of, left_out, predictive
+from blr_core.inference.conjugate import ellipse_of, left_out, noise_draws, predictive
 from blr_core.inference.coordinates import Coordinates
 from blr_core.inference.distribution import Distribution, Estimate, check_level
 from blr_core.inference.mixed.levels import Levels
+from blr_core.inference.mixed.loadings import Loadings, located
 from blr_core.inference.mixed.mixture import Mixture
 from blr_core.inference.mixed.nodes import Nodes
 from blr_core.inference.mixed.penalties import Penalties
 from blr_core.inference.moments import triangle
-from blr_core.inference.posterior import DesignRows, Forecast, Posterior
+from blr_core.inference.posterior import DesignRows, Forecast, Posterior, Sampler, batches
 
 _DRAWS = 8000
+# For each grouping whose effects count: the rows' levels, and their `z`.
+Groups = dict[int, tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,43 +97,59 @@ class MixedPosterior(Posterior):
         centres, leverage = self._locate(rows.T, {})
         return self._mixture(centres + constants[:, None], leverage, np.inf)
 
-    def _locate(
-        self, block: np.ndarray, groups: dict[int, tuple[np.ndarray, np.ndarray]]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """For working rows, one a column of `block`: each member's centre, and its variance over `σ²`.
-
-        `groups` gives, for the groupings whose effects count, each row's level and `z`.
-        """
-        members, size = self.members, block.shape[1]
-        x = np.zeros((members.means.shape[1] if groups else self._width, size))
+    def _loadings(self, block: np.ndarray, groups: Groups, members: Iterable[int]) -> Iterator[Loadings]:
+        """For working rows, one a column of `block`, under each of these members."""
+        x = np.zeros((self.members.means.shape[1] if groups else self._width, block.shape[1]))
         x[: self._width] = block
-        centres, leverage = np.zeros((2, self.n_members, size))
         for place, (codes, z) in groups.items():
-            is_new = np.ones(size, bool)
             if place in self.starts:
-                is_new, known = codes < 0, np.flatnonzero(codes >= 0)
+                known = np.flatnonzero(codes >= 0)
                 x[self.starts[place] + codes[known] * len(z) + np.arange(len(z))[:, None], known] = z[:, known]
-            if place != self.largest:
-                leverage += ((self._group_roots[place].swapaxes(1, 2) @ z) ** 2).sum(axis=1) * is_new
         own = groups.get(self.largest)
-        between = self.levels.rows_of(np.maximum(own[0], 0)).swapaxes(1, 2) if own and self.levels else None
-        for k in range(self.n_members):
-            rest = x
-            if own and self.levels and between is not None:
-                gain, variance = self.levels.given_weights(self._group_roots[self.largest][k], *own)
-                pull = np.einsum("an,acn->cn", gain, between)
-                rest = x - pull[:-1]
-                centres[k], leverage[k] = pull[-1], leverage[k] + variance
-            white = members.roots[k, : len(x)].T @ rest
-            centres[k] += members.means[k, : len(x)] @ rest
-            leverage[k] += np.einsum("ij,ij->j", white, white)
-        return np.ascontiguousarray(centres.T), np.ascontiguousarray(leverage.T)
+        between = self.levels.rows_of(np.maximum(own[0], 0)).swapaxes(1, 2) if own and self.levels else np.empty(0)
+        for k in members:
+            rest, centre, on_levels = x, np.zeros(1), []
+            for place, (codes, z) in groups.items():
+                root = self._group_roots[place][k]
+                if place == self.largest and self.levels:
+                    gain, white = self.levels.given_weights(root, codes, z)
+                    pull = np.einsum("an,acn->cn", gain, between)
+                    rest, centre = x - pull[:-1], pull[-1]
+                else:
+                    white = root.T @ z * (codes < 0) if place in self.starts else root.T @ z
+                on_levels.append((codes, white))
+            centre = centre + self.members.means[k, : len(x)] @ rest
+            yield Loadings(centre, self.members.roots[k, : len(x)].T @ rest, tuple(on_levels))
+
+    def _locate(self, block: np.ndarray, groups: Groups) -> tuple[np.ndarray, np.ndarray]:
+        """Each member's centre for these working rows, and its variance over `σ²`."""
+        return located(self._loadings(block, groups, range(self.n_members)))
+
+    def _working(self, rows: DesignRows) -> tuple[np.ndarray, Groups]:
+        groups = {place: (codes, self.slopes[place].z(rows)) for place, codes in enumerate(rows.levels or ())}
+        return self.coordinates.centred(rows.columns, rows.size), groups
 
     def locate_rows(self, rows: DesignRows) -> tuple[np.ndarray, np.ndarray]:
-        groups = {place: (codes, self.slopes[place].z(rows)) for place, codes in enumerate(rows.levels or ())}
         with np.errstate(over="ignore", invalid="ignore"):
-            centres, leverage = self._locate(self.coordinates.centred(rows.columns, rows.size), groups)
+            centres, leverage = self._locate(*self._working(rows))
         return centres + self.coordinates.offset, leverage
+
+    def simulate(self, rows: DesignRows, draws: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+        counts = np.bincount(self.members.nodes.draw(draws, random)[0])
+        members = np.flatnonzero(counts).tolist()
+        for k, (means, noise) in zip(members, self._sources(rows, members), strict=True):
+            for size in batches(counts[k], rows.size):
+                sigma = self._noise_draws(np.full(size, k), random)[:, None]
+                yield means.centre + sigma * (means.draw(size, random) + noise(size, random))
+
+    def _sources(self, rows: DesignRows, members: list[int]) -> Iterator[tuple[Loadings, Sampler]]:
+        """Under each member: the rows' means, and their noise over `σ`."""
+
+        def noise(size: int, random: np.random.Generator) -> np.ndarray:
+            return random.standard_normal((size, rows.size)) / np.sqrt(rows.precisions)
+
+        for each in self._loadings(*self._working(rows), members):
+            yield replace(each, centre=each.centre + self.coordinates.offset), noise
 
     def forecast(self, rows: DesignRows) -> Forecast:
         """Where no levels are given, the mean is that of an average group, and the new row is from a new one."""
@@ -153,12 +173,7 @@ class MixedPosterior(Posterior):
         return self._mixture(*self._locate(np.zeros((self._width, len(levels))), groups), np.inf)
 
     def _noise_draws(self, picks: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        dof, noises = self.members.dof, self.members.noises[picks]
-        return (
-            noises
-            if self.knows_noise
-            else noises / np.sqrt(np.maximum(random.chisquare(dof, len(picks)), 1e-100) / dof)
-        )
+        return noise_draws(self.members.noises[picks], self.members.dof, len(picks), random)[:, 0]
 
     def draw(self, combinations: np.ndarray, draws: int, seed: int = 0) -> np.ndarray:
         members, random = self.members, np.random.default_rng(seed)

@@ -4,19 +4,20 @@ The scatter has variance `1 − q`, and the level `q/(1 − ρ²)`. A gap of `Δ
 are `logit u` and `logit v`, where `ρ = sin(πu/2)` and `q = sin²(πv/2)`, and `u` and `v` are uniform.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy import special
 
+from blr_core.inference.mixed.loadings import clusters_of
 from blr_core.inference.moments import Moments
 from blr_core.inference.noise.block import Block
 from blr_core.inference.noise.cells import refined_cells
 from blr_core.inference.noise.ensemble import Ensemble
 from blr_core.inference.noise.noise import Noise, Outlook
-from blr_core.inference.posterior import DesignRows
+from blr_core.inference.posterior import DesignRows, Sampler
 
 _FINE = [np.linspace(-3, 6.5, 20), np.linspace(-4.5, 3.75, 12)]
 _COARSE = [np.linspace(-2.5, 6.5, 7), np.linspace(-5.25, 3.75, 5)]
@@ -112,6 +113,23 @@ class Drift(Noise):
         shared = variances * is_later[:, None]
         return Outlook(scatter, shared, variances - shared, lambda k: self.levels[k, series].T * kept[:, k])
 
+    def samplers(self, rows: DesignRows, members: list[int]) -> Iterator[Sampler]:
+        """Rows after their series' last wander on from it. Any others follow a path of their own."""
+        times, codes = (np.broadcast_to(each, rows.size) for each in rows.situation)
+        last = self.last_times(codes)
+        is_later = times > last
+        paths = clusters_of(np.where(np.isnan(times), -1, codes)) * 2 + is_later
+        line = Timeline.of(np.nan_to_num(times), paths)
+        firsts, back = line.order[line.starts], np.argsort(line.order)
+        gaps = line.gaps(np.where(is_later, last, -np.inf)[firsts])
+        log_memory, level, _ = parameters(self.settings)
+        for k, scatter in zip(members, super().samplers(rows, members), strict=True):
+            kept = np.exp(gaps * log_memory[k])
+            fresh = level[k] * (1 - kept**2)
+            fresh[line.starts] += kept[line.starts] ** 2 * self.variances[k, np.where(is_later, codes, 0)[firsts]]
+            kept[line.starts] = 0
+            yield partial(_wandering, kept, np.sqrt(fresh), back, scatter)
+
     def behind(self, rows: DesignRows, columns: np.ndarray) -> Outlook:
         """Each row's level comes from the earlier rows of its series."""
         assert rows.situation
@@ -146,6 +164,17 @@ def _lapack() -> tuple[Callable, Callable]:
     from scipy.linalg import lapack  # Slow to import, and only a series needs it.
 
     return lapack.dpttrf, lapack.dtbtrs
+
+
+def _wandering(
+    kept: np.ndarray, fresh: np.ndarray, back: np.ndarray, scatter: Sampler, draws: int, random: np.random.Generator
+) -> np.ndarray:
+    """Each level is `kept` times the one before, plus a `fresh` step. `back` undoes the order in time."""
+    bands = np.zeros((2, len(kept)), order="F")
+    bands[1, :-1] = -kept[1:]
+    steps = random.standard_normal((draws, len(kept))) * fresh
+    levels = _lapack()[1](bands, steps.T, uplo="L", diag="U", overwrite_b=True)[0].T
+    return levels[:, back] + scatter(draws, random)
 
 
 def _innovations(

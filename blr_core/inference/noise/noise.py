@@ -1,8 +1,9 @@
 """What each member says of the noise at a row. Variances are in units of the member's `σ²`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from blr_core.inference.conjugate import left_out, predictive
 from blr_core.inference.mixed.mixture import Mixture
 from blr_core.inference.mixed.posterior import Members
-from blr_core.inference.posterior import DesignRows
+from blr_core.inference.posterior import DesignRows, Sampler
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,15 @@ class Noise(ABC):
     def behind(self, rows: DesignRows, columns: np.ndarray) -> Outlook:
         """For rows that were learned. `columns` is their `[1 X y]`."""
         return self.ahead(rows)
+
+    def samplers(self, rows: DesignRows, members: list[int]) -> Iterator[Sampler]:
+        """Under each of these members, for the noise of new rows."""
+        own = np.broadcast_to(self.ahead(rows).own, (rows.size, len(self.settings)))
+        for k in members:
+            yield partial(self._independent, k, np.sqrt(own[:, k] / rows.precisions))
+
+    def _independent(self, member: int, sizes: np.ndarray, draws: int, random: np.random.Generator) -> np.ndarray:
+        return random.standard_normal((draws, len(sizes))) * sizes
 
     def precisions(self, own: np.ndarray, misses: np.ndarray) -> np.ndarray:
         """The weight that each member gave each learned row, from its `own` variance and its residual over `σ`."""

@@ -1,5 +1,6 @@
 """The posterior of a model whose noise has settings: a mixture over those, and over the spreads of any penalties."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,11 +8,12 @@ import numpy as np
 
 from blr_core.inference.distribution import Estimate
 from blr_core.inference.mixed.levels import Levels
+from blr_core.inference.mixed.loadings import Loadings, located
 from blr_core.inference.mixed.mixture import Mixture
 from blr_core.inference.mixed.nodes import Nodes
-from blr_core.inference.mixed.posterior import Members, MixedPosterior
+from blr_core.inference.mixed.posterior import Groups, Members, MixedPosterior
 from blr_core.inference.noise.noise import Noise, Outlook
-from blr_core.inference.posterior import DesignRows, Forecast
+from blr_core.inference.posterior import DesignRows, Forecast, Sampler
 
 _STRETCHES = 100
 # A row is not scored while the weights' uncertainty is this many times the noise's variance.
@@ -41,13 +43,10 @@ class NoisePosterior(MixedPosterior):
             )
         return result
 
-    def _locate(
-        self, block: np.ndarray, groups: dict[int, tuple[np.ndarray, np.ndarray]]
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _loadings(self, block: np.ndarray, groups: Groups, members: Iterable[int]) -> Iterator[Loadings]:
         if not groups:
-            return super()._locate(block, groups)
-        centres, leverage = zip(*(single._locate(block, groups) for single in self._singles), strict=True)
-        return np.hstack(centres), np.hstack(leverage)
+            return super()._loadings(block, groups, members)
+        return (each for k in members for each in self._singles[k]._loadings(block, groups, [0]))
 
     def _given(self, block: np.ndarray, carried: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The working columns less what is carried over from earlier rows, and the part of the response that is."""
@@ -55,23 +54,30 @@ class NoisePosterior(MixedPosterior):
         columns = carried[1 - int(coordinates.intercept) : -1] - np.outer(coordinates.centre, constant)
         return block - columns, carried[-1] + coordinates.offset * (1 - constant)
 
-    def _locate_given(self, rows: DesignRows, outlook: Outlook) -> tuple[np.ndarray, np.ndarray]:
+    def _loadings_given(self, rows: DesignRows, outlook: Outlook, members: Iterable[int]) -> Iterator[Loadings]:
+        block, groups = self._working(rows)
         if outlook.carried is None:
-            return self.locate_rows(rows)
-        coordinates, first = self.coordinates, 1 - int(self.coordinates.intercept)
-        block, zs = coordinates.centred(rows.columns, rows.size), [each.z(rows) for each in self.slopes]
-        centres, leverage = np.empty((2, rows.size, self.n_members))
-        for k, single in enumerate(self._singles):
-            carried = outlook.carried(k)
-            constant, columns, groups = carried[0], carried[first:-1], {}
-            for place, codes in enumerate(rows.levels or ()):
+            for each in self._loadings(block, groups, members):
+                yield replace(each, centre=each.centre + self.coordinates.offset)
+            return
+        for k in members:
+            carried, own_groups = outlook.carried(k), {}
+            constant, columns = carried[0], carried[1 - int(self.coordinates.intercept) : -1]
+            for place, (codes, z) in groups.items():
                 slopes = self.slopes[place]
                 moved = columns[list(slopes.columns)] - np.outer(slopes.centre, constant)
-                groups[place] = codes, zs[place] - np.vstack([constant, moved])
+                own_groups[place] = codes, z - np.vstack([constant, moved])
             own, known = self._given(block, carried)
-            centre, variance = single._locate(own, groups)
-            centres[:, k], leverage[:, k] = centre[:, 0] + known, variance[:, 0]
-        return centres, leverage
+            (each,) = self._loadings(own, own_groups, [k])
+            yield replace(each, centre=each.centre + known)
+
+    def _locate_given(self, rows: DesignRows, outlook: Outlook) -> tuple[np.ndarray, np.ndarray]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return located(self._loadings_given(rows, outlook, range(self.n_members)))
+
+    def _sources(self, rows: DesignRows, members: list[int]) -> Iterator[tuple[Loadings, Sampler]]:
+        means = self._loadings_given(rows, self.noise.ahead(rows), members)
+        return zip(means, self.noise.samplers(rows, members), strict=True)
 
     def forecast(self, rows: DesignRows) -> Forecast:
         outlook = self.noise.ahead(rows)

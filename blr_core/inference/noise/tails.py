@@ -72,6 +72,9 @@ class Tails(Noise):
     def ahead(self, rows: DesignRows) -> Outlook:
         return Outlook(self.settings[:, 1])
 
+    def _independent(self, member: int, sizes: np.ndarray, draws: int, random: np.random.Generator) -> np.ndarray:
+        return random.standard_t(self.settings[member, 0], (draws, len(sizes))) * sizes
+
     def precisions(self, own: np.ndarray, misses: np.ndarray) -> np.ndarray:
         return _weights(misses / np.sqrt(own), self.settings[:, 0])
 

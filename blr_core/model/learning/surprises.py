@@ -4,7 +4,7 @@ import numpy as np
 
 from blr_core.data.table import Table
 from blr_core.design.learning import rows_for
-from blr_core.model.prediction import Predictor
+from blr_core.model.answering.prediction import Predictor
 from blr_core.notices import Notice, listing
 
 # In the forecast's standard errors.

@@ -3,8 +3,10 @@
 import numpy as np
 
 from blr_core.data.table import Table
+from blr_core.families.linked.columns import frequency_column, is_named_like_events
 from blr_core.notices import InputError
 from blr_core.study.first_model.roles import Column, is_time, words_of
+from blr_core.study.first_model.sizes import is_named_like_a_count, size_column
 
 # From the surest sign of a response to the weakest.
 _SIGNS = (
@@ -28,6 +30,9 @@ def guessed_response(sample: Table, columns: dict[str, Column]) -> str:
     candidates = candidates or [
         each for each in columns.values() if sample.kind(each.name) == "number" and each.role == "code"
     ]
+    if frequency := frequency_column(sample, ()):
+        events = [each for each in candidates if each.is_yes_or_no and is_named_like_events(each.name)]
+        candidates = events or [columns[frequency]]
     if not candidates:
         questions = [how.question for how in sample.reading.columns.values() if how.question]
         raise InputError(
@@ -39,9 +44,13 @@ def guessed_response(sample: Table, columns: dict[str, Column]) -> str:
             )
         )
 
+    tallies = [each.name for each in candidates if is_named_like_a_count(each.name) and size_column(sample, each.name)]
+
     def merit(column: Column) -> tuple[bool, bool, int, bool, bool, bool]:
         words, counts = set(words_of(column.name)), np.bincount(column.codes[column.codes >= 0])
         sign = next((-rank for rank, signs in enumerate(_SIGNS) if words & set(signs.split())), -len(_SIGNS))
+        if column.name in tallies:
+            sign = max(sign, -1)
         is_balanced = counts.min() == counts.max() > 1
         is_verdict = column.is_yes_or_no and column.name == last and not is_balanced
         return (

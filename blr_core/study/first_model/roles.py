@@ -9,12 +9,13 @@ import pandas as pd
 
 from blr_core.data.columns.labels import truth
 from blr_core.data.table import Table
+from blr_core.families.linked.columns import is_named_like_events
 
 Role = Literal["amount", "code", "category", "date", "unit", "identifier", "text", "constant", "unclear"]
 
 _UNITS = """subject subj participant patient person respondent student pupil child employee worker customer user client
     member player rater judge observer operator teacher lecturer doctor nurse driver agent rep family household litter
-    herd flock nest cage tank
+    herd flock nest brood cage tank replicate location
     mother dam sire animal rat mouse chick cow pig dog plant tree seed store shop branch outlet school classroom
     hospital clinic site centre center lab firm company team farm field plot block batch lot machine device sensor
     plate wafer station county district village city state country cluster sku item product id"""
@@ -67,7 +68,7 @@ def _column(table: Table, sample: Table, name: str) -> Column:
     levels = len(np.unique(codes[codes >= 0]))
     if how.question or levels < 2:
         return Column(name, "unclear" if how.question else "constant", codes, levels)
-    is_yes_or_no = levels == 2 and truth(sample.labelled(name)[1]) is not None
+    is_yes_or_no = levels == 2 and (truth(sample.labelled(name)[1]) is not None or is_named_like_events(name))
     return Column(name, _role(table, sample, name, levels), codes, levels, is_yes_or_no)
 
 
@@ -120,11 +121,6 @@ def possible_codes(table: Table) -> list[str]:
     sample = table.sample(2_000)
     whole = [name for name in table.names("number")[:_MOST_COLUMNS] if _is_whole(sample, name)]
     return [name for name in whole if 2 < len(sample.labelled(name)[1]) <= min(12, len(sample) / 3)]
-
-
-def yes_or_no_columns(table: Table) -> list[str]:
-    """Those in words."""
-    return [name for name in table.names("category") if truth(table.labelled(name)[1])]
 
 
 def _is_whole(table: Table, name: str) -> bool:

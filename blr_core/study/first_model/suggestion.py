@@ -19,8 +19,9 @@ from blr_core.model.learning.absorbing import SAMPLE_ROWS
 from blr_core.model.specification import Specification
 from blr_core.notices import InputError, quote_all
 from blr_core.study.first_model.response import guessed_response
-from blr_core.study.first_model.roles import Column, columns_of, is_time
+from blr_core.study.first_model.roles import FEWEST_GROUPS, Column, columns_of, is_time
 from blr_core.study.first_model.seasons import seasons_of
+from blr_core.study.first_model.sizes import size_column
 
 _ORDER = ("amount", "code", "category", "date")
 _MOST_GROUPINGS = 2
@@ -54,7 +55,8 @@ def suggestion_for(table: Table, response: str | None = None) -> Suggestion:
     sample = table.take(spread_evenly(len(table), 2000))
     columns = columns_of(table, sample)
     response = guessed_response(sample, columns) if response is None else table.find(response)
-    others = [each for each in columns.values() if each.name != response]
+    size = size_column(table, response)
+    others = [each for each in columns.values() if each.name not in (response, size and size.name)]
     choice = _Choice(sample, ~sample.is_blank(response))
     for column in sorted((each for each in others if each.role in _ORDER), key=choice.priority):
         choice.consider(column)
@@ -64,10 +66,12 @@ def suggestion_for(table: Table, response: str | None = None) -> Suggestion:
     for date in [each.name for each in others if each.role == "date"][:1]:
         terms += seasons_of(date, table.columns[date])
     groupings = tuple(Grouping((each.name,)) for each in units)
-    formula = Formula(Factor(response), tuple((factor,) for factor in terms), groupings=groupings)
+    offset = Factor(size.name, "log") if size and size.is_exposure else None
+    formula = Formula(Factor(response), tuple((factor,) for factor in terms), groupings=groupings, offset=offset)
     reasons = {each.name: _REASONS.get(each.role, _TOO_MANY) for each in others} | choice.refused
-    left_out = {name: reasons.get(name, _TOO_MANY) for name in table.columns if name not in formula.columns}
-    return Suggestion(_with_own_trends(table, formula), left_out)
+    used = [*formula.columns, size and size.name]
+    left_out = {name: reasons.get(name, _TOO_MANY) for name in table.columns if name not in used}
+    return Suggestion(formula if size else _with_own_trends(table, formula), left_out)
 
 
 class _Choice:
@@ -138,6 +142,8 @@ def _units(table: Table, others: list[Column], choice: _Choice) -> list[Column]:
             column.is_constant_within(each) for each in choice.chosen if each.role in ("code", "category")
         ):
             choice.refused[column.name] = _REPEATS
+        elif column.levels < FEWEST_GROUPS and any(column.is_constant_within(each) for each in units):
+            continue  # A few sets of whole units are more likely treatments than a sample of anything.
         elif len(units) < _MOST_GROUPINGS and _is_within_limit(table, column, is_second=bool(units)):
             units.append(column)
     return units

@@ -1,6 +1,6 @@
 """Forecasts for cases and for the rows of a table, a block at a time, with extrapolation flagged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,6 +22,7 @@ from blr_core.inference.links.posterior import LinkPosterior
 from blr_core.inference.moments import spans
 from blr_core.inference.posterior import DesignRows, Forecast, Posterior
 from blr_core.inference.products import suits_threads
+from blr_core.model.answering.totals import Total, total_of
 from blr_core.model.column_summary import ColumnSummary
 from blr_core.notices import InputError, Notice, quote
 from blr_core.priors.prior import positive
@@ -56,6 +57,11 @@ class Predictor:
     def is_yes_or_no(self) -> bool:
         """Whether a row is one yes or no, so that an interval for its outcome would hold both."""
         return bool(self.design.tally and self.design.tally.labels)
+
+    @property
+    def has_own_mean(self) -> bool:
+        """Whether the estimate is a median, with a mean above it. Under heavy tails there is none to give."""
+        return self.link.middle == "median" and not self.family.discounts
 
     @property
     def has_one_band(self) -> bool:
@@ -129,8 +135,8 @@ class Predictor:
         blocks = self._blocks(rows, self.posterior.is_ordered)
         return np.concatenate([self.posterior.row_weights(*block) for block in blocks])
 
-    def table(self, table: Table, level: float, row_weight: float | None = None) -> pd.DataFrame:
-        check_level(level)
+    def _to_predict(self, table: Table, row_weight: float | None) -> tuple[Rows, Callable[[slice], DesignRows]]:
+        """The table's rows, and a way to have a run of the usable ones as the posterior takes them."""
         precision = self.design.precision
         reads_weights = precision is not None and row_weight is None and not self.weights_by_response
         if precision and reads_weights and not match_name(precision.column, table.columns):
@@ -140,15 +146,30 @@ class Predictor:
                 "--row-weight",
             )
         rows = self.family.with_inputs(self.design, rows_for(self.design, table, False, reads_weights))
+
+        def run(place: slice) -> DesignRows:
+            cases, size = rows.block(place), place.stop - place.start
+            precisions = rows.precisions_at(place) if reads_weights else self.precisions(cases, size, row_weight)
+            return self._rows(cases, size, precisions)
+
+        return rows, run
+
+    def total(self, table: Table, level: float, row_weight: float | None = None) -> Total:
+        check_level(level)
+        rows, run = self._to_predict(table, row_weight)
+        return total_of(self.design, self.link, self.posterior, rows, run, level)
+
+    def table(self, table: Table, level: float, row_weight: float | None = None, mean: bool = False) -> pd.DataFrame:
+        """With `mean`, a model whose estimate is a median gives each row's mean too."""
+        check_level(level)
+        rows, run = self._to_predict(table, row_weight)
+        averages = np.full(len(table), np.nan) if mean and self.has_own_mean else None
         result = np.full((len(COLUMNS), len(table)), np.nan) if rows.problems else np.empty((len(COLUMNS), len(table)))
         extrapolated = np.zeros(len(table), bool)
 
         def fill(runs: Sequence[tuple[int, int]]) -> None:
             for start, stop in runs:
-                place, size = slice(start, stop), stop - start
-                cases, at = rows.block(place), rows.at(place)
-                precisions = rows.precisions_at(place) if reads_weights else self.precisions(cases, size, row_weight)
-                block = self._rows(cases, size, precisions)
+                block, at = run(slice(start, stop)), rows.at(slice(start, stop))
                 with np.errstate(over="ignore", invalid="ignore"):
                     found = self.posterior.forecast(block)
                     means = map(self.link.inverse, (found.mean.median, *found.mean.interval(level)))
@@ -156,6 +177,8 @@ class Predictor:
                     for target, values in zip(result, (*means, *ends), strict=True):
                         target[at] = values
                     extrapolated[at] = self._is_unusual(block, found)
+                    if averages is not None:
+                        averages[at] = self.link.mean_of(found.new)
 
         runs = self._runs(rows)
         in_shares(fill, runs, worth_it=suits_threads(self.design.n_columns + 2, len(runs)))
@@ -164,7 +187,8 @@ class Predictor:
             if name in self.design.formula.predictors and not known.low <= low <= high <= known.high:
                 extrapolated[rows.at()] |= self._is_outside(name, rows.values[name][rows.at()])
         frame = pd.DataFrame(result.T, columns=list(COLUMNS), copy=False)
-        return frame.assign(extrapolated=extrapolated, reason=pd.Categorical.from_codes(*rows.reasons()))
+        frame = frame.assign(extrapolated=extrapolated, reason=pd.Categorical.from_codes(*rows.reasons()))
+        return frame if averages is None else frame.assign(mean=averages)
 
     def notices(self, reading: Reading) -> tuple[Notice, ...]:
         """About a table of rows to predict."""

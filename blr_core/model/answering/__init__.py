@@ -1,0 +1,1 @@
+"""What a Model works out for itself: predictions, totals, forecasts, means and groups."""
