@@ -1,21 +1,57 @@
-"""Milliseconds through each interface. A page's cell is its slowest tab: first draw / rerun, in script time."""
+"""Milliseconds through each interface, at its slowest: page, tab, call or command. Pages are in script time."""
 
 import os
 import statistics
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
+from scipy import signal
 
 import blr_core as blr
-from benchmarks.timing import BLR, mixed, numbers, process, race
+from benchmarks.timing import BLR, mixed, numbers, process
 from blr_core.dashboard import navigation
 from blr_core.data.file import File
+from blr_core.families import FAMILIES
+from blr_core.study.choices import Choices
+from blr_core.study.study import Study
 from tests.pages.app import App
 
-SIZES = [(100, 5), (100, 20), (100_000, 5), (100_000, 20), (1_000_000, 5), (1_000_000, 20), (100_000, 200)]
 script_times = []
+
+
+def of_family(family, rows, extra=""):
+    """Five predictors, a day and a store, with a response that suits the family."""
+    random, frame = np.random.default_rng(1), numbers(rows, 5)
+    frame["store"], frame["day"] = np.arange(rows) % 20, np.arange(rows) // 20
+    frame["y"] += random.normal(0, 0.5, 20)[frame.store] * ("store" in extra) + np.sin(2 * frame.x0) * (
+        "smooth" in extra
+    )
+    shocks = random.standard_normal(rows)
+    frame["y"] = {
+        "normal": frame.y,
+        "drifting": frame.y + signal.lfilter([1], [1, -0.9], shocks.reshape(-1, 20), axis=0).ravel(),
+        "uneven": frame.y + shocks * np.exp(frame.x1 / 2),
+        "robust": frame.y + 10 * shocks * (random.random(rows) < 0.05),
+        "binary": (frame.y > 1).astype(int),
+        "count": random.poisson(np.exp(frame.y / 2)),
+    }[family]
+    return frame, f"y ~ {'smooth(x0)' if 'smooth' in extra else 'x0'} + x1 + x2 + x3 + x4" + " + (1 | store)" * (
+        "store" in extra
+    )
+
+
+def cases():
+    yield "plain, 100 × 5", numbers(100, 5), "y ~ .", "auto"
+    yield "plain, 1,000,000 × 20", numbers(1_000_000, 20), "y ~ .", "auto"
+    yield "plain, 100,000 × 200", numbers(100_000, 200), "y ~ .", "auto"
+    yield "categories and curves, 100,000 × 20", *mixed(100_000, 20), "auto"
+    for family in ("normal", "drifting", "uneven", "robust", "binary", "count"):
+        for extra in ("", "store", "smooth"):
+            label = {"": "", "store": " with groups", "smooth": " with a smooth"}[extra]
+            yield f"`{family}`{label}, 10,000 × 5", *of_family(family, 10_000, extra), family
 
 
 def timed(navigate):
@@ -27,79 +63,70 @@ def timed(navigate):
     return wrapper
 
 
-def milliseconds(seconds):
-    return f"{1e3 * seconds:,.0f}"
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
-def pages(path, formula):
+def slowest(times):
+    name = max(times, key=times.get)
+    return f"{1e3 * times[name]:,.0f} ({name})"
+
+
+def pages(path, formula, family):
+    """From the upload to the first answer of this model, the slowest first draw, and the slowest rerun."""
     app = App()
-    session, start = app.test.session_state["session"], time.perf_counter()
-    session.open_file(File(path.name, path.read_bytes()))
-    cells, firsts, reruns = {"Upload and first fit": milliseconds(time.perf_counter() - start)}, {}, {}
-    session.choose(formula=formula)
+    session, firsts, reruns = app.test.session_state["session"], {}, {}
+    file = File(path.name, path.read_bytes())
+    opening = seconds(lambda: session.open(Study(file.name, file, Choices(formula, family=FAMILIES[family]()))))
+    assert session.study.source is file, session.error
     script_times.clear()
     for where in app.everywhere([title.lower() for title in navigation.PAGES]):
-        page = f"{where.split(':')[0].title()} page"
-        firsts[page] = max(firsts.get(page, 0), *script_times)
-        reruns[page] = max(reruns.get(page, 0), statistics.median(app.run() and script_times[-1] for _ in range(3)))
+        firsts[where.capitalize()] = max(script_times)
+        reruns[where.capitalize()] = statistics.median(app.run() and script_times[-1] for _ in range(3))
         script_times.clear()
-    cells |= {page: f"{milliseconds(firsts[page])} / {milliseconds(reruns[page])}" for page in firsts}
-    edits = {"New prior": {"prior": blr.priors.ZellnerG()}, "New formula": {"formula": formula + " - x2"}}
-    for label, change in edits.items():
-        app.go("data")
-        start = time.perf_counter()
-        session.choose(**change)
-        cells[f"{label}, on Data"] = milliseconds(time.perf_counter() - start + (app.run() and script_times[-1]))
-    return cells
+    return opening + firsts.pop("Data"), firsts, reruns
 
 
-def calls(frame, formula, path):
-    model = blr.fit(frame, formula)
-    keep = [name for name in frame.columns if name[0] == "x" and int(name[1:]) > 11]
+def calls(frame, formula, family):
+    model, later = blr.fit(frame, formula, family=family), frame.assign(day=frame.index + len(frame))
     work = {
-        "read_table": lambda: blr.read_table(path),
-        "fit": lambda: blr.fit(frame, formula).summary(),
-        "fit with notices": lambda: blr.fit(frame, formula).notices,
-        "update": lambda: model.update(frame, force=True),
+        "fit": lambda: blr.fit(frame, formula, family=family).notices,
+        "update": lambda: model.update(later if family == "drifting" else frame, force=True),
         "predict": lambda: model.predict(frame),
         "leave_one_out": lambda: blr.leave_one_out(model, frame).score,
-        "replay": lambda: blr.replay(frame, formula, len(frame) // 100).scores(),
-        "compare": lambda: blr.compare(frame, [formula, "y ~ x2"]),
-        "search": lambda: blr.search(frame, formula, keep=keep).terms,
+        "replay": lambda: blr.replay(frame, formula, len(frame) // 10, family=family).scores(),
+        "compare": lambda: blr.compare(frame, [formula, "y ~ x2"], family=family),
     }
-    return {f"`{name}`": milliseconds(took) for name, took in race(work, 3 if frame.size < 1e7 else 1).items()}
+    return {f"`{name}`": seconds(each) for name, each in work.items()}
 
 
-def commands(path, formula):
-    model = path.with_name("model.json")
+def commands(path, formula, family):
+    model, named = path.with_name("model.json"), ["--family", family]
     work = {
-        "fit": [path, formula, "--save", model],
-        "update": [model, path, "--force"],
+        "fit": [path, formula, "--save", model, *named],
         "predict": [model, path],
-        "compare": [path, formula, "y ~ x2"],
-        "report": [path, formula, "-o", path.with_name("report.html")],
+        "report": [path, formula, "-o", path.with_name("report.html"), *named],
     }
-    return {f"`blr {name}`": milliseconds(process(*BLR, name, *arguments)[0]) for name, arguments in work.items()}
+    return {f"`{name}`": process(*BLR, name, *arguments)[0] for name, arguments in work.items()}
 
 
 def main():
     os.environ["STREAMLIT_LOGGER_LEVEL"] = "error"
+    warnings.simplefilter("ignore", blr.DataWarning)
     navigation.st.config.set_option("server.maxUploadSize", 1000)
     navigation.navigate = timed(navigation.navigate)
     list(App().everywhere([title.lower() for title in navigation.PAGES]))
-    print(f"- `blr --help`: {milliseconds(min(process(*BLR, '--help')[0] for _ in range(3)))} ms")
-    for kind in ("Plain numbers", "With categories and curves"):
-        columns = {}
-        for rows, predictors in SIZES:
-            frame, formula = (
-                (numbers(rows, predictors), "y ~ .") if kind == "Plain numbers" else mixed(rows, predictors)
+    print(f"- `blr --help`: {1e3 * min(process(*BLR, '--help')[0] for _ in range(3)):.0f} ms\n")
+    print("| Model | Upload to answer | First draw | Rerun | Python | Command |\n|---|--:|--:|--:|--:|--:|")
+    for label, frame, formula, family in cases():
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "data.csv"
+            frame.round(4).to_csv(path, index=False)
+            answer, *times = (
+                *pages(path, formula, family),
+                calls(frame, formula, family),
+                commands(path, formula, family),
             )
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder) / "data.csv"
-                frame.round(4).to_csv(path, index=False)
-                columns[f"{rows:,} × {predictors}"] = (
-                    pages(path, formula) | calls(frame, formula, path) | commands(path, formula)
-                )
-        table = pd.DataFrame(columns)
-        lines = [[kind, *table.columns], ["---"] + ["--:"] * len(SIZES), *table.reset_index().to_numpy()]
-        print("\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines), flush=True)
+        print(f"| {label} | {1e3 * answer:,.0f} | {' | '.join(map(slowest, times))} |", flush=True)

@@ -56,6 +56,7 @@ def _up_to(value: float, place: int) -> float:
 
 def stated(value: float) -> str:
     """A value that someone chose, so with no uncertainty to round to."""
+    value += 0  # Turns −0 into 0.
     return f"{value:,.10g}".replace("-", "−") if abs(value) >= 10_000 else f"{value:.6g}".replace("-", "−")
 
 

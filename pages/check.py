@@ -39,7 +39,9 @@ def show_verdicts(found: Checks) -> None:
     for verdict in (each for each in verdicts if each.failed):
         st.warning(verdict.text, title=verdict.check)
         with st.container(horizontal=True):
-            for remedy in session.run(Checks.remedies, found, verdict.check):
+            with st.spinner("Trying remedies…", show_time=True):
+                remedies = session.run(Checks.remedies, found, verdict.check)
+            for remedy in remedies:
                 st.button(remedy.label, f"{verdict.check} {remedy.label}", on_click=partial(apply, remedy))
     if passed := [f":green[✓] **{each.check}.** {each.text}" for each in verdicts if not each.failed]:
         st.markdown("  \n".join(passed))
@@ -127,9 +129,7 @@ if fit.table is None or fit.checks is None:
 else:
     loo = session.run(leave_one_out, model, session.run(rows_to_score, model, fit.table))
     st.markdown(session.run(check_sentence, loo, level))
-    for name in () if model.link.ratio else model.design.groups:
-        with display.guarded():
-            st.markdown(left_out_sentence(session.run(left_out_groups, model, fit.table, name, level), level))
+    by_group = st.container()
     show_verdicts(fit.checks)
     first = {"Chances": show_bands} if model.predictor.is_yes_or_no else {"Coverage": show_coverage}
     views = {**first, "Residuals": show_residuals, "Unusual rows": show_unusual}
@@ -142,3 +142,6 @@ else:
         st.caption(f"Scatter plots show a sample of {MOST_POINTS:,} rows.")
     if fit.history:
         st.caption("The rows of every file are checked, each in full. Their lines are numbered on from file to file.")
+    for name in () if model.link.ratio else model.design.groups:
+        with by_group, display.guarded(), st.spinner("Leaving out whole groups…", show_time=True):
+            st.markdown(left_out_sentence(session.run(left_out_groups, model, fit.table, name, level), level))

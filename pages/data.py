@@ -11,7 +11,14 @@ from blr_core.dashboard.controls.family import family_control, family_remark
 from blr_core.dashboard.controls.filters import filter_controls
 from blr_core.dashboard.controls.formula import model_controls
 from blr_core.dashboard.navigation import start_page
-from blr_core.dashboard.reading_controls import code_buttons, column_controls, left_out_rows, preview, reading_controls
+from blr_core.dashboard.reading_controls import (
+    code_buttons,
+    column_controls,
+    left_out_rows,
+    preview,
+    question_buttons,
+    reading_controls,
+)
 from blr_core.data.file import File
 from blr_core.data.samples import SAMPLES, sample_of
 from blr_core.data.source import as_table
@@ -57,6 +64,8 @@ questions = [how.question for how in table.reading.columns.values() if how.quest
 if not is_fitted:
     is_same_file = draft.source is session.study.source
     st.error(f"{'This sheet' if is_same_file else quote(draft.name)} is not fitted. {session.error}")
+    if table:
+        question_buttons(draft.choices.options, table, lambda options: session.choose(options=options))
     st.button(f"Go back to {'the last sheet' if is_same_file else quote(session.study.name)}", on_click=session.revert)
 else:
     display.failure(session)
@@ -95,6 +104,8 @@ warnings = [notice for notice in table.notices if notice.warning and notice.text
 if table and is_fitted:
     warnings += session.run(traps_in, table, model.design.formula)
 display.notices([*warnings, *(notice for notice in model.notices if is_fitted and notice.topic != "family")])
+if table and is_fitted:
+    question_buttons(draft.choices.options, table, lambda options: session.choose(options=options))
 if table:
     code_buttons(draft.choices.options, table, lambda options: session.choose(options=options))
 if is_fitted and isinstance(draft.source, File):

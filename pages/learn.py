@@ -46,10 +46,10 @@ def curve() -> None:
         "where points have been seen, and stays wide elsewhere. (After Bishop, 2006, figures 3.8 and 3.9.)"
     )
     with st.container(horizontal=True, gap="large"):
-        alpha = choose("Prior precision α", [1e-3, 0.01, 0.1, 0.5, 2, 10], 1e-3)
-        beta = choose("Noise precision β", [0.5, 2, 10, 25, 100], 2)
+        alpha = choose("Prior precision α", [1e-3, 0.01, 0.1, 0.5, 2, 10], 2)
+        beta = choose("Noise precision β", [0.5, 2, 10, 25, 100], 25)
     display.chart(session.run(lessons.curve_figure, alpha, beta), "The predictive band after 1, 2, 4 and 25 points")
-    st.caption("At α = 0.001 the prior allows huge curves. Try α = 2 and β = 25.")
+    st.caption("A smaller α allows larger curves, and a smaller β expects noisier points.")
     st.latex(r"S_n^{-1} = \alpha I + \beta\, \Phi^\top \Phi, \quad m_n = \beta\, S_n \Phi^\top y")
     st.latex(r"\operatorname{Var}(y \mid x) = 1/\beta + \phi(x)^\top S_n\, \phi(x)")
 
@@ -94,7 +94,8 @@ def kernel() -> None:
     st.markdown(
         "The same prediction can be made without weights, from how alike the prior makes any two points: a "
         "**Gaussian process**. On the left the two ways agree. On the right is a kernel that no finite set of "
-        "bumps gives."
+        "bumps gives. Its **length scale** is how far apart two points can be and still move together: a short one "
+        "follows every wiggle and is soon unsure, and a long one allows only gentle bends."
     )
     length = choose("Length scale ℓ", [0.03, 0.06, 0.12, 0.25, 0.5], 0.25)
     display.chart(session.run(lessons.kernel_figure, length), "The weight view and the kernel view")

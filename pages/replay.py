@@ -6,10 +6,11 @@ import streamlit as st
 from blr_core.batches.batching import Batching
 from blr_core.batches.forecast import forecast_batch
 from blr_core.batches.replay import Replay, forgetting_gain
+from blr_core.batches.settling import settled_effects
 from blr_core.dashboard import display
 from blr_core.dashboard.controls.batches import half_life_input, replay_controls
 from blr_core.dashboard.controls.cases import along_input, weight_pair
-from blr_core.dashboard.controls.numbers import whole_number
+from blr_core.dashboard.controls.waiting import with_progress
 from blr_core.dashboard.navigation import start_page
 from blr_core.dashboard.reading_controls import side_file
 from blr_core.figures.checks import MOST_FORECASTS, batch_figure
@@ -34,10 +35,14 @@ def show_replay() -> None:
             view, pair = along_input(session, model), weight_pair(model)
     if fit.model.has_forgotten:
         st.caption("This replays the rows of every file. The half-life that a file was added with does not apply here.")
+    with_progress(session, "Fitting each step…", Replay.followed, replay)
     scores, faithful = session.run(Replay.scores, replay, level), None
     st.markdown(about_batches.score_sentence(scores, level, model.predictor.is_yes_or_no))
+    if settled := session.run(settled_effects, replay, level):
+        st.markdown(about_batches.settled_sentence(replay, settled, level))
     if replay.batching.half_life:
         remembering = session.run(Replay, model, fit.table, replace(replay.batching, half_life=None))
+        with_progress(session, "Fitting each step without forgetting…", Replay.followed, remembering)
         faithful = session.run(Replay.scores, remembering, level)
         st.markdown(about_batches.forgetting_sentence(*forgetting_gain(scores, faithful)))
     if view:
@@ -49,17 +54,6 @@ def show_replay() -> None:
         display.chart(
             scores_figure(scores, level, faithful, not model.predictor.is_yes_or_no), "Coverage and error along the way"
         )
-    detail = st.expander("Read or save one step", key="step", on_change="rerun")
-    if detail.open:
-        with detail:
-            last = len(replay) - 1
-            step = whole_number(
-                "Step", last, replay.track.first_step, last, scope=(replay.track.first_step, last), width=160
-            )
-            then = session.run(Replay.__getitem__, replay, step)
-            st.caption(f"After {count(then.n_rows, 'row')}.")
-            display.table(tables.weights_table(then.summary(level), level, model.link.ratio))
-            display.download_model(then, "Download this step's model")
 
 
 def show_pending() -> bool:

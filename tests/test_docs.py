@@ -51,6 +51,7 @@ LIMIT_ROWS = {
     "SAMPLED_TERMS SEARCH_TERMS": "Terms searched",
     "NOISE_COLUMNS": "Weights under",
     "CELLS_HELD": "Cells that",
+    "TOTAL_CELLS": "Rows times weights",
     "FORECAST_STEPS": "Periods",
     "RIVALS": "Rivals",
     "REPLAY_WEIGHTS REPLAY_STEPS_ON_PAGE": "Weights in a replay",

@@ -9,6 +9,7 @@ import numpy as np
 
 from blr_core.answers.cases import Case, encode, is_positive_only
 from blr_core.design.formula import Factor
+from blr_core.design.shapes.cycle import PERIOD_DAYS
 from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
 
@@ -130,17 +131,25 @@ def steps_of(model: Model, name: str, given: Case) -> list[Step]:
     if trends == [Factor(name, "log")]:
         return [Step(name, "percent", span.mean, span.mean * (1 + model.link.proportional_step), given), *seasons]
     if trends == [Factor(name)]:
-        width = span.high - span.low
-        size = 1.0 if 2 <= width <= 500 else float(10 ** np.floor(np.log10(width / 5)))
-        return [Step(name, "step", 0.0, design.clocks[name].days if span.is_date else size, given), *seasons]
+        return [Step(name, "step", 0.0, _usual_step(model, name, span.high - span.low), given), *seasons]
     stretches = itertools.pairwise(_landmarks(model, name))
     return [*(Step(name, "stretch", start, stop, given) for start, stop in stretches), *seasons]
+
+
+def _usual_step(model: Model, name: str, width: float) -> float:
+    """One unit, unless that is too much of the range or too little. Chances and rates soon move too little to read."""
+    if clock := model.design.clocks.get(name):
+        return PERIOD_DAYS["month"] if clock.unit == "day" and width > 180 else clock.days
+    is_unit_apt = 2 <= width <= (50 if model.link.ratio else 500)
+    return 1.0 if is_unit_apt else float(10 ** np.floor(np.log10(width / 5)))
 
 
 def _season(model: Model, factor: Factor, given: Case) -> Step:
     design, name = model.design, factor.column
     span = model.profile.ranges[name].rounded
     grid = np.linspace(span.low, span.high if factor.transform else span.low + design.cycle_length(factor), 366)
+    if span.is_date and design.cycle_length(factor) >= PERIOD_DAYS["week"]:
+        grid = np.round(grid)  # Daily rows say nothing of what a weekly cycle does between two midnights.
     columns = [j for term, places in design.spans.items() if factor in term for j in places]
     heights = design.matrix(encode(model, [given]) | {name: grid})[:, columns] @ model.posterior.mean_weights[columns]
     return Step(name, "season", float(grid[heights.argmin()]), float(grid[heights.argmax()]), given, factor)

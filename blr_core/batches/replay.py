@@ -1,6 +1,6 @@
 """A fit retold batch by batch, with each batch predicted before it is learned."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -27,6 +27,7 @@ class Replay:
 
     def __init__(self, model: Model, table: Table, batching: Batching) -> None:
         self.model, self.batching, self.batches = model, batching, Batches(model, table, batching)
+        self._track: Track | None = None
         if batching.keep < 1 and not model.link.ratio:
             check_memory(self.batches.counts[-1], model.columns.rank)
 
@@ -61,8 +62,17 @@ class Replay:
         for step, learned in zip(steps, self.batches.learned_at(steps), strict=True):
             yield self._last if step == len(self) - 1 else self._last.at_step(learned, int(self.batches.edges[step]))
 
-    @cached_property
+    @property
     def track(self) -> Track:
+        return self.followed()
+
+    def followed(self, progress: Callable[[float], object] | None = None) -> Track:
+        """The track, worked out once. Where that is slow, `progress` is told the share that is done."""
+        if self._track is None:
+            self._track = self._new_track(progress)
+        return self._track
+
+    def _new_track(self, progress: Callable[[float], object] | None) -> Track:
         if len(self.model.names) > limits.REPLAY_WEIGHTS:
             raise InputError(f"A replay follows at most {limits.REPLAY_WEIGHTS} weights. Use fewer terms.")
         if self.model.is_conjugate:
@@ -72,7 +82,7 @@ class Replay:
                 f"For this model each step is a fit of its own, so a replay follows at most "
                 f"{limits.REPLAY_STEPS_SOLVED} batches, not {len(self) - 1:,}. Use larger ones."
             )
-        return SolvedTrack(self.batches, self._models(range(len(self))))
+        return SolvedTrack(self.batches, self._models(range(len(self))), progress)
 
     def scores(self, level: float = 0.95) -> pd.DataFrame:
         """A row for each step from 1: how its batch fared against the step before.

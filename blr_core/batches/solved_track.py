@@ -1,6 +1,6 @@
 """A replay of any model, by solving each step in turn."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -29,7 +29,7 @@ def _is_astray(forecast: Distribution, observed: np.ndarray, sizes: np.ndarray, 
 
 
 class SolvedTrack(Track):
-    def __init__(self, batches: Batches, steps: Iterable[Model]) -> None:
+    def __init__(self, batches: Batches, steps: Iterable[Model], progress: Callable[[float], object] | None) -> None:
         self._batches, self._steps = batches, list[Predictor | None]()
         for model in steps:
             predictor = None
@@ -40,6 +40,8 @@ class SolvedTrack(Track):
                     else None
                 )
             self._steps.append(predictor)
+            if progress:
+                progress(len(self._steps) / len(batches.edges))
         self._last = self._steps[-1] = model.predictor
 
     @property

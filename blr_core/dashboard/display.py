@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -20,6 +20,8 @@ from blr_core.notices import InputError, Notice
 
 _MOST_NOTICES = 25
 _ROWS_IN_VIEW = 12
+# Streamlit wraps a cell only in a row of more than four times the font's size.
+_LONGEST_LINE, _WRAPPED_WIDTH, _WRAPPED_HEIGHT = 60, 380, 66
 
 
 class _Ready(go.Figure):
@@ -38,9 +40,15 @@ def chart(figure: Figure, description: str) -> None:
 
 
 def table(frame: pd.DataFrame, **settings: Any) -> None:
-    st.dataframe(
-        frame, hide_index=True, placeholder="", height="content" if len(frame) <= _ROWS_IN_VIEW else "auto", **settings
-    )
+    if long := [name for name in frame.select_dtypes(exclude="number") if _is_long(frame[name])]:
+        wide = {name: st.column_config.TextColumn(width=_WRAPPED_WIDTH) for name in long}
+        settings = {"row_height": _WRAPPED_HEIGHT, "column_config": wide} | settings
+    height: Literal["content", "auto"] = "content" if len(frame) <= _ROWS_IN_VIEW else "auto"
+    st.dataframe(frame, hide_index=True, placeholder="", height=height, **settings)
+
+
+def _is_long(cells: pd.Series) -> bool:
+    return any(isinstance(cell, str) and len(cell) > _LONGEST_LINE for cell in cells.tolist())
 
 
 def download(label: str, name: str, content: Callable[[], bytes | str], **settings: Any) -> None:

@@ -31,8 +31,13 @@ _LOGO = """<svg xmlns="http://www.w3.org/2000/svg" width="220" height="32" viewB
 <path d="M2 20Q16 14 28 2V14Q16 18 2 30Z" opacity=".3"/><path d="M2 25L28 8" stroke="#2288cc" stroke-width="2.5"/>
 <text x="36" y="22" font-family="sans-serif" font-size="17" textLength="165">Bayesian Regression</text></svg>"""
 # Users' names are always code spans, so those must sit well in a sentence, and wrap on a phone.
+# Streamlit's captions and alerts are too faint to read, and on a phone a chart's toolbar would cover its legend.
 _STYLE = """<style>
 :is(p, li) > code { font-size: .9em; padding: 0 .1em; white-space: pre-wrap; overflow-wrap: anywhere; }
+[data-testid="stCaptionContainer"] { opacity: .82; font-size: .93rem; }
+[data-testid="stCaptionContainer"] code { font-size: .95em; }
+[data-testid="stAlertContainer"] { color: inherit; }
+@media (max-width: 640px) { .js-plotly-plot .modebar { top: auto; bottom: -1.5rem; } }
 </style>"""
 _is_navigating = ContextVar("is_navigating", default=False)
 
@@ -65,6 +70,7 @@ def navigate() -> None:
         _is_navigating.reset(token)
     with summary:
         _summarise(session)
+    session.run.settle()
 
 
 def start_page(title: str) -> Session:

@@ -99,6 +99,21 @@ def reading_controls(options: ReadOptions, table: Table | None, apply: Callable[
         )
 
 
+def question_buttons(options: ReadOptions, table: Table, apply: Callable[[ReadOptions], None]) -> None:
+    """One click settles how ambiguous numbers or dates are read."""
+    flags = {how.flag for how in table.reading.columns.values() if how.question}
+    answers: dict[str, ReadOptions] = {}
+    if "--decimal" in flags:
+        answers["A comma marks thousands: 1,234.5"] = replace(options, decimal=".")
+        answers["A comma marks decimals: 1.234,5"] = replace(options, decimal=",")
+    if "--date-order" in flags:
+        answers |= {label: replace(options, date_order=order) for order, label in _CHOICES["date_order"][1].items()}
+    if answers:
+        with st.container(horizontal=True):
+            for label, answer in answers.items():
+                st.button(label, on_click=caught, args=(apply, answer))
+
+
 def code_buttons(options: ReadOptions, table: Table, apply: Callable[[ReadOptions], None]) -> None:
     """One click keeps a value that was taken for a code, or answers the question about one."""
     suspects = [(name, how) for name, how in table.reading.columns.items() if how.codes or how.doubt is not None]
@@ -166,6 +181,7 @@ def side_file(session: Session, label: str, role: str, habits: ReadingHabits) ->
             reading_controls(batch.options, table, reread)
         st.button("Discard", on_click=discard)
     if table is not None:
+        question_buttons(batch.options, table, reread)
         code_buttons(batch.options, table, reread)
     return None if table is None else (batch, table)
 

@@ -20,6 +20,9 @@ from blr_core.study.study import Study
 HOME = "Data"
 _UNPACKED_PER_UPLOAD = 3
 _CACHE_PER_UPLOAD = 6
+_SHARED_PER_UPLOAD = 10
+# About how much a table and its fit hold, for each byte of its file.
+_GROWTH = 4
 _LARGEST_CACHE = 4_000_000_000
 
 
@@ -41,7 +44,7 @@ class Session:
 
     def __init__(self, upload_bytes: int) -> None:
         self.most_bytes = min(_UNPACKED_PER_UPLOAD * upload_bytes, limits.UNPACKED_BYTES)
-        self.run = Cache(min(_CACHE_PER_UPLOAD * upload_bytes, _LARGEST_CACHE))
+        self.run = Cache(min(_CACHE_PER_UPLOAD * upload_bytes, _LARGEST_CACHE), _SHARED_PER_UPLOAD * upload_bytes)
         first = self.run.pin(partial(revise, None, _study_of(next(iter(SAMPLES.values())))))
         self.study, self.fit, self.remarks = first.study, first.fit, first.remarks
         self.earlier: Study | None = None
@@ -143,7 +146,8 @@ class Session:
     def _attempt(self, before: Study, wanted: Study) -> None:
         self.forget_refusal()
         try:
-            revision = self.run.pin(partial(revise, before, wanted))
+            size = _GROWTH * wanted.source.size if isinstance(wanted.source, File) else 0
+            revision = self.run.pin(partial(revise, before, wanted), size)
         except Unfitted as failure:
             self._drafts[self.page] = Draft(failure.study, failure.text)
             return

@@ -69,21 +69,21 @@ def replay_figure(replay: Replay, view: View, pair: tuple[str, str], level: floa
     )
     key = [theme.dots([None], [None], MARKED, "Newest rows", 7)]
     places = panels.add(
-        "", last[0] + key, 250, along_axis(model, name, **x_range), response_axis(model, range=y_range), True
+        "", last[0] + key, 210, along_axis(model, name, **x_range), response_axis(model, range=y_range), True
     )[:-1]
-    final = theme.line(ellipses[-1, 0], ellipses[-1, 1], DATA, None, 1, "dot", hoverinfo="skip")
-    axes = [axis(plain(each, 22), range=span, nticks=4) for each, span in zip(pair, ranges, strict=True)]
-    places += panels.add("Two weights together", [*last[1], final], 162, axes[0], axes[1])[:1]
     for j, cursor in zip(followed, last[2:], strict=True):
         path = theme.ribbon(steps, (_near(lower[:, j], spans[j]), _near(upper[:, j], spans[j])), POSTERIOR, 0.3)
         x_axis, y_axis = axis(range=theme.padded(steps, share=0.02), nticks=5), axis(range=spans[j], nticks=4)
-        places += panels.add(plain(model.names[j], 22), [path, *cursor], 66, x_axis, y_axis)[1:]
+        places += panels.add(plain(model.names[j], 22), [path, *cursor], 62, x_axis, y_axis)[1:]
+    final = theme.line(ellipses[-1, 0], ellipses[-1, 1], DATA, None, 1, "dot", hoverinfo="skip")
+    axes = [axis(plain(each, 22), range=span, nticks=4) for each, span in zip(pair, ranges, strict=True)]
+    places += panels.add("Two weights together", [*last[1], final], 150, axes[0], axes[1])[:1]
 
     labels = [
         f"{step} · {plain(replay.batches.label(step), 20)}{' · noise assumed' if assumed else ''}"
         for step, assumed in zip(steps, replay.track.noise_assumed[steps], strict=True)
     ]
-    result = panels.figure(165, **_controls(labels))
+    result = panels.figure(125, **_controls(labels))
     result["frames"] = [
         {"name": str(k), "traces": places, "data": theme.packed(_changes(moving(k)))} for k in range(len(steps))
     ]
@@ -124,8 +124,8 @@ def _changes(panels: list[list[Trace]]) -> list[Trace]:
     (*bands, seen), (ellipse,), *cursors = panels
     changes = [{"y": trace["y"], **_tint(trace)} for trace in bands]
     changes.append({"marker": {key: seen["marker"][key] for key in ("cmin", "cmax")}})
-    changes.append({key: ellipse[key] for key in _MOVING})
-    return changes + [{"x": cursor["x"], "y": cursor["y"]} for (cursor,) in cursors]
+    changes += [{"x": cursor["x"], "y": cursor["y"]} for (cursor,) in cursors]
+    return [*changes, {key: ellipse[key] for key in _MOVING}]
 
 
 def _tint(trace: Trace) -> Trace:
@@ -138,7 +138,7 @@ def _tint(trace: Trace) -> Trace:
 def _controls(labels: list[str]) -> dict[str, Any]:
     def showing(frames: Any, milliseconds: float) -> dict[str, Any]:
         timing = {"frame": {"duration": milliseconds, "redraw": False}, "transition": {"duration": 0}}
-        return {"method": "animate", "args": [frames, {"mode": "immediate", **timing}]}
+        return {"method": "animate", "args": [frames, {"mode": "immediate", "fromcurrent": True, **timing}]}
 
     look = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "bottom", "bordercolor": DATA}
     slider = {
@@ -146,7 +146,7 @@ def _controls(labels: list[str]) -> dict[str, Any]:
         "steps": [{"label": label, **showing([str(k)], 0)} for k, label in enumerate(labels)],
         "currentvalue": {"prefix": "Step ", "font": {"color": DATA, "size": 14}, "xanchor": "right", "offset": 14},
         "font": {"color": CLEAR, "size": 1},
-        "pad": {"b": 45},
+        "pad": {"b": 28},
         "ticklen": 0,
         "minorticklen": 0,
         "bgcolor": POSTERIOR,
@@ -155,7 +155,7 @@ def _controls(labels: list[str]) -> dict[str, Any]:
     }
     pace = float(np.clip(9000 / len(labels), 60, 450))
     buttons = [{"label": "Play", **showing(None, pace)}, {"label": "Pause", **showing([None], 0)}]
-    menu = {"type": "buttons", "direction": "left", "showactive": False, "buttons": buttons, "pad": {"b": 108}}
+    menu = {"type": "buttons", "direction": "left", "showactive": False, "buttons": buttons, "pad": {"b": 88}}
     return {"sliders": [slider | look], "updatemenus": [menu | look | {"font": {"color": POSTERIOR, "size": 14}}]}
 
 

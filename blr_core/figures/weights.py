@@ -46,13 +46,19 @@ def forest_figure(model: Model, level: float, common_scale: bool) -> Figure:
     zero = [theme.rule(x=0) | {"y0": row - 0.12, "y1": row + 0.42, "yref": "y"} for row in rows.tolist()]
     shapes = [theme.rule(x=0)] if common_scale else zero
     notes = [
-        {"text": text, "x": 1.1 if side > 0 else -1.1, "xanchor": "right" if side > 0 else "left", "y": row}
-        | {"yshift": 14, "showarrow": False, "font": {"size": 12}}
-        for row, (text, side) in enumerate(zip(texts, drawn.mean, strict=True))
+        {"text": text, "y": row, "yshift": 14, "showarrow": False, "font": {"size": 12}} | _beside(*ends)
+        for row, (text, *ends) in enumerate(zip(texts, *drawn.interval(level), strict=True))
         if not common_scale
     ]
     names, height = [model.names[j] for j in shown], 110 + len(shown) * (32 if common_scale else 42)
     return theme.figure(traces, height, xaxis=x, yaxis=theme.rows_axis(names), shapes=shapes, annotations=notes)
+
+
+def _beside(low: float, high: float) -> dict[str, Any]:
+    """Over an interval, and running toward the middle of the chart so that it is not cut off."""
+    if abs(low + high) < 0.6:
+        return {"x": (low + high) / 2, "xanchor": "center"}
+    return {"x": high, "xanchor": "right"} if low + high > 0 else {"x": low, "xanchor": "left"}
 
 
 def _span(outcome: Distribution, level: float = 0.999) -> np.ndarray:

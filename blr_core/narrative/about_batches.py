@@ -6,10 +6,12 @@ import pandas as pd
 from blr_core.answers.bands import View, held_values
 from blr_core.batches.forecast import BatchForecast
 from blr_core.batches.replay import Replay
+from blr_core.batches.settling import Settled
 from blr_core.model.model import Model
 from blr_core.narrative import about_events
+from blr_core.narrative.about_fit import step_phrase
 from blr_core.narrative.phrases import case_text, response_of
-from blr_core.notices import count
+from blr_core.notices import count, quote
 from blr_core.rounding import percent, rounded
 
 
@@ -27,6 +29,20 @@ def score_sentence(scores: pd.DataFrame, level: float, is_yes_or_no: bool = Fals
     return (
         f"Each batch was predicted before it was learned: **{coverage:.1%}** of those rows fell inside their "
         f"{percent(level)} interval, and {surprises or 'none'} of {len(scored):,} {noun} surprised the model."
+    )
+
+
+def settled_sentence(replay: Replay, settled: list[Settled], level: float) -> str:
+    parts = []
+    for effect, is_positive, since in settled:
+        where = f" where {case_text(replay.model, effect.given)}" if effect.given else ""
+        parts.append(
+            f"for {step_phrase(replay.model, effect)}{where} has been {'above' if is_positive else 'below'} zero since "
+            f"**step {since}** ({quote(replay.batches.label(since))})"
+        )
+    return (
+        f"The {percent(level)} interval {', and that '.join(parts)}. That is hindsight: stopping at the first clear "
+        "step tends to overstate an effect."
     )
 
 

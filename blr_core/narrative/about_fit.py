@@ -11,26 +11,32 @@ from blr_core.data.columns.dates import date_text, stamps_of
 from blr_core.data.filters import Filter
 from blr_core.data.table import Table
 from blr_core.design.shapes import Cycle
+from blr_core.design.shapes.cycle import PERIOD_DAYS
 from blr_core.model.model import Model
 from blr_core.narrative import about_events
 from blr_core.narrative.phrases import case_text, change_text, changed_of, estimate_text, response_of, value_text
 from blr_core.notices import InputError, count, listing, quote, quote_all
 from blr_core.rounding import chance, percent, rounded, stated
 
+_PEAKS = {"year": "%B", "month": "day %d", "week": "%A", "day": "%H:%M", "hour": "minute %M"}
+
 
 def step_phrase(model: Model, step: Step) -> str:
     name, clock = quote(step.column), model.design.clocks.get(step.column)
     start, stop = (value_text(model, step.column, value) for value in (step.start, step.stop))
     if step.cycle:
-        is_yearly = isinstance(step.cycle.shape, Cycle) and step.cycle.shape.period == "year"
-        peak = f"{stamps_of(float(step.stop)).item():%B}" if is_yearly else stop
-        return f"the cycle in {name}, from its trough to its peak around {peak},"
+        assert isinstance(step.cycle.shape, Cycle)
+        if clock and (spelling := _PEAKS.get(str(step.cycle.shape.period))):
+            stop = format(stamps_of(float(step.stop)).item(), spelling)
+        return f"the cycle in {name}, from its trough to its peak around {stop},"
     if step.kind == "level":
         return f"{name} being {stop} rather than {start}"
     if step.kind == "percent":
         return f"a {float(step.stop) / float(step.start) - 1:.0%} higher {name}"
     if step.kind == "step":
-        return f"each {clock.unit} of {name}" if clock else f"each +{stop} in {name}"
+        if not clock:
+            return f"each +{stop} in {name}"
+        return f"each {'month' if step.stop == PERIOD_DAYS['month'] else clock.unit} later in {name}"
     return f"{name} going from {start} to {stop}"
 
 
@@ -54,6 +60,9 @@ def effect_sentence(model: Model, effect: Effect, level: float) -> str:
 
 
 def headline(model: Model, effects: list[Effect], level: float) -> str:
+    """Beside a category, such as a treatment, a trend or a season in the date is only background."""
+    if any(effect.step.kind == "level" for effect in effects):
+        effects = [effect for effect in effects if effect.step.column not in model.design.clocks] or effects
     if best := clearest(effects):
         return effect_sentence(model, best, level)
     return f"No predictor varies in this model, so it estimates only the typical {response_of(model)}."

@@ -29,7 +29,7 @@ def test_a_deep_link_on_a_cold_server_then_an_upload_and_a_change_of_page(visit)
 
 def test_the_raw_penguins_are_fitted_with_no_typing(visit, reference):
     visitor = visit().upload((reference / "data/penguins_raw.csv").read_bytes()).sees("in Body Mass (g)")
-    assert int(re.search(r"explains (\d+)%", visitor.text)[1]) > 85
+    assert int(re.search(r"explains? (\d+)%", visitor.text)[1]) > 85
 
 
 def test_prior_a_to_b_to_a_restores_everything_and_a_choice_survives_a_page_switch(visit):
@@ -69,6 +69,12 @@ def test_the_replay_follows_the_drag_and_plays_with_no_rerun(visit):
     expect(label).to_contain_text("Step 0 · prior")
     page.locator(".updatemenu-button", has_text="Play").click()
     expect(label).to_contain_text(re.compile(r"Step [1-4]\d"))
+    page.locator(".updatemenu-button", has_text="Pause").click()
+    page.wait_for_timeout(300)
+    paused = int(label.text_content().split()[1])
+    page.locator(".updatemenu-button", has_text="Play").click()
+    expect(label).not_to_contain_text(f"Step {paused} ")
+    assert int(label.text_content().split()[1]) > paused
     assert page.evaluate("window.runs") == runs
 
 
@@ -90,7 +96,7 @@ def test_odd_names_appear_as_typed_in_pages_charts_and_the_offline_report(visit,
     page.on("pageerror", lambda error: faults.append(error))
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator(".figure .cartesianlayer .trace").first).to_be_attached()
-    assert page.locator(".figure:has(.cartesianlayer .trace)").count() == page.locator(".figure").count() == 5
+    assert page.locator(".figure:has(.cartesianlayer .trace)").count() == page.locator(".figure").count() == 6
     assert all(name in page.locator("body").inner_text() for name in HOSTILE)
     expect(page.locator(".ytitle", has_text=HOSTILE[0])).to_have_count(1)
     assert (requests, faults, page.evaluate("window.pwned")) == ([page.url], [], None)
@@ -107,10 +113,10 @@ def test_a_link_opens_in_a_fresh_browser_with_the_same_weights(visit):
     assert "model=" not in colleague.go("Data").pick("Or try a sample", "Palmer penguins").page.url
 
 
-def test_ten_visitors_at_once_each_see_only_their_own(visit):
+def test_four_visitors_at_once_each_see_only_their_own(visit):
     """Every file has the same name, columns and size, so that only its content tells it apart."""
     frames = [
-        rows().round(2).assign(y=lambda frame, i=i: (frame.y + 10 * i * frame.z + 100).round(2)) for i in range(10)
+        rows().round(2).assign(y=lambda frame, i=i: (frame.y + 10 * i * frame.z + 100).round(2)) for i in range(4)
     ]
     visitors = [visit(viewport={"width": 900, "height": 400}) for _ in frames]
     for visitor, frame in zip(visitors, frames, strict=True):

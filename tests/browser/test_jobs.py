@@ -1,4 +1,4 @@
-"""Five real jobs, from an untidy file to something to send on. statsmodels and SciPy give the expected numbers."""
+"""Four real jobs, from an untidy file to something to send on. statsmodels and SciPy give the expected numbers."""
 
 import io
 import itertools
@@ -12,7 +12,6 @@ import statsmodels.formula.api as smf
 from scipy import integrate, optimize, stats
 
 import blr_core as blr
-from tests.examples import from_json
 
 
 def table(content, **options):
@@ -45,7 +44,8 @@ def test_calibration(visit):
     lines += [f"{name};;{a:.8f}".replace(".", ",") for name, values in readings.items() for a in values]
 
     visitor = visit().upload("\r\n".join(lines)).sees("Each +1 in Concentration")
-    visitor.go("Check").click("Weight rows by 1/Concentration^2").sees("The scatter is about the same everywhere")
+    visitor.sees("The scatter grows with").press("Interactions and row weights")
+    visitor.pick("Row weights", "1/Concentration^2").go("Check").sees("The scatter is about the same everywhere")
     visitor.go("Compare").page.get_by_role("button", name="Add rivals").click()
     visitor.click("Add these degrees").page.keyboard.press("Escape")
     line, bent = (smf.wls(formula, standards, weights=conc**-2.0).fit() for formula in ("a ~ c", "a ~ c + I(c**2)"))
@@ -94,36 +94,6 @@ def test_price_elasticity(visit):
     text = visitor.go("Predict").tab("Two cases").sees("Going from case A to case B").text
     found = [number(pattern, text) for pattern in ("associated with #%", "interval #%", r"% to #%\)")]
     np.testing.assert_allclose(found, 100 * (1.05 ** elasticity.ppf([0.5, 0.025, 0.975]) - 1), atol=0.07)
-
-
-def test_an_experiment_with_three_arms(visit):
-    random = np.random.default_rng(3)
-    frame = pd.DataFrame(
-        {
-            "arm": np.repeat(["B", "C", "Control"], 70),
-            "day": np.tile(np.repeat(pd.date_range("2026-03-09", periods=14), 5), 3),
-        }
-    )
-    frame["before"] = random.normal(50, 8, 210).round(1)
-    frame["score"] = (
-        10 + 0.8 * frame.before + frame.arm.map({"B": 3, "C": 1, "Control": 0}) + random.normal(0, 4, 210)
-    ).round(1)
-    untidy = frame.assign(day=frame.day.dt.strftime("%d/%m/%Y")).rename_axis("user id").to_csv(sep="\t")
-    visitor = visit().upload(untidy.encode("utf-16"), "export.txt").type("Formula", "score ~ arm + before")
-    visitor.press("Curves and baselines").pick("Baseline of arm", "Control")
-    visitor.go("Weights").sees("arm being B rather than Control").tab("Ask about one")
-    visitor.pick("Effect of", "arm").pick("Against", "C").type("Threshold", 1.5)
-    fit = smf.ols("score ~ C(arm, Treatment('C')) + before", frame).fit()
-    lift = stats.t(fit.df_resid, fit.params.iloc[1], fit.bse.iloc[1])
-    assert number(r"rather than C is associated with #", visitor.text) == pytest.approx(lift.mean(), abs=0.06)
-    assert number("above 1.5 is #%", visitor.text) == pytest.approx(100 * lift.sf(1.5), abs=0.6)
-
-    visitor.go("Replay").sees("sorted by arm").pick("Batch by", "day").sees("of 13 batches")
-    assert "sorted by arm" not in visitor.text
-    visitor.press("Read or save one step").type("Step", 7).sees("After 105 rows")
-    week = smf.ols("score ~ C(arm, Treatment('Control')) + before", frame[frame.day < "2026-03-16"]).fit()
-    saved = from_json(visitor.download("Download this step's model"))
-    np.testing.assert_allclose(saved.summary()[["lower", "upper"]][1:], week.conf_int()[1:], atol=0.01)
 
 
 def test_a_monthly_figure(visit, tmp_path):

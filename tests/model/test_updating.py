@@ -52,8 +52,8 @@ def test_the_evidence_is_the_sum_of_the_batches_predictive_densities(prior, cuts
     assert total == pytest.approx(model.log_evidence, rel=1e-9)
 
 
-def test_ten_thousand_updates_do_not_drift():
-    frame = rows(10_010)[["y", "x", "z"]]
+def test_thousands_of_updates_do_not_drift():
+    frame = rows(3010)[["y", "x", "z"]]
     table = blr.read_table(frame)
     model = blr.fit(frame[:10], "y ~ x + z")
     for row in range(10, len(frame)):

@@ -127,7 +127,7 @@ def test_a_remedy_is_one_click_and_rows_can_be_left_out_and_brought_back():
 def test_a_link_is_made_only_on_request_and_opens_elsewhere(app):
     assert "?model=" not in app.go("share").text
     assert link_to(app.model, "") in app.click("Make the link").text
-    token = link_to(app.model, "").split("=")[1]
+    token = link_to(app.model, "").split("=")[1].partition("&")[0]
     np.testing.assert_array_equal(App("weights", model=token).model.summary(), app.model.summary())
     assert "damaged" in App("weights", model=token[:-9]).errors
 

@@ -17,6 +17,7 @@ from tests.pages.app import App
 
 ALL = [title.lower() for title in PAGES]
 DATED = rows().assign(day=pd.date_range("2024-01-01", periods=60, freq="15min"))
+CENTRED = rows().drop(columns="group").pipe(lambda frame: frame - frame.mean())
 # Each case: the upload, the choices, and the errors that some view is right to show.
 CASES = {
     "log and weights": (rows(), {"formula": "log(y) ~ log(z) + poly(x, 2) * group", "row_weights": "w"}, ""),
@@ -27,6 +28,7 @@ CASES = {
     "more weights than rows": (rows(4), {"formula": FORMULA}, "too few rows"),
     "two rows": (rows(2), {"formula": "y ~ x", "prior": NormalInverseGamma(0, 1e-6, 0.01, 0.01)}, "too few rows"),
     "perfect fit": (rows().assign(y=lambda frame: 2 * frame.x), {"formula": "y ~ x"}, ""),
+    "centred": (CENTRED, {"formula": "y ~ x * z + smooth(w)"}, ""),
     "aliased": (rows().assign(z=5, w=lambda frame: frame.x, group="a"), {"formula": "y ~ ."}, ""),
     "far and tiny": (rows().assign(x=lambda frame: frame.x + 1e9, y=lambda frame: frame.y * 1e-12), {}, ""),
     "two values": (rows().assign(y=lambda frame: np.where(frame.y > 23, "yes", "no")), {"formula": "y ~ x"}, ""),
@@ -50,6 +52,9 @@ def assert_sound(app, where, allowed=""):
     assert not app.errors or (allowed and allowed in app.errors), where
     shown = app.text + "".join(table.to_string(na_rep="") for table in app.tables)
     assert not re.search(r"\b(nan|NaN|inf|undefined)\b", shown), where
+    assert not re.findall(
+        r".{0,30}(?:[−-]0(?:\.0+)?(?![.\d\w])|(?<![\d,.])1 (?:batches|rows|steps|models)).{0,9}", shown
+    ), where
 
 
 def test_the_first_screen_of_every_page_is_a_result_with_valid_charts():
@@ -84,6 +89,7 @@ def test_awkward_models(case):
     assert (session.error, session.study.name) == (None, "data.csv")
     for where in app.everywhere(ALL[:-1]):
         assert_sound(app, where, allowed)
+        assert case in ("far and tiny", "aliased") or not re.findall(r".{0,60}\de[−-]1\d", app.text), where
 
 
 def test_names_are_always_code_spans_on_pages_and_escaped_in_charts():

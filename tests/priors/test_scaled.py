@@ -143,7 +143,7 @@ def test_evidence_tuned_survives_pure_noise():
         (lambda: Beliefs({"x": 1}), "mean and a spread"),
         (lambda: Beliefs({"group[B]": (1, 1)}), "Did you mean `group\\[b\\]`"),
         (lambda: ZellnerG(-1), "`g`"),
-        (lambda: "flat", "blr.priors"),
+        (lambda: 3, "blr.priors"),
     ],
 )
 def test_bad_priors_name_the_field(make, message):

@@ -14,7 +14,7 @@ from blr_core.data.table import Table
 from blr_core.model.model import Model
 from blr_core.notices import InputError
 
-_USUAL_STEPS, _STEPS_WHEN_SOLVED = 60, 20
+_USUAL_STEPS, _STEPS_WHEN_SOLVED, _STEPS_WHEN_SLOW = 60, 20, 10
 _LARGEST_BATCH = 1_000_000_000
 
 
@@ -32,10 +32,17 @@ def half_life_input(session: Session, label: str) -> float | None:
     return typed_number(text)
 
 
+def _usual_steps(model: Model) -> int:
+    if model.is_conjugate:
+        return _USUAL_STEPS
+    is_refitted = not model.family.is_additive or (model.link.ratio and model.design.is_penalised)
+    return _STEPS_WHEN_SLOW if is_refitted else _STEPS_WHEN_SOLVED
+
+
 def replay_controls(session: Session, model: Model, table: Table) -> Replay:
     columns = table.names("date", "category", "number")
     by = view_widget(st.selectbox, "Batch by", [None, *columns], 0, lambda name: name or "Row count", width=170)
-    size, period, steps = 1, None, _USUAL_STEPS if model.is_conjugate else _STEPS_WHEN_SOLVED
+    size, period, steps = 1, None, _usual_steps(model)
     if by is None:
         size = whole_number("Rows a batch", math.ceil(model.n_rows / steps), 1, _LARGEST_BATCH, width=140)
     elif table.kind(by) == "date":

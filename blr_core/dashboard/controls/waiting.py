@@ -43,3 +43,12 @@ def when_asked(session: Session, is_quick: bool, label: str, work: Callable[[Run
         return work(watched)
     finally:
         place.empty()
+
+
+def with_progress(session: Session, text: str, function: Callable[..., T], *arguments: Any) -> T:
+    """At once, with a bar that appears only if the work reports its progress."""
+    place = st.empty()
+    try:
+        return session.run(function, *arguments, progress=lambda share: place.progress(share, text))
+    finally:
+        place.empty()

@@ -14,7 +14,10 @@ from blr_core.data.cells import flags
 
 ORDERS = ("day", "month", "year")
 CENTURY_PIVOT = 50
-SHORT_YEAR = r"^(?:\d\d?[-/. ]+(?:\d\d?|\pL{3,})|\pL{3,}(?:[-. ]+\d\d?,?)?)[-/. ]+\d\d(?:$|[ ,T])"
+SHORT_YEAR = (
+    r"^(?:(?:\d\d?[-/. ]+(?:\d\d?|\pL{3,})|\pL{3,}[-. ]+\d\d?,?)[-/. ]+\d\d(?:$|[ ,T])"
+    r"|\pL{3,}[-/.]\d\d$)"
+)
 _COMPACT_DIGITS = (8, 10, 12, 14)
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 _NAMES = "january february march april may june july august september october november december"

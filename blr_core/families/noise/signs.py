@@ -140,6 +140,8 @@ def _uneven_finding(glance: Glance, trial: Trial) -> str | None:
     own = posterior.noise.ahead(DesignRows([], size, situation=(z,))).own
     log_sds = np.log(own) @ posterior.members.nodes.weights / 2
     sizes = np.abs(_steadied(design.matrix(cases, size), Glance(design, glance.rows, posterior).residuals, log_sds))
+    if _rests_on_wild_rows(sizes, log_sds):
+        return None
     if family.axis.levels:
         ranks, counts = _ranks(sizes), np.bincount(z)
         between = (np.bincount(z, ranks) ** 2 / np.maximum(counts, 1)).sum() / max(ranks.var(), 1e-300)
@@ -150,6 +152,13 @@ def _uneven_finding(glance: Glance, trial: Trial) -> str | None:
         return None
     ratio = float(f"{np.exp(np.ptp(log_sds)):.2g}")
     return f"The scatter {how} {family.subject}, by a factor of {ratio:,g}"
+
+
+def _rests_on_wild_rows(sizes: np.ndarray, log_sds: np.ndarray) -> bool:
+    """Whether a typical row, where the scatter is said to be largest, misses by far less than that."""
+    is_loud = log_sds >= min((log_sds.min() + log_sds.max()) / 2, np.sort(log_sds)[-8])
+    scaled = sizes * np.exp(-log_sds)
+    return bool(not is_loud.all() and np.median(scaled[is_loud]) < np.median(scaled[~is_loud]) / 4)
 
 
 def _steadied(matrix: np.ndarray, residuals: np.ndarray, log_sds: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ def guessed_response(sample: Table, columns: dict[str, Column]) -> str:
         words, counts = set(words_of(column.name)), np.bincount(column.codes[column.codes >= 0])
         sign = next((-rank for rank, signs in enumerate(_SIGNS) if words & set(signs.split())), -len(_SIGNS))
         if column.name in tallies:
-            sign = max(sign, -1)
+            sign = 0
         is_balanced = counts.min() == counts.max() > 1
         is_verdict = column.is_yes_or_no and column.name == last and not is_balanced
         return (

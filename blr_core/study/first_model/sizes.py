@@ -47,3 +47,12 @@ def is_named_like_a_count(name: str) -> bool:
 def is_exposure(name: str) -> bool:
     words = " ".join(words_of(name))
     return words in _PLAIN_TIMES or bool(_EXPOSURES.fullmatch(words))
+
+
+def is_rate(name: str, events: str) -> bool:
+    """Whether a column beside a count of `events` and its size is named like their ratio."""
+    words = words_of(name)
+    if not ("%" in name or {"rate", "pct", "percent", "share", "ctr", "cvr"} & set(words)):
+        return False
+    stems = {word.removesuffix("s") for word in words_of(events)}
+    return len(words) <= 1 or any(word in stems or is_named_like_a_count(word) for word in words)

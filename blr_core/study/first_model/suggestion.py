@@ -21,16 +21,18 @@ from blr_core.notices import InputError, quote_all
 from blr_core.study.first_model.response import guessed_response
 from blr_core.study.first_model.roles import FEWEST_GROUPS, Column, columns_of, is_time
 from blr_core.study.first_model.seasons import seasons_of
-from blr_core.study.first_model.sizes import size_column
+from blr_core.study.first_model.sizes import is_rate, size_column
 
 _ORDER = ("amount", "code", "category", "date")
 _MOST_GROUPINGS = 2
+_ASKED_FIRST = ("--decimal", "--date-order")
 _REASONS = {
     "identifier": "only labels the rows",
     "text": "free text",
     "constant": "never varies",
     "unclear": "can be read in two ways",
 }
+_RESTATES = "is the response as a rate"
 _GAPS, _REPEATS, _TOO_MANY = "too many gaps", "nearly repeats other columns", "more than the rows can support"
 
 
@@ -52,12 +54,19 @@ class Suggestion:
 
 
 def suggestion_for(table: Table, response: str | None = None) -> Suggestion:
+    for how in table.reading.columns.values():
+        # Without its numbers or its dates, a table could only get a misleading first model.
+        if how.question and how.flag in _ASKED_FIRST:
+            raise InputError(how.question, how.flag)
     sample = table.take(spread_evenly(len(table), 2000))
     columns = columns_of(table, sample)
     response = guessed_response(sample, columns) if response is None else table.find(response)
     size = size_column(table, response)
     others = [each for each in columns.values() if each.name not in (response, size and size.name)]
     choice = _Choice(sample, ~sample.is_blank(response))
+    if size:
+        choice.refused = {each.name: _RESTATES for each in others if is_rate(each.name, response)}
+        others = [each for each in others if each.name not in choice.refused]
     for column in sorted((each for each in others if each.role in _ORDER), key=choice.priority):
         choice.consider(column)
     units = _units(table, others, choice)
