@@ -2,7 +2,7 @@ import math
 
 import streamlit as st
 
-from blr_core.answers.effects import by_clarity, effects_of
+from blr_core.answers.effects import by_clarity, effects_of, is_background
 from blr_core.answers.groups import ranking_of
 from blr_core.answers.questions import question_of
 from blr_core.answers.slopes import average_effects
@@ -27,6 +27,7 @@ names = model.names
 
 effects = session.run(effects_of, model)
 ranked = by_clarity(effects) if len(effects) > IN_VIEW else effects
+ranked = sorted(ranked, key=lambda effect: is_background(model, effect))
 said = [about_means.average_sentence(model, each, level) for each in session.run(average_effects, model)[:2]]
 said += [about_fit.effect_sentence(model, effect, level) for effect in ranked[:MOST_SENTENCES]]
 st.markdown(display.bullets(said[:IN_VIEW]) if said else about_fit.headline(model, effects, level))

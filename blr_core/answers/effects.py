@@ -83,6 +83,11 @@ def by_clarity(effects: list[Effect]) -> list[Effect]:
     return sorted(effects, key=lambda effect: -effect.clarity)
 
 
+def is_background(model: Model, effect: Effect) -> bool:
+    """Beside a category, such as a treatment, a trend or a season in the date is seldom what the user asks about."""
+    return bool(model.design.levels) and effect.step.column in model.design.clocks
+
+
 def clearest(effects: list[Effect]) -> Effect | None:
     return next(iter(by_clarity(effects)), None)
 

@@ -102,7 +102,7 @@ class Replay:
             in_runs = name in design.levels and changes < len(design.levels[name]) <= len(moves) / 3
             if changes and len(moves) > 5 and (in_runs or (moves >= 0).all() or (moves <= 0).all()):
                 ordered.append(name)
-        ordered = [name for name in ordered if name != self.model.family.time_column]
+        ordered = [name for name in ordered if name != self.model.family.time_column and name not in design.clocks]
         if not ordered:
             return ()
         return (

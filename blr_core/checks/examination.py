@@ -108,13 +108,13 @@ def _residual_findings(loo: LeaveOneOut, checks: list[str]) -> tuple[LeaveOneOut
     But a model of the wrong shape has wild rows too. So rows are blamed only if all is well without them, or if they
     miss by more than any shape would explain.
     """
-    searches = (_without_remote_rows, _without_wild_rows) if "Tails" in checks else ()
+    searches = (_without_remote_rows, without_wild_rows) if "Tails" in checks else ()
     for search in searches:
         rest, lines = search(loo)
         if lines:
             findings: dict[str, Fault | None] = {check: _OF_RESIDUALS[check](rest) for check in checks}
             is_misshapen = any(findings.get(check) for check in ("Tails", "Curvature", "Even spread"))
-            is_plain_error = search is _without_wild_rows and np.abs(loo.residuals).max() > _PLAIN_ERROR
+            is_plain_error = search is without_wild_rows and np.abs(loo.residuals).max() > _PLAIN_ERROR
             if is_plain_error or not is_misshapen:
                 return rest, findings | {"Tails": faults.HeavyTails(tuple(sorted(lines)))}
     findings = {check: _OF_RESIDUALS[check](loo) for check in checks}
@@ -151,12 +151,12 @@ def _without_remote_rows(loo: LeaveOneOut) -> tuple[LeaveOneOut, list[int]]:
         remote = rows_for(others.design, table.take(np.flatnonzero(np.isin(table.lines, loo.rows.lines[places]))))
         misses = others.predictor.as_new(remote).residuals(others.design.response(remote.block()))
         if lines := remote.lines[np.abs(misses) > _REMOTE_ERROR].tolist():
-            rest, more = _without_wild_rows(leave_one_out(*refit(loo.model.specification, table.without_lines(lines))))
+            rest, more = without_wild_rows(leave_one_out(*refit(loo.model.specification, table.without_lines(lines))))
             return rest, lines + more
     return loo, []
 
 
-def _without_wild_rows(loo: LeaveOneOut) -> tuple[LeaveOneOut, list[int]]:
+def without_wild_rows(loo: LeaveOneOut) -> tuple[LeaveOneOut, list[int]]:
     lines: list[int] = []
     with suppress(InputError):
         while len(lines) < _MOST_NAMED and (row := faults.wildest_row(loo)) is not None:

@@ -9,7 +9,7 @@ from blr_core.checks.events import concordance
 from blr_core.checks.loo import LeaveOneOut
 from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
-from blr_core.narrative.phrases import case_text, estimate_text, mean_phrase, response_of
+from blr_core.narrative.phrases import case_text, estimate_text, mean_phrase, readable_scale, response_of
 from blr_core.notices import count, quote
 from blr_core.rounding import bracketed, percent, rounded, with_interval
 
@@ -29,15 +29,16 @@ def level_text(model: Model, value: float, margin: float = np.inf) -> str:
 
 def shift_text(model: Model, shift: Shift, difference: Distribution, level: float) -> str:
     """`difference` is the same change on the link's scale."""
-    scale, margin = _scale(model)[0], 3 * (shift.gap.upper - shift.gap.lower)
-    start, stop = (level_text(model, each, margin) for each in (shift.before, shift.after))
+    scale, margin = readable_scale(model), 3 * (shift.gap.upper - shift.gap.lower)
+    per = 1 if model.link.is_chance else scale
+    start, stop = (level_text(model, per * each, per * margin) for each in (shift.before, shift.after))
     gap, low, high = with_interval(
         scale * shift.gap.median, scale * shift.gap.lower, scale * shift.gap.upper, signed=True
     )
     with np.errstate(over="ignore"):
         ratio = bracketed(*np.exp([difference.median, *difference.interval(level)]))
     return (
-        f"{mean_phrase(model)} going from {start} to {stop}, **{gap}{' points' if model.link.is_chance else ''}** "
+        f"{mean_phrase(model, scale)} going from {start} to {stop}, **{gap}{' points' if model.link.is_chance else ''}** "
         f"({percent(level)} interval {low} to {high}). The {model.link.ratio} is {ratio}"
     )
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from blr_core.answers.effects import Effect, Step, clearest
+from blr_core.answers.effects import Effect, Step, clearest, is_background
 from blr_core.answers.questions import Question
 from blr_core.answers.shifts import shift_of
 from blr_core.checks.examination import Examination
@@ -36,7 +36,7 @@ def step_phrase(model: Model, step: Step) -> str:
     if step.kind == "step":
         if not clock:
             return f"each +{stop} in {name}"
-        return f"each {'month' if step.stop == PERIOD_DAYS['month'] else clock.unit} later in {name}"
+        return f"each further {'month' if step.stop == PERIOD_DAYS['month'] else clock.unit} in {name}"
     return f"{name} going from {start} to {stop}"
 
 
@@ -60,10 +60,7 @@ def effect_sentence(model: Model, effect: Effect, level: float) -> str:
 
 
 def headline(model: Model, effects: list[Effect], level: float) -> str:
-    """Beside a category, such as a treatment, a trend or a season in the date is only background."""
-    if any(effect.step.kind == "level" for effect in effects):
-        effects = [effect for effect in effects if effect.step.column not in model.design.clocks] or effects
-    if best := clearest(effects):
+    if best := clearest([each for each in effects if not is_background(model, each)] or effects):
         return effect_sentence(model, best, level)
     return f"No predictor varies in this model, so it estimates only the typical {response_of(model)}."
 

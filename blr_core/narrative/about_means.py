@@ -6,7 +6,7 @@ from blr_core.answers.effects import Effect, partners
 from blr_core.model.answering.means import LevelMeans
 from blr_core.model.model import Model
 from blr_core.narrative.about_fit import step_phrase
-from blr_core.narrative.phrases import change_text, changed_of, mean_phrase, response_of
+from blr_core.narrative.phrases import change_text, changed_of, mean_phrase, readable_scale, response_of
 from blr_core.notices import quote, quote_all
 from blr_core.rounding import bracketed, chance, percent
 
@@ -43,13 +43,12 @@ def means_caption(model: Model, means: LevelMeans) -> str:
 
 
 def means_table(model: Model, means: LevelMeans, level: float) -> pd.DataFrame:
-    table = means.table(level)
+    table, scale = means.table(level), readable_scale(model)
+    unit = ", %" if model.link.is_chance else f", per {scale:,.0f}"
     return pd.DataFrame(
         {
             "Level": means.labels,
-            f"{model.link.middle.title()} ({percent(level)}){', %' if model.link.is_chance else ''}": _bracketed(
-                model, table
-            ),
+            f"{model.link.middle.title()} ({percent(level)}){unit if scale > 1 else ''}": _bracketed(table * scale),
             "Chance of being highest": list(map(chance, table["p_highest"])),
         }
     )
@@ -57,16 +56,16 @@ def means_table(model: Model, means: LevelMeans, level: float) -> pd.DataFrame:
 
 def differences_table(model: Model, means: LevelMeans, level: float) -> pd.DataFrame:
     table, unit = means.differences(level), "points" if model.link.is_chance else model.link.change_unit
+    sizes = table * 100 if model.link.is_chance else table
     return pd.DataFrame(
         {
             "Level": table.index.get_level_values(0),
             "Against": table.index.get_level_values(1),
-            f"Difference ({percent(level)}){f', {unit}' if unit else ''}": _bracketed(model, table),
+            f"Difference ({percent(level)}){f', {unit}' if unit else ''}": _bracketed(sizes),
             "Chance of being higher": list(map(chance, table["p_positive"])),
         }
     )
 
 
-def _bracketed(model: Model, table: pd.DataFrame) -> list[str]:
-    table = table * 100 if model.link.is_chance else table
+def _bracketed(table: pd.DataFrame) -> list[str]:
     return list(map(bracketed, table["estimate"], table["lower"], table["upper"]))

@@ -26,13 +26,24 @@ def event_phrase(model: Model) -> str:
     tally = model.design.tally
     if tally and tally.labels:
         return f"that {response_of(model)} is {quote(tally.labels[0])}"
-    return f"of {response_of(model)}" + (f" for each of {quote(tally.trials)}" if tally and tally.trials else "")
+    return f"of {response_of(model)}" + (f" out of {quote(tally.trials)}" if tally and tally.trials else "")
 
 
-def mean_phrase(model: Model) -> str:
-    """What the fitted curve is of."""
+def readable_scale(model: Model) -> float:
+    """What a chance or a rate is multiplied by to be read: 100, or the round exposure that gives a few events."""
+    if model.link.is_chance:
+        return 100
+    if (exposure := exposure_of(model)) is None:
+        return 1
+    events, size = (model.profile.ranges[name].mean for name in (model.design.formula.response.column, exposure))
+    return 10.0 ** np.ceil(np.log10(size / events)) if 0 < events < size / 10 else 1
+
+
+def mean_phrase(model: Model, scale: float = 1) -> str:
+    """What the fitted curve is of, or what it is once a rate is multiplied by `scale`."""
     if exposure := exposure_of(model):
-        return f"the rate of {response_of(model)} per unit of {quote(exposure)}"
+        per = "unit of" if scale == 1 else f"{scale:,.0f}"
+        return f"the rate of {response_of(model)} per {per} {quote(exposure)}"
     return f"the {model.link.middle} {event_phrase(model)}"
 
 

@@ -11,7 +11,7 @@ def store_trial():
     frame = pd.DataFrame([(day, name) for day in days for name in names], columns=["date", "store"])
     place = np.tile(np.arange(20), 42)
     frame["new"] = place % 2
-    level = 5000 + 450 * frame.new + random.normal(0, 400, 20)[place] + 600 * (frame.date.dt.dayofweek == 5)
+    level = 5000 + 450 * frame.new + random.normal(0, 400, 20)[place] + 600 * (frame.date.dt.day_of_week == 5)
     frame["sales"] = (level + random.normal(0, 350, len(frame))).round(2)
     untidy = pd.DataFrame(
         {

@@ -1,9 +1,7 @@
 """Four real jobs, from an untidy file to something to send on. statsmodels and SciPy give the expected numbers."""
 
-import io
 import itertools
 import json
-import re
 
 import numpy as np
 import pandas as pd
@@ -12,14 +10,7 @@ import statsmodels.formula.api as smf
 from scipy import integrate, optimize, stats
 
 import blr_core as blr
-
-
-def table(content, **options):
-    return pd.read_csv(io.BytesIO(content), **options)
-
-
-def number(pattern, text):
-    return float(re.search(pattern.replace("#", r"([−+]?[\d,]+\.?\d*)"), text)[1].replace(",", "").replace("−", "-"))
+from tests.browser.reading import number, table
 
 
 def jzs(fit):
@@ -141,11 +132,7 @@ def test_a_paper(visit):
     visitor = visit().upload(coded.rename_axis("ID").to_csv()).sees("looks like a code for a gap")
     visitor.tab("Reading options").type("Missing codes", "-999")
     visitor.go("Compare").sees("How robust is it?").charts()
-    visitor.page.get_by_test_id("stPlotlyChart").first.hover()
-    with visitor.page.expect_download() as figure:
-        visitor.page.locator(".modebar-btn[data-title^='Download plot']").first.click()
-    assert figure.value.suggested_filename.endswith(".svg")
-    assert "Bayes factor for A over B" in figure.value.path().read_text("utf-8")
+    assert "Bayes factor for A over B" in visitor.figure()
 
     visitor.tab("All subsets").pick("Keep in every model", "age").pick("Keep in every model", "sex").sees(
         "all 8 models"

@@ -101,6 +101,14 @@ class Visitor:
         self.field(label).fill(str(text))
         return self.do(lambda: self.field(label).press("Enter"))
 
+    def type_date(self, label, day):
+        def enter():
+            self.page.get_by_test_id("stDateInput").filter(has_text=label).get_by_role("spinbutton").first.click()
+            self.page.keyboard.type(day.replace("-", ""))
+            self.page.locator("h1").click()
+
+        return self.do(enter)
+
     def pick(self, label, option):
         def choose():
             # A list closes if the page moves under it, as when an expander is still unfolding.
@@ -132,6 +140,15 @@ class Visitor:
         with self.page.expect_download() as started:
             self.page.get_by_role("button", name=name).click()
         return Path(started.value.path()).read_bytes()
+
+    def figure(self):
+        """The first chart, as its camera button saves it."""
+        self.charts()
+        self.page.get_by_test_id("stPlotlyChart").first.hover()
+        with self.page.expect_download() as started:
+            self.page.locator(".modebar-btn[data-title^='Download plot']").first.click()
+        assert started.value.suggested_filename.endswith(".svg")
+        return started.value.path().read_text("utf-8")
 
     def sees(self, text):
         expect(self.main).to_contain_text(text)

@@ -13,7 +13,7 @@ from blr_core.export.link import link_to, model_in
 from blr_core.families import Drifting, Robust, Uneven
 from blr_core.model.model import Model
 from blr_core.priors import Beliefs, Flat
-from tests.examples import fan, file, panel, said, series
+from tests.examples import fan, file, panel, said, series, stores
 
 
 def wild(size=150, seed=0):
@@ -198,3 +198,9 @@ def test_the_default_intervals_cover(case):
     slope, row, chosen = coverage(case, 40)
     assert min(slope, row) >= 0.85
     assert (chosen["normal"] >= 35) == (case in ("clean", "heavy tails"))
+
+
+def test_one_mistyped_value_among_grouped_rows_is_not_called_uneven_scatter():
+    frame = stores(32, 8, slope_spread=0.5).assign(arm=lambda each: each.store.str[1:].astype(int) // 8)
+    frame.loc[7, "y"] *= 10
+    assert blr.fit(frame, "y ~ x + C(arm) + (1 | store)").family.name == "normal"

@@ -127,14 +127,14 @@ class Uneven(NoiseFamily):
     def _first(self, batch: Batch) -> Ensemble:
         axis, (z,), weighing = self._axis, batch.situation, batch.plain.weighing()
         if axis.levels:
-            return level_ensemble(batch.block, z, len(axis.levels), weighing)
+            return level_ensemble(batch.block, z, len(axis.levels), weighing.roughly)
         scatter = NumberScatter(np.zeros((1, 1)), np.zeros(1), np.array(axis.ends), np.array(float(axis.is_log)))
         return scatter.ensemble(batch.block, z, weighing)
 
     def _later(self, earlier: Ensemble, batch: Batch) -> Ensemble:
         scatter, (z,) = earlier.noise, batch.situation
         if not isinstance(scatter, NumberScatter):
-            return level_ensemble(batch.block, z, len(self._axis.levels), batch.plain.weighing(), earlier.parts)
+            return level_ensemble(batch.block, z, len(self._axis.levels), batch.plain.weighing().roughly, earlier.parts)
         scatter = scatter.reaching(z)
         return earlier.with_rows(scatter, scatter.reduced(batch.block, z, scatter.settings))
 

@@ -1,6 +1,7 @@
 """From a problem and a prior to the members of its posterior, or to its evidence."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,15 +15,17 @@ from blr_core.inference.selection.jzs import GMixture
 from blr_core.notices import InputError
 
 
+def log_density(
+    problem: Problem, log_likelihood: Callable[[np.ndarray], np.ndarray], settings: np.ndarray
+) -> np.ndarray:
+    """Of the penalties' settings, but for a constant. `log_likelihood` takes a stack of `Problem.marginal` rows."""
+    batches = map(problem.factored, problem.in_batches(settings))
+    return np.concatenate([each.log_weights + log_likelihood(problem.marginal(each)) for each in batches])
+
+
 def integrate(problem: Problem, log_likelihood: Callable[[np.ndarray], np.ndarray]) -> Nodes:
-    """`log_likelihood` takes a stack of `Problem.marginal` rows."""
-
-    def log_density(settings: np.ndarray) -> np.ndarray:
-        batches = map(problem.factored, problem.in_batches(settings))
-        return np.concatenate([each.log_weights + log_likelihood(problem.marginal(each)) for each in batches])
-
     try:
-        return place_nodes(log_density, problem.starts, problem.bounds)
+        return place_nodes(partial(log_density, problem, log_likelihood), problem.starts, problem.bounds)
     except np.linalg.LinAlgError:
         raise InputError(
             "The noise is too small beside the groups or the curve to be computed. Use `C()` or `spline` for that term."

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from blr_core.inference.coordinates import Coordinates
 from blr_core.inference.mixed.group_sums import GroupSums
-from blr_core.inference.mixed.integration import integrate
+from blr_core.inference.mixed.integration import integrate, log_density
 from blr_core.inference.mixed.nodes import Nodes
 from blr_core.inference.mixed.penalties import Penalties
 from blr_core.inference.mixed.problem import Problem
@@ -16,6 +17,8 @@ from blr_core.notices import InputError
 
 # How far below the best a member's rough evidence must lie for that to be all that is worked out of it.
 _HOPELESS = 9
+# As a Kullback–Leibler divergence: a shift of about two thirds of a standard deviation.
+_LIKE_ENOUGH, _LENDERS = 0.2, 2
 _SHIFTS = np.linspace(-1.2, 1.2, 13)[:, None]
 
 
@@ -35,6 +38,7 @@ class Weighing:
         self._coordinates, self._penalties, self._centre = coordinates, penalties, centre
         self._log_likelihood = log_likelihood
         self.integrated: dict[Moments, tuple[Problem, Nodes]] = {}
+        self._lenders: list[tuple[Nodes, np.ndarray]] = []
         self._best, self._mode = -np.inf, np.zeros(len(penalties.is_spread))
 
     @property
@@ -68,7 +72,7 @@ class Weighing:
             if rough[place] < self._best - _HOPELESS:
                 result[place] = rough[place]
                 continue
-            nodes = integrate(problems[place], self._log_likelihood)
+            nodes = self._borrowed(problems[place]) or self._placed(problems[place])
             self.integrated[members[place]] = problems[place], nodes
             result[place] = own[place] + nodes.log_integral
             if result[place] > self._best:
@@ -77,8 +81,39 @@ class Weighing:
             integrate(self.problem(members[0]), self._log_likelihood)  # Raises the reason.
         return result
 
+    def roughly(self, members: Sequence[Moments]) -> np.ndarray:
+        """Smooth in the members and much quicker, but only good enough to place them by."""
+        if not self.is_penalised:
+            return self(members)
+        if self._best == -np.inf:
+            self(members[:1])  # Finds roughly where the spreads lie.
+        trials, result = self._mode + _SHIFTS * self._penalties.is_spread, np.full(len(members), -1e100)
+        for place, member in enumerate(members):
+            with suppress(InputError, np.linalg.LinAlgError):
+                heights = self._heights(self.problem(member), trials)
+                result[place] = member.log_weights / 2 + np.logaddexp.reduce(heights)
+        return result
+
+    def _placed(self, problem: Problem) -> Nodes:
+        nodes = integrate(problem, self._log_likelihood)
+        self._lenders = [(nodes, self._heights(problem, nodes.settings)), *self._lenders][:_LENDERS]
+        return nodes
+
+    def _borrowed(self, problem: Problem) -> Nodes | None:
+        """A recent member's nodes, reweighted, if this one's posterior of the spreads is nearly the same."""
+        for nodes, heights in self._lenders:
+            with suppress(np.linalg.LinAlgError):
+                gains = self._heights(problem, nodes.settings) - heights
+                total = float(np.logaddexp.reduce(np.log(nodes.weights) + gains))
+                weights = nodes.weights * np.exp(gains - total)
+                if weights @ gains - total < _LIKE_ENOUGH:
+                    return replace(nodes, weights=weights, log_integral=nodes.log_integral + total)
+        return None
+
+    def _heights(self, problem: Problem, settings: np.ndarray) -> np.ndarray:
+        return log_density(problem, self._log_likelihood, np.clip(settings, -problem.bounds, problem.bounds))
+
     def _rough(self, problem: Problem) -> float:
         """The highest density at a few settings, most of them near the best member's mode."""
         trials = np.vstack([problem.starts, self._mode + _SHIFTS * self._penalties.is_spread])
-        factored = problem.factored(np.clip(trials, -problem.bounds, problem.bounds))
-        return float((factored.log_weights + self._log_likelihood(problem.marginal(factored))).max())
+        return float(self._heights(problem, trials).max())

@@ -25,7 +25,7 @@ from blr_core.families.noise.axis import Axis
 from blr_core.inference.memory import Memory
 from blr_core.model.file.migrations import MIGRATIONS
 from blr_core.model.file.statistics import Count, Part, StoredMoments, moments_in, moments_out
-from blr_core.model.learning.ledger import DIGEST_BITS, MOST_ENTRIES, SKETCH_BYTES, Entry, Ledger
+from blr_core.model.learning.ledger import DIGEST_BITS, MOST_ENTRIES, SKETCH_BYTES, End, Entry, Ledger
 from blr_core.model.state import State
 from blr_core.notices import InputError, Notice, quote, requote
 
@@ -85,6 +85,7 @@ class _Ledger(Part):
         max_length=MOST_ENTRIES
     )
     fingerprints: tuple[str, ...]
+    end: tuple[str, Count, Annotated[int, Field(ge=0, lt=1 << DIGEST_BITS)]] | None
 
 
 class _Document(Part):
@@ -132,6 +133,7 @@ def to_json(state: State) -> str:
                 for each in ledger.entries
             ],
             "fingerprints": ledger.fingerprints,
+            "end": ledger.end,
         },
         "notices": [_notice_out(notice) for notice in state.remarks],
     }
@@ -260,7 +262,12 @@ def _state(document: _Document, most_weights: int) -> State:
         Profile(seen.rows, seen.ranges, {name: Counter(each) for name, each in seen.levels.items()}, seen.periods),
         document.reading,
         tuple(map(_filter_in, document.filters)),
-        Ledger(ledger.keys, tuple(_entry_in(*each) for each in ledger.entries), ledger.fingerprints),
+        Ledger(
+            ledger.keys,
+            tuple(_entry_in(*each) for each in ledger.entries),
+            ledger.fingerprints,
+            End(*ledger.end) if ledger.end else None,
+        ),
         tuple(map(_notice_in, document.notices)),
     )
 

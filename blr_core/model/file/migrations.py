@@ -21,7 +21,7 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         "family": {"name": "normal"},
         "memory": {"learned": learned, "whole": whole, "recent": recent, "is_partial": is_partial},
         "filters": [],
-        "ledger": {"keys": [], "entries": [], "fingerprints": fingerprints},
+        "ledger": {"keys": [], "entries": [], "fingerprints": fingerprints, "end": None},
         "reading": content["reading"] | {"percent_as_fraction": True},
         "notices": notices,
     }

@@ -3,16 +3,19 @@
 No row's own hash is kept, since a row could be guessed and checked against it. Each batch leaves a *digest*, the sum
 of its rows' hashes, which finds the whole batch inside a later file. It also leaves a *sketch*: the signs of a sum of
 random ±1 vectors, one a row. A file that shares a good part of the batch has a sum that leans the same way.
+The latest batch also leaves its *end*, a digest of its last few rows by date, which shows where a later export goes on.
 """
 
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from blr_core.data.cells import match_name
+from blr_core.data.table import Table
 from blr_core.design.profile import scrambled
 from blr_core.design.rows import Rows
 
@@ -29,11 +32,19 @@ _MASK = (1 << DIGEST_BITS) - 1
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
+class End(NamedTuple):
+    """The digest of the `rows` with the latest dates in a `column`. It does not say what those dates are."""
+
+    column: str
+    rows: int
+    digest: int
+
+
 @dataclass(frozen=True, eq=False)
 class Hashes:
     """Of `count` rows, under `keys`. `held` has those of about `most` of them, picked by value, in the rows' order.
 
-    `responses` holds the first rows' responses.
+    `responses` holds the first rows' responses. Only rows that came in one piece have an `end`.
     """
 
     keys: tuple[str, ...]
@@ -42,6 +53,7 @@ class Hashes:
     held: np.ndarray
     responses: np.ndarray
     most: int
+    end: End | None = None
 
     def __add__(self, other: "Hashes") -> "Hashes":
         count = self.count + other.count
@@ -82,6 +94,7 @@ class Ledger:
     keys: tuple[str, ...] = ()
     entries: tuple[Entry, ...] = ()
     fingerprints: tuple[str, ...] = ()
+    end: End | None = None
 
     def keyed(self, rows: Rows) -> "Ledger":
         """With the response and as few other columns as tell the first rows apart; dates and identifiers if need be."""
@@ -113,19 +126,23 @@ class Ledger:
             values += _codes(rows, name, at)
         values = scrambled(values)
         responses = rows.values[rows.formula.response.column][at][:_HEAD].astype(float)
-        return Hashes(self.keys, count, int(values.sum()) & _MASK, _lowest(values, most, count), responses, most)
+        held, end = _lowest(values, most, count), _end_of(rows.table, at, values)
+        return Hashes(self.keys, count, int(values.sum()) & _MASK, held, responses, most, end)
 
     def with_batch(self, batch: Hashes) -> "Ledger":
         if not batch.keys:
             return self
-        entries = list(self.entries)
+        entries, end = list(self.entries), batch.end
         if batch.count < _FEWEST_DIGESTED and entries:  # On its own, a row's digest would be its hash.
             entries[-1] = _joined(entries[-1], Entry(batch.count, batch.digest, 0, b""))
+            end = self.end and End(
+                self.end.column, self.end.rows + batch.count, (self.end.digest + batch.digest) & _MASK
+            )
         else:
             entries.append(Entry(batch.count, batch.digest, batch.count, _sketch(batch)))
         if len(entries) > MOST_ENTRIES:
             entries[:2] = [_joined(*entries[:2])]
-        return replace(self, keys=batch.keys, entries=tuple(entries))
+        return replace(self, keys=batch.keys, entries=tuple(entries), end=end)
 
     def overlap(self, batch: Hashes, rows: Rows | None = None) -> Overlap | None:
         """None if the batch seems new. With the `rows` at hand, old ones are also sought in date order."""
@@ -143,10 +160,37 @@ class Ledger:
                 unfound.append(entry)
             else:
                 learned[found] = True
+        if varies and rows is not None and self.entries[-1] in unfound:
+            learned |= self._up_to_end(batch.held, rows)
         rest = batch.held[~learned]
         if varies and _leans(unfound, rest, len(rest)):
             return Overlap(None)
         return Overlap(learned) if learned.any() else None
+
+    def _up_to_end(self, values: np.ndarray, rows: Rows) -> np.ndarray:
+        """If the model's last rows are among these, the rows of their dates and of earlier ones."""
+        end, table, none = self.end, rows.table, np.zeros(len(values), bool)
+        if end is None or (name := match_name(end.column, table.names("date"))) is None:
+            return none
+        days = table.columns[name][rows.at()]
+        found = _find(Entry(end.rows, end.digest, 0, b""), values, [np.argsort(days, kind="stable")], True)
+        if found is None:
+            return none
+        is_old = days <= days[found].max()
+        return is_old if is_old.sum() <= sum(entry.rows for entry in self.entries) else none
+
+
+def _end_of(table: Table, at: slice | np.ndarray, values: np.ndarray) -> End | None:
+    """By the first column of dates. It takes in whole dates, and enough rows that none can be guessed."""
+    if len(values) < _FEWEST_DIGESTED or not (names := table.names("date")):
+        return None
+    days = table.columns[names[0]][at]
+    if np.isnan(days).any():
+        return None
+    is_last = days >= np.partition(days, -_FEWEST_DIGESTED)[-_FEWEST_DIGESTED]
+    if (~is_last).sum() < _FEWEST_DIGESTED:  # The batch's digest less this one would be theirs.
+        return None
+    return End(names[0], int(is_last.sum()), int(values[is_last].sum()) & _MASK)
 
 
 def _codes(rows: Rows, name: str, at: slice | np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from blr_core import limits
 from blr_core.answers.bands import spread_evenly
 from blr_core.checks import likeness
+from blr_core.checks.examination import without_wild_rows
 from blr_core.checks.loo import leave_one_out
 from blr_core.data.table import Table
 from blr_core.design.editing import with_slopes
@@ -173,7 +174,7 @@ def _with_own_trends(table: Table, formula: Formula) -> Formula:
     finest = formula.groupings[0]
     with suppress(InputError):
         simpler = Specification(str(replace(formula, groupings=(finest,))), family=Normal())
-        loo = leave_one_out(*fit_model(table.sample(SAMPLE_ROWS), simpler))
+        loo, _ = without_wild_rows(leave_one_out(*fit_model(table.sample(SAMPLE_ROWS), simpler)))
         if slope := likeness.clearest_slope(loo, times):
             return with_slopes(formula, finest, [slope])
     return formula
