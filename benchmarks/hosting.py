@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from benchmarks.timing import mixed, numbers
+from benchmarks.timing import mixed, numbers, of_family
 from blr_core.dashboard.navigation import PAGES
-from tests.browser.visitor import LOCAL, Visitor, launch, serve
+from tests.browser.visitor import LOCAL, Visitor, launch, new_context, serve
 
 BARE = "import streamlit as st; st.plotly_chart({'data': [{'y': [1, 2]}]})"
 PYTHON = os.environ.get("HOSTED_PYTHON", sys.executable)
@@ -54,7 +54,7 @@ def first_charts(browser):
 
 def ten_visitors(browser):
     with serve(HOSTED) as (address, server):
-        visitors = [Visitor(browser, address, viewport={"width": 900, "height": 700}) for _ in range(10)]
+        visitors = [Visitor(new_context(browser, viewport={"width": 900, "height": 700}), address) for _ in range(10)]
         files = [mixed(10_000 + i, 10, seed=i)[0].round(4).to_csv(index=False).encode() for i in range(10)]
         start = time.perf_counter()
         for visitor, content in zip(visitors, files, strict=True):
@@ -82,6 +82,9 @@ def heavy_files():
     yield "a CSV of 1,200,000 × 5 digits", digits
     yield "a workbook of 60,000 × 20", workbook.getvalue()
     yield "a CSV of 3,000,000 × 1 digits", (numbers(3_000_000, 1) + 4.5).astype(int).to_csv(index=False).encode()
+    for family in ("drifting", "binary", "count"):
+        frame = of_family(family, 400_000, "store")[0]
+        yield f"400,000 grouped rows for `{family}`", frame.round(2).to_csv(index=False).encode()
     yield "a gzip of 600 MB", gzip.compress(b"x,y\n" + b"1,2\n3,5\n4,1\n" * 50_000_000)
     yield "a model of 300 weights", numbers(10_000, 299).round(2).to_csv(index=False).encode()
 
@@ -89,7 +92,7 @@ def heavy_files():
 def one_heavy_visitor(browser):
     for label, content in heavy_files():
         with serve(HOSTED) as (address, server):
-            visitor = Visitor(browser, address).upload(content)
+            visitor = Visitor(new_context(browser), address).upload(content)
             outcome = "refused" if "is not fitted" in visitor.text else "every page opened"
             if "weights" in label:
                 visitor.type("Formula", "y ~ .")
@@ -99,9 +102,27 @@ def one_heavy_visitor(browser):
             visitor.context.close()
 
 
+def many_heavy_visitors(browser):
+    digits = (numbers(1_200_000, 5) + 4.5).clip(0, 9).astype(int).to_csv(index=False).encode()
+    with serve(HOSTED) as (address, server):
+        context = new_context(browser, viewport={"width": 900, "height": 700})
+        visitors = [Visitor(context, address) for _ in range(6)]
+        for visitor in visitors:
+            visitor.send(digits)
+        for visitor in visitors:
+            visitor.sees(re.compile("across 1,200,000 rows|server is busy"))
+        served = [visitor for visitor in visitors if "server is busy" not in visitor.text]
+        for title in list(PAGES)[1:]:
+            for visitor in served:
+                visitor.go(title)
+        print(f"- Six visitors upload 1,200,000 × 5 at once: {len(served)} open every page; peak {peak(server)}")
+        context.close()
+
+
 def main():
     with sync_playwright() as playwright:
         browser = launch(playwright)
         first_charts(browser)
         ten_visitors(browser)
         one_heavy_visitor(browser)
+        many_heavy_visitors(browser)

@@ -7,11 +7,8 @@ import time
 import warnings
 from pathlib import Path
 
-import numpy as np
-from scipy import signal
-
 import blr_core as blr
-from benchmarks.timing import BLR, mixed, numbers, process
+from benchmarks.timing import BLR, mixed, numbers, of_family, process
 from blr_core.dashboard import navigation
 from blr_core.data.file import File
 from blr_core.families import FAMILIES
@@ -20,27 +17,6 @@ from blr_core.study.study import Study
 from tests.pages.app import App
 
 script_times = []
-
-
-def of_family(family, rows, extra=""):
-    """Five predictors, a day and a store, with a response that suits the family."""
-    random, frame = np.random.default_rng(1), numbers(rows, 5)
-    frame["store"], frame["day"] = np.arange(rows) % 20, np.arange(rows) // 20
-    frame["y"] += random.normal(0, 0.5, 20)[frame.store] * ("store" in extra) + np.sin(2 * frame.x0) * (
-        "smooth" in extra
-    )
-    shocks = random.standard_normal(rows)
-    frame["y"] = {
-        "normal": frame.y,
-        "drifting": frame.y + signal.lfilter([1], [1, -0.9], shocks.reshape(-1, 20), axis=0).ravel(),
-        "uneven": frame.y + shocks * np.exp(frame.x1 / 2),
-        "robust": frame.y + 10 * shocks * (random.random(rows) < 0.05),
-        "binary": (frame.y > 1).astype(int),
-        "count": random.poisson(np.exp(frame.y / 2)),
-    }[family]
-    return frame, f"y ~ {'smooth(x0)' if 'smooth' in extra else 'x0'} + x1 + x2 + x3 + x4" + " + (1 | store)" * (
-        "store" in extra
-    )
 
 
 def cases():

@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import pandas as pd
+from scipy import signal
 
 BLR = [sys.executable, "-m", "blr_core"]
 # Peak memory is read by a small parent, since a child's figure starts from its parent's size.
@@ -31,6 +32,27 @@ def mixed(rows, predictors, seed=0):
     frame.insert(0, "arm", random.choice(["control", "treated"], rows))
     plain = " + ".join(f"x{j}" for j in range(2, predictors - 2))
     return frame, f"y ~ spline(x0, 4) + poly(x1, 2) + region + arm * x2 + {plain}"
+
+
+def of_family(family, rows, extra=""):
+    """Five predictors, a day and a store, with a response that suits the family."""
+    random, frame = np.random.default_rng(1), numbers(rows, 5)
+    frame["store"], frame["day"] = np.arange(rows) % 20, np.arange(rows) // 20
+    frame["y"] += random.normal(0, 0.5, 20)[frame.store] * ("store" in extra) + np.sin(2 * frame.x0) * (
+        "smooth" in extra
+    )
+    shocks = random.standard_normal(rows)
+    frame["y"] = {
+        "normal": frame.y,
+        "drifting": frame.y + signal.lfilter([1], [1, -0.9], shocks.reshape(-1, 20), axis=0).ravel(),
+        "uneven": frame.y + shocks * np.exp(frame.x1 / 2),
+        "robust": frame.y + 10 * shocks * (random.random(rows) < 0.05),
+        "binary": (frame.y > 1).astype(int),
+        "count": random.poisson(np.exp(frame.y / 2)),
+    }[family]
+    return frame, f"y ~ {'smooth(x0)' if 'smooth' in extra else 'x0'} + x1 + x2 + x3 + x4" + " + (1 | store)" * (
+        "store" in extra
+    )
 
 
 def race(contenders, rounds=7, rest=0.0, warm=0.0):

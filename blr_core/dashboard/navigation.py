@@ -1,7 +1,9 @@
 """The list of pages, and the frame around each: the sidebar, share links, and the net that catches bad input."""
 
+import gc
 import math
 from contextvars import ContextVar
+from functools import cache
 
 import streamlit as st
 from starlette.formparsers import MultiPartParser
@@ -42,9 +44,16 @@ _STYLE = """<style>
 _is_navigating = ContextVar("is_navigating", default=False)
 
 
-def navigate() -> None:
+@cache
+def _prepare_process() -> None:
     # Starlette moves an upload to a temporary file once it passes this size. Zero means never.
     MultiPartParser.spool_max_size = 0
+    # Streamlit collects garbage after every run, and would each time go through all that the libraries hold.
+    gc.freeze()
+
+
+def navigate() -> None:
+    _prepare_process()
     st.set_page_config("Bayesian Regression Dashboard", "📈", layout="wide")
     home = st.Page("pages/data.py", title="Data", icon=":material/table:", url_path="home", default=True)
     others = [

@@ -50,8 +50,15 @@ def _association(model: Model, step: Step, change: str) -> str:
     return _at_given(model, step, f"{step_phrase(model, step)} is associated with {change} in {changed_of(model)}.")
 
 
+def _response_width(model: Model) -> float:
+    span = model.profile.ranges[model.design.formula.response.column]
+    return float(model.link.forward(span.high) - model.link.forward(span.low))
+
+
 def effect_sentence(model: Model, effect: Effect, level: float) -> str:
     low, high = effect.difference.interval(level)
+    if not model.link.ratio and max(-low, high) < 1e-11 * _response_width(model):
+        return _association(model, effect.step, "**no change**")
     doubt = " The direction is uncertain." if low < 0 < high else ""
     if model.link.ratio:
         shift = about_events.shift_text(model, shift_of(model, effect.step, level), effect.difference, level)
@@ -83,6 +90,8 @@ def noise_sentence(model: Model, level: float) -> str:
     scale = quote(model.design.formula.response.label) + (" at a row weight of 1" if model.design.precision else "")
     if model.posterior.knows_noise:
         return f"The noise is taken as known: a standard deviation of **{rounded(model.noise().median)}** in {scale}."
+    if model.columns.fit_is_perfect and model.prior.follows_noise:
+        return "The fit passes through every row, so there is no scatter to measure."
     centre = "their group's fit" if model.design.formula.groupings else "the fit"
     spread = estimate_text(*model.noise(level), level)
     return f"Rows scatter around {centre} with {model.family.noise_words} of {spread} in {scale}."

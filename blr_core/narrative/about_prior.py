@@ -33,7 +33,7 @@ def expectation_sentence(model: Model, level: float) -> str:
     low, high = (rounded(float(f"{end:.3g}")) for end in model.link.inverse(np.array(new.interval(level))))
     seen = model.profile.ranges[response]
     held = ""
-    if prior.knows_noise and not model.posterior.knows_noise:
+    if prior.knows_noise and not (model.posterior.knows_noise or model.columns.fit_is_perfect):
         held = f" To draw it, the noise is held at its estimate, {rounded(prior.noise_sd(level).median)}."
     return (
         f"For a typical row, the prior alone puts {quote(response)} between **{low}** and **{high}** "

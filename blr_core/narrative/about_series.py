@@ -7,7 +7,7 @@ from blr_core.answers.fan import Fan
 from blr_core.checks.line_names import LineNames
 from blr_core.checks.loo import LeaveOneOut
 from blr_core.model.model import Model
-from blr_core.narrative.phrases import estimate_text, response_of
+from blr_core.narrative.phrases import case_text, estimate_text, response_of
 from blr_core.narrative.tables import readable
 from blr_core.notices import as_plain_text, count, quote
 from blr_core.rounding import percent, rounded
@@ -19,8 +19,10 @@ def fan_sentence(model: Model, fan: Fan, level: float) -> str:
         return f"There is no forecast, since {quote(last['reason'])}."
     whose = f" for {quote(last[horizon.family.by])}" if horizon.family.by else ""
     when = horizon.family.time_text(fan.times[-1])
+    plain = {name: last[name] for name in horizon.others if name in last and name not in model.design.clocks}
+    where = f"if {case_text(model, plain, 3)} throughout, " if plain else ""
     return (
-        f"In {count(len(fan.times), horizon.period)} ({when}), "
+        f"In {count(len(fan.times), horizon.period)} ({when}), {where}"
         f"{response_of(model)}{whose} should be {estimate_text(last['estimate'], last['lower'], last['upper'], level)}."
     )
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.browser.visitor import CHROMIUM, Visitor, launch, serve
+from tests.browser.visitor import CHROMIUM, Visitor, launch, new_context, serve
 
 
 @pytest.fixture(scope="package")
@@ -18,8 +18,18 @@ def address(browser):
         yield address
 
 
+@pytest.fixture(scope="package")
+def usual(browser):
+    """Its cache spares each test the loading of Streamlit's and Plotly's scripts."""
+    return new_context(browser)
+
+
 @pytest.fixture
-def visit(browser, address):
-    yield lambda path="", **context: Visitor(browser, path if "://" in path else address + path, **context)
+def visit(browser, usual, address):
+    def open_tab(path="", **options):
+        return Visitor(new_context(browser, **options) if options else usual, path if "://" in path else address + path)
+
+    yield open_tab
     for context in browser.contexts:
-        context.close()
+        for each in context.pages if context is usual else [context]:
+            each.close()

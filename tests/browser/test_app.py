@@ -106,7 +106,7 @@ def test_a_link_opens_in_a_fresh_browser_with_the_same_weights(visit):
     sender = visit().upload(rows().to_csv(index=False)).type("Formula", FORMULA).go("Weights")
     sent = weights(sender)
     link = re.search(r"http\S+\?model=\S+", sender.go("Share").click("Make the link").sees("?model=").text)[0]
-    colleague = visit(link)
+    colleague = visit(link, color_scheme="dark")
     pd.testing.assert_frame_equal(weights(colleague), sent)
     colleague.go("Predict").tab("One case").sees("One new case will have y")
     assert link.partition("?")[2] in colleague.page.url
@@ -118,7 +118,7 @@ def test_four_visitors_at_once_each_see_only_their_own(visit):
     frames = [
         rows().round(2).assign(y=lambda frame, i=i: (frame.y + 10 * i * frame.z + 100).round(2)) for i in range(4)
     ]
-    visitors = [visit(viewport={"width": 900, "height": 400}) for _ in frames]
+    visitors = [visit() for _ in frames]
     for visitor, frame in zip(visitors, frames, strict=True):
         visitor.send(frame.to_csv(index=False, float_format="%.2f"))
     for visitor, frame in zip(visitors, frames, strict=True):

@@ -10,7 +10,7 @@ def test_a_two_row_table_answers_in_points(visit):
 
 def test_choosing_the_event_and_an_exposure(visit):
     visitor = visit().upload(events().to_csv(index=False)).type("Formula", "churn ~ x + plan")
-    visitor.pick("Give the chance of", "left").sees("the chance that churn is left")
+    visitor.pick("Give the chance of", "stayed").sees("the chance that churn is stayed")
     visitor.go("Check").sees("happens about as often as predicted").go("Data")
     visitor.pick("Response", "claims").pick("The response is", "A count").pick("Per unit of", "years")
     visitor.sees("the rate of claims per unit of years")

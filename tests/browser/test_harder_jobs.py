@@ -35,10 +35,13 @@ def series_model(frame):
 
 
 def assert_forecast(visitor, frame):
-    ahead = pd.DataFrame({"month": pd.date_range(frame.month.max(), periods=7, freq="MS")[1:], "promo": False})
+    found = table(visitor.download("Download the forecast"), parse_dates=["Month"])
+    visitor.sees(f"if Promotion is {found.Promotion[0]} throughout")
+    ahead = pd.DataFrame(
+        {"month": pd.date_range(frame.month.max(), periods=7, freq="MS")[1:], "promo": found.Promotion == "Yes"}
+    )
     columns = series_model(pd.concat([frame, ahead])).exog[-6:]
     expected = series_model(frame).fit(disp=False, maxiter=200).get_forecast(6, exog=columns)
-    found = table(visitor.download("Download the forecast"), parse_dates=["Month"])
     assert list(found.Month) == list(ahead.month)
     assert (abs(found.estimate - expected.predicted_mean) < 0.8 * expected.se_mean).all()
     # SARIMAX takes its weights and its memory as known, so its intervals are the narrower.

@@ -55,12 +55,18 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
 
 
+def new_context(browser, **options):
+    context = browser.new_context(**{"viewport": {"width": 1280, "height": 1500}, **options})
+    context.set_default_timeout(60_000)
+    context.add_init_script(COUNT_RUNS)
+    return context
+
+
 class Visitor:
-    def __init__(self, browser, address, **context):
-        self.context = browser.new_context(**{"viewport": {"width": 1280, "height": 1500}, **context})
-        self.context.set_default_timeout(60_000)
-        self.context.add_init_script(COUNT_RUNS)
-        self.page = self.context.new_page()
+    """A tab, and so a session of its own."""
+
+    def __init__(self, context, address):
+        self.context, self.page = context, context.new_page()
         self.main = self.page.get_by_test_id("stMain")
         self.page.goto(address)
         self.page.locator("h1").wait_for()

@@ -104,6 +104,8 @@ def test_visitors_share_one_budget_and_a_refusal_spoils_nobodys_work(monkeypatch
 
 def test_an_added_file_is_parsed_once(monkeypatch):
     app, opened = App().upload(rows()).go("replay", "Add a batch"), []
-    monkeypatch.setattr(source, "file_chunks", lambda *each: opened.append(each[0].name) or file_chunks(*each))
+    monkeypatch.setattr(
+        source, "file_chunks", lambda *each, **named: opened.append(each[0].name) or file_chunks(*each, **named)
+    )
     assert app.upload(rows(20, 1), "more.csv").click("Add 20 rows").model.n_rows == 80
     assert opened == ["more.csv"]

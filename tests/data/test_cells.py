@@ -217,3 +217,11 @@ def test_filters_survive_rereading_and_joining():
 
 def test_the_first_cell_that_is_not_a_number():
     assert read(content([1, 2, "soon", 1, "later", 2])).first_word("x") == (4, "soon")
+
+
+@pytest.mark.parametrize(
+    ("spelling", "is_short"), [("%b %d, %Y", False), ("%b %d %Y", False), ("%b %d, %y", True), ("%b-%y", True)]
+)
+def test_only_a_year_of_two_digits_is_called_one(spelling, is_short):
+    days = pd.date_range("2024-01-01", periods=9, freq="MS").strftime(spelling)
+    assert ("Two-digit" in said(read(pd.DataFrame({"day": days, "y": range(9)})))) == is_short

@@ -170,7 +170,7 @@ def test_units_baselines_and_the_event_change_no_prediction():
     frame = events()
     chances = blr.fit(frame, "churn ~ x + plan * C(store)").predict(frame)["estimate"]
     other = blr.fit(
-        frame.assign(x=frame.x * 1e4 + 1e9), 'churn ~ x + C(plan, "c") * C(store, "s3")', family=Binary(event="LEFT")
+        frame.assign(x=frame.x * 1e4 + 1e9), 'churn ~ x + C(plan, "c") * C(store, "s3")', family=Binary(event="STAYED")
     )
     assert other.predict(frame.assign(x=frame.x * 1e4 + 1e9))["estimate"].to_numpy() == pytest.approx(
         1 - chances, abs=2e-3
@@ -180,7 +180,7 @@ def test_units_baselines_and_the_event_change_no_prediction():
 @pytest.mark.parametrize("spelling", [("yes", "no"), ("Y", "N"), (True, False), (1, 0), (2, 1), ("won", "lost")])
 def test_any_spelling_gives_one_answer(spelling):
     frame = events()
-    spelt = frame.assign(churn=np.where(frame.churn == "stayed", *spelling))
+    spelt = frame.assign(churn=np.where(frame.churn == "left", *spelling))
     assert gap(blr.fit(file(spelt), "churn ~ x"), blr.fit(frame, "churn ~ x")) < 1e-9
 
 
@@ -206,7 +206,7 @@ def test_frequencies_and_trials_give_the_expanded_answer():
         whole = blr.fit(frame, formula, family=short.family.name)
         assert gap(short, whole) < 0.02
         assert blr.leave_one_out(short, table).score == pytest.approx(blr.leave_one_out(whole, frame).score, abs=1e-3)
-    totals = frame.groupby(["plan", "high"]).churn.agg(k=lambda each: (each == "stayed").sum(), m="size").reset_index()
+    totals = frame.groupby(["plan", "high"]).churn.agg(k=lambda each: (each == "left").sum(), m="size").reset_index()
     summed = blr.fit(totals, "k ~ plan + high", family=Binary(trials="m", dispersion=0))
     assert gap(summed, blr.fit(frame, "churn ~ plan + high")) < 0.02
 
@@ -321,8 +321,8 @@ def test_means_are_chances_at_the_average_of_the_other_predictors():
 
 
 def test_a_belief_is_a_ratio():
-    model = blr.fit(events(), "churn ~ x + plan", Beliefs.ratios({"plan[b]": (1.99, 2.01)}), family="binary")
-    assert np.exp(model.summary().loc["plan[b]", "mean"]) == pytest.approx(2, abs=0.01)
+    model = blr.fit(events(), "churn ~ x + plan", Beliefs.ratios({"plan[b]": (0.199, 0.201)}), family="binary")
+    assert np.exp(model.summary().loc["plan[b]", "mean"]) == pytest.approx(0.2, abs=0.001)
     assert "conflicts with the data" in said(model)
 
 

@@ -156,9 +156,15 @@ def test_added_rows_are_checked_against_their_forecast():
 def test_an_export_that_starts_within_the_learned_dates_adds_only_its_later_rows(a_day):
     frame = rows(60 * a_day).round(3).assign(day=np.repeat(pd.date_range("2020-01-01", periods=60, freq="MS"), a_day))
     model = saved(blr.fit(file(frame[: 48 * a_day]), FORMULA))
-    for start, stop in ((44, 49), (44, 54), (50, 60)):
+    for start, stop in ((44, 49), (44, 54), (49, 60)):
         export = frame[start * a_day : stop * a_day].sample(frac=1, random_state=0)
         assert is_refused(model, export)
         model = saved(model.update(file(export), new_only=True))
         assert_same_fit(model, blr.fit(frame[: stop * a_day], FORMULA))
     assert not is_refused(model, rows(12, seed=5).assign(day=frame.day[-12:].to_numpy()))
+
+
+def test_another_store_s_rows_of_the_same_dates_are_new():
+    first, second, third = (rows(30, seed).assign(day=pd.date_range("2020-01-01", periods=30)) for seed in range(3))
+    model = blr.fit(file(first), FORMULA).update(file(second))
+    assert model.update(file(pd.concat([second, third])), new_only=True).n_rows == 90

@@ -100,7 +100,7 @@ def test_the_same_rows_are_refused_in_any_order_or_dialect():
 def test_overlapping_dates_get_a_notice(kind):
     frame = rows().assign(day=pd.date_range("2024-01-01", periods=60).astype(kind))
     model = blr.fit(frame[:40], "y ~ x")
-    assert "overlap" in said(model.update(frame[35:]))
+    assert "overlap" in said(model.update(frame[35:].assign(y=frame.y + 0.1)))
     assert "overlap" not in said(model.update(frame[40:]))
 
 

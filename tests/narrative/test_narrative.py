@@ -54,3 +54,19 @@ def test_a_range_rounded_outward_holds_the_old_one_keeps_its_signs_and_is_then_s
 @pytest.mark.parametrize("text", ["a", "`", "``a` ", "**b** `c`"])
 def test_quoted_text_stays_in_one_code_span(text):
     assert pieces(f"x {quote(text)} y") == [("x ", False), (text, True), (" y", False)]
+
+
+def test_a_small_rate_is_told_for_a_round_exposure_that_gives_a_few_events():
+    frame = pd.DataFrame({"trained": ["no", "yes"] * 20, "hours": 200_000, "incidents": [60, 30] * 20})
+    model = blr.fit(frame, "incidents ~ trained + offset(log(hours))")
+    assert "per 10,000 `hours` going from 3.00 to 1.50" in headline(model, effects_of(model), 0.95)
+
+
+def test_a_weekly_cycle_peaks_on_a_weekday_and_gives_way_to_a_treatment():
+    frame = rows(70).assign(day=pd.date_range("2024-01-01", periods=70))
+    model = blr.fit(
+        frame.assign(y=frame.y + 50 * (frame.day.dt.day_name() == "Friday")), "y ~ group + fourier(day, week, 3)"
+    )
+    *_, cycle = effects = effects_of(model)
+    assert "peak around Friday" in headline(model, [cycle], 0.95)
+    assert headline(model, effects, 0.95).startswith("`group`")

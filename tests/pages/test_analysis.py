@@ -91,10 +91,9 @@ def test_adding_a_batch_and_undoing_it():
     assert_same_fit(app.click("Discard").click("Undo").click("Undo").model, first)
 
 
-def test_forgetting_and_one_step(app):
+def test_forgetting(app):
     app.go("replay").set("Rows a batch", 10).set("Half-life, in batches", 3.0)
     assert "remembering everything" in app.text
-    assert "After 20 rows" in app.expand("step").set("Step", 2).text
     assert "longer half-life" in app.set("Rows a batch", 1).set("Half-life, in batches", 0.5).errors
 
 

@@ -28,8 +28,10 @@ def test_a_belief_is_a_ratio_and_is_put_by_while_the_link_differs():
 def test_the_event_can_be_chosen_and_another_response_starts_afresh():
     app = App().upload(events()).set("Formula", "churn ~ x")
     before = app.model.summary()["mean"]
-    assert app.set("Give the chance of", "left").model.summary()["mean"].to_numpy() == pytest.approx(-before, abs=1e-6)
-    assert "the chance that `churn` is `left`" in app.text
+    assert app.set("Give the chance of", "stayed").model.summary()["mean"].to_numpy() == pytest.approx(
+        -before, abs=1e-6
+    )
+    assert "the chance that `churn` is `stayed`" in app.text
     assert app.set("Response", "years").model.link.ratio == ""
     assert not app.errors
 

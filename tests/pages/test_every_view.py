@@ -27,7 +27,7 @@ CASES = {
     "times": (DATED, {"formula": "y ~ day + fourier(day, day, 1)", "row_weights": "1/y^2"}, ""),
     "more weights than rows": (rows(4), {"formula": FORMULA}, "too few rows"),
     "two rows": (rows(2), {"formula": "y ~ x", "prior": NormalInverseGamma(0, 1e-6, 0.01, 0.01)}, "too few rows"),
-    "perfect fit": (rows().assign(y=lambda frame: 2 * frame.x), {"formula": "y ~ x"}, ""),
+    "perfect fit": (rows().assign(y=lambda frame: 2 * frame.x), {"formula": "y ~ x + z"}, ""),
     "centred": (CENTRED, {"formula": "y ~ x * z + smooth(w)"}, ""),
     "aliased": (rows().assign(z=5, w=lambda frame: frame.x, group="a"), {"formula": "y ~ ."}, ""),
     "far and tiny": (rows().assign(x=lambda frame: frame.x + 1e9, y=lambda frame: frame.y * 1e-12), {}, ""),

@@ -46,3 +46,10 @@ def test_an_experiment_is_read_by_its_means():
     app = App().upload(rows()).set("Formula", "y ~ x * group + z").go("weights", "Group means")
     assert "`b` has the highest mean `y`" in app.text and "Averaged over `group`, each +1 in `x`" in app.text
     assert [len(table) for table in app.tables] == [3, 3]
+
+
+def test_an_ambiguous_column_is_asked_about_before_a_response_is_guessed():
+    app = App().upload("promo;units\n" + "".join(f"{'yes' if i % 3 else 'no'};{2000 + 37 * i:,}\n" for i in range(20)))
+    assert "`units`, numbers such as" in app.errors
+    assert app.click("A comma marks thousands").model.profile.ranges["units"].low == 2000
+    assert app.model.formula == "units ~ promo"

@@ -165,3 +165,9 @@ def test_a_treatment_spelt_a_second_way_is_no_group():
     assert parse_formula(blr.suggest(frame.assign(treated=frame.treated.map({0: "no", 1: "yes"})))).group_columns == [
         "store"
     ]
+
+
+def test_the_names_of_standards_are_no_groups():
+    conc = np.repeat([0.5, 1, 2, 5, 10, 20, 50], 3)
+    frame = pd.DataFrame({"sample": [f"Std {each}" for each in conc], "conc": conc, "signal": conc + rows(21).x})
+    assert blr.suggest(frame) == "signal ~ conc"

@@ -160,7 +160,7 @@ class Ledger:
                 unfound.append(entry)
             else:
                 learned[found] = True
-        if varies and rows is not None and self.entries[-1] in unfound:
+        if varies and unfound and rows is not None:
             learned |= self._up_to_end(batch.held, rows)
         rest = batch.held[~learned]
         if varies and _leans(unfound, rest, len(rest)):
@@ -177,7 +177,9 @@ class Ledger:
         if found is None:
             return none
         is_old = days <= days[found].max()
-        return is_old if is_old.sum() <= sum(entry.rows for entry in self.entries) else none
+        # Other rows on those last dates, or more old rows than were ever learned, mean a file of another scope.
+        is_alone = np.count_nonzero(is_old & (days >= days[found].min())) == end.rows
+        return is_old if is_alone and is_old.sum() <= sum(entry.rows for entry in self.entries) else none
 
 
 def _end_of(table: Table, at: slice | np.ndarray, values: np.ndarray) -> End | None:
@@ -189,7 +191,7 @@ def _end_of(table: Table, at: slice | np.ndarray, values: np.ndarray) -> End | N
         return None
     is_last = days >= np.partition(days, -_FEWEST_DIGESTED)[-_FEWEST_DIGESTED]
     if (~is_last).sum() < _FEWEST_DIGESTED:  # The batch's digest less this one would be theirs.
-        return None
+        is_last[:] = True
     return End(names[0], int(is_last.sum()), int(values[is_last].sum()) & _MASK)
 
 

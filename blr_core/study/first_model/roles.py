@@ -55,6 +55,10 @@ class Column:
         seen[theirs] = mine
         return bool((seen[theirs] == mine).all())
 
+    def is_same_as(self, other: "Column") -> bool:
+        """But for what its values are called."""
+        return self.is_constant_within(other) and other.is_constant_within(self)
+
 
 def columns_of(table: Table, sample: Table) -> dict[str, Column]:
     """Codes are those of the `sample`. Of a very wide table, only the first columns and the last few are looked at."""

@@ -143,12 +143,14 @@ def _units(table: Table, others: list[Column], choice: _Choice) -> list[Column]:
     A category that could not be a predictor groups them too: a store, say, when each has just one treatment.
     """
     refused = [each for each in others if each.role in ("code", "category") and each.name in choice.refused]
+    if len(choice.chosen) == 1:  # The names of a calibration's standards only repeat their concentrations.
+        refused = [each for each in refused if not each.is_same_as(choice.chosen[0])]
     candidates = [*(each for each in others if each.role == "unit"), *(each for each in refused if each.levels > 2)]
     units: list[Column] = []
     for column in sorted(candidates, key=lambda each: -each.levels):
         if not choice.has_room_for_gaps(column):
             choice.refused[column.name] = _GAPS
-        elif any(column.is_constant_within(each) and each.is_constant_within(column) for each in units) or any(
+        elif any(column.is_same_as(each) for each in units) or any(
             column.is_constant_within(each) for each in choice.chosen if each.role in ("code", "category")
         ):
             choice.refused[column.name] = _REPEATS
