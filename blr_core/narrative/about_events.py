@@ -30,7 +30,7 @@ def level_text(model: Model, value: float, margin: float = np.inf) -> str:
 def shift_text(model: Model, shift: Shift, difference: Distribution, level: float) -> str:
     """`difference` is the same change on the link's scale."""
     scale, margin = readable_scale(model), 3 * (shift.gap.upper - shift.gap.lower)
-    per = 1 if model.link.is_chance else scale
+    per, unit = (1, " points") if model.link.is_chance else (scale, "")
     start, stop = (level_text(model, per * each, per * margin) for each in (shift.before, shift.after))
     gap, low, high = with_interval(
         scale * shift.gap.median, scale * shift.gap.lower, scale * shift.gap.upper, signed=True
@@ -38,7 +38,7 @@ def shift_text(model: Model, shift: Shift, difference: Distribution, level: floa
     with np.errstate(over="ignore"):
         ratio = bracketed(*np.exp([difference.median, *difference.interval(level)]))
     return (
-        f"{mean_phrase(model, scale)} going from {start} to {stop}, **{gap}{' points' if model.link.is_chance else ''}** "
+        f"{mean_phrase(model, scale)} going from {start} to {stop}, **{gap}{unit}** "
         f"({percent(level)} interval {low} to {high}). The {model.link.ratio} is {ratio}"
     )
 

@@ -2,6 +2,7 @@ import math
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from hypothesis import given
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 import blr_core as blr
 from blr_core.answers.effects import effects_of
-from blr_core.narrative.about_fit import effect_sentence
+from blr_core.narrative.about_fit import effect_sentence, headline
 from blr_core.narrative.about_rivals import evidence_sentence
 from blr_core.notices import pieces, quote
 from blr_core.rounding import chance, factor, outward, rounded, with_interval
@@ -59,7 +60,7 @@ def test_quoted_text_stays_in_one_code_span(text):
 def test_a_small_rate_is_told_for_a_round_exposure_that_gives_a_few_events():
     frame = pd.DataFrame({"trained": ["no", "yes"] * 20, "hours": 200_000, "incidents": [60, 30] * 20})
     model = blr.fit(frame, "incidents ~ trained + offset(log(hours))")
-    assert "per 10,000 `hours` going from 3.00 to 1.50" in headline(model, effects_of(model), 0.95)
+    assert "per 10,000 `hours` going from 3.0 to 1.5" in headline(model, effects_of(model), 0.95)
 
 
 def test_a_weekly_cycle_peaks_on_a_weekday_and_gives_way_to_a_treatment():
