@@ -66,6 +66,10 @@ class Posterior(ABC):
         """Whether `leave_one_out` predicts each row from earlier ones, and so must be given them all at once."""
         return False
 
+    def rough_fit(self, rows: DesignRows) -> np.ndarray:
+        """Each row's mean, near enough to take residuals from."""
+        return self.forecast(rows).mean.mean
+
     def row_weights(self, rows: DesignRows, observed: np.ndarray) -> np.ndarray:
         """For rows that it has learned: the precision that each was given."""
         return np.broadcast_to(rows.precisions, rows.size)

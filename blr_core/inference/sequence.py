@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blr_core.inference.moments import triangle
+from blr_core.inference.moments import cholesky_or_none, triangle
 
 _CELLS = 1 << 19
 _WEAKEST_PIVOT = 1e-6
@@ -63,9 +63,22 @@ def run_steps(
             errors[edges[first] + places] = mapped[..., -1]
             leverages[edges[first] + places] = np.einsum("kij,kij->ki", mapped[..., :-1], mapped[..., :-1])
         if last < total - 1:
-            ages = np.repeat(np.arange(last - first)[::-1], np.diff(bounds))
-            carried = triangle(carried * keep ** ((last - first) / 2), rows * keep ** (ages[:, None] / 2))
+            carried = _carried_on(carried, rows, bounds, keep)
     return Steps(shifts, lengths, squares, errors, leverages)
+
+
+def _carried_on(carried: np.ndarray, rows: np.ndarray, bounds: np.ndarray, keep: float) -> np.ndarray:
+    """The factor of what was `carried` and of the batches between the `bounds`, each faded by its age."""
+    fresh, batches = rows[bounds[0] : bounds[-1]], len(bounds) - 1
+    if keep < 1:
+        ages = np.repeat(np.arange(batches)[::-1], np.diff(bounds))
+        carried, fresh = carried * keep ** (batches / 2), fresh * keep ** (ages[:, None] / 2)
+    if (
+        len(fresh) > 4 * len(carried)
+        and (factor := cholesky_or_none(carried.T @ carried + fresh.T @ fresh)) is not None
+    ):
+        return factor
+    return triangle(carried, fresh)
 
 
 def _runs(edges: np.ndarray, size: int) -> Iterator[tuple[int, int]]:
@@ -105,9 +118,7 @@ def _factors(prior: np.ndarray, carried: np.ndarray, rows: np.ndarray, bounds: n
         lower[j:, j] = np.where(sound, column, 0) / np.sqrt(np.where(sound, column[0], 1))
     done = 0
     for step in np.flatnonzero(~sound).tolist():
-        ages = np.repeat(np.arange(step - done)[::-1], np.diff(bounds[done : step + 1]))
-        fresh = rows[bounds[done] : bounds[step]] * keep ** (ages[:, None] / 2)
-        carried, done = triangle(carried * keep ** ((step - done) / 2), fresh), step
+        carried, done = _carried_on(carried, rows, bounds[done : step + 1], keep), step
         factor = triangle(carried, prior)
         pivots = factor.diagonal()[:-1]
         is_proper = (pivots > (_SINGULAR * np.abs(factor).max() if len(prior) < len(pivots) else 0)).all()

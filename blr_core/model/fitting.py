@@ -138,6 +138,15 @@ class _Unread(Vocabulary):
 def open_for(source: Data, specification: Specification, options: ReadOptions | None = None) -> Source:
     """With only the columns that the formula mentions, and those inside `C()` read as labels where that matters."""
     formula = parse_formula(specification.formula, unread := _Unread())
+    labelled = tuple(factor.column for factor in formula.factors if factor.shape.is_category)
+    labelled += tuple(name for name in formula.group_columns if name not in formula.predictors)
+    habits = ReadingHabits(labelled=labelled) if labelled else None
+    return open_source(
+        source, options, habits, None if unread.needs_all or options else _needed(source, formula, specification)
+    )
+
+
+def _needed(source: Data, formula: Formula, specification: Specification) -> list[str]:
     names = sources_of(formula.columns)
     if specification.row_weights is not None:
         names.append(Precision.parse(specification.row_weights, ()).column)
@@ -147,7 +156,4 @@ def open_for(source: Data, specification: Specification, options: ReadOptions | 
     names += specification.family.columns
     if isinstance(source, pd.DataFrame) and isinstance(specification.family, Auto | Drifting):
         names += series_columns(source)
-    labelled = tuple(factor.column for factor in formula.factors if factor.shape.is_category)
-    labelled += tuple(name for name in formula.group_columns if name not in formula.predictors)
-    habits = ReadingHabits(labelled=labelled) if labelled else None
-    return open_source(source, options, habits, None if unread.needs_all or options else names)
+    return names

@@ -15,6 +15,7 @@ from blr_core.model.model import Model
 from blr_core.notices import InputError
 
 _USUAL_STEPS, _STEPS_WHEN_SOLVED, _STEPS_WHEN_SLOW = 60, 20, 10
+_MANY_WEIGHTS = 50
 _LARGEST_BATCH = 1_000_000_000
 
 
@@ -33,7 +34,7 @@ def half_life_input(session: Session, label: str) -> float | None:
 
 
 def _usual_steps(model: Model) -> int:
-    if model.is_conjugate:
+    if model.is_conjugate and len(model.names) <= _MANY_WEIGHTS:
         return _USUAL_STEPS
     is_refitted = not model.family.is_additive or (model.link.ratio and model.design.is_penalised)
     return _STEPS_WHEN_SLOW if is_refitted else _STEPS_WHEN_SOLVED

@@ -42,9 +42,11 @@ def is_named_like_events(name: str) -> bool:
 
 def _sureness(name: str, hints: tuple[str, ...]) -> int | None:
     """A weak sign must be the whole name, and a strong one may follow a word such as `unique`."""
+    if re.search(r"\d", name):
+        return None
     for rank, options in enumerate(hints):
         pattern = rf"(?:(?:n|num|number of|no of|total|unique) )?(?:{options})" if rank < len(hints) - 1 else options
-        if re.fullmatch(pattern, _words(name)) and not re.search(r"\d", name):
+        if re.fullmatch(pattern, _words(name)):
             return rank
     return None
 
@@ -103,9 +105,11 @@ def evident_trials(table: Table, response: str, taken: Collection[str]) -> str |
 
     But a table with a row for each arm can hardly be anything else.
     """
+    if len(table) > 4 and not is_named_like_events(response):
+        return None
     name = trials_column(table, response, taken)
-    is_tiny = len(table) <= 4 and name is not None and _sureness(name, _TRIALS) != len(_TRIALS) - 1
-    return name if is_tiny or is_named_like_events(response) else None
+    is_sure = name is not None and _sureness(name, _TRIALS) != len(_TRIALS) - 1
+    return name if is_sure or is_named_like_events(response) else None
 
 
 def frequency_column(table: Table, taken: Collection[str]) -> str | None:

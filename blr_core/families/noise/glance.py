@@ -63,7 +63,7 @@ class Glance:
         if groupings := design.formula.groupings:
             levels = tuple(self.cases[each.key] for each in groupings)
             rows = DesignRows(design.all_columns(self.cases), len(self.rows), levels=levels)
-            fitted = self.posterior.forecast(rows).mean.mean
+            fitted = self.posterior.rough_fit(rows)
         return design.response(self.cases) - fitted
 
     @cached_property

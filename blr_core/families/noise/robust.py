@@ -84,5 +84,5 @@ def _penalised_fit(plain: NoiseSolution, member: Moments, block: Block) -> tuple
     posterior = plain.at_mean_spreads(member)
     columns = list(block.columns[1:] + block.centre[:, None])
     rows = DesignRows([*[np.ones(1)] * plain.design.formula.intercept, *columns[:-1]], len(block))
-    fitted = posterior.forecast(replace(rows, levels=block.codes or None)).mean.mean
+    fitted = posterior.rough_fit(replace(rows, levels=block.codes or None))
     return columns[-1] - fitted, float(posterior.members.noises[0])

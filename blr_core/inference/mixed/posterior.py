@@ -134,6 +134,10 @@ class MixedPosterior(Posterior):
             centres, leverage = self._locate(*self._working(rows))
         return centres + self.coordinates.offset, leverage
 
+    def rough_fit(self, rows: DesignRows) -> np.ndarray:
+        (likeliest,) = self._loadings(*self._working(rows), [int(self.members.nodes.weights.argmax())])
+        return likeliest.centre + self.coordinates.offset + rows.offsets
+
     def simulate(self, rows: DesignRows, draws: int, random: np.random.Generator) -> Iterator[np.ndarray]:
         counts = np.bincount(self.members.nodes.draw(draws, random)[0])
         members = np.flatnonzero(counts).tolist()
