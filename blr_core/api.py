@@ -79,7 +79,7 @@ def replay(
 
 def leave_one_out(model: Model, source: Data) -> loo.LeaveOneOut:
     """Each of the model's own rows, as predicted from all the others."""
-    needed = [*model.design.variables, *(each.column for each in model.filters)]
+    needed = [*model.design.variables, *model.family.columns, *(each.column for each in model.filters)]
     table = as_table(source, None, model.habits, needed)
     return loo.leave_one_out(model, filtered(table, tuple(f for f in model.filters if f.column in table.columns)))
 

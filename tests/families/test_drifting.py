@@ -192,3 +192,9 @@ def test_a_random_walk_s_trend_is_doubted():
 def test_what_cannot_be_done_is_refused(attempt, message):
     with pytest.raises(blr.InputError, match=message):
         attempt()
+
+
+def test_a_time_outside_the_formula_is_read_from_a_frame_for_leaving_one_out():
+    frame = series()
+    model = blr.fit(frame, "y ~ x", family="drifting")
+    assert blr.leave_one_out(model, frame).score == blr.leave_one_out(model, blr.read_table(frame)).score
