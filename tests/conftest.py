@@ -1,4 +1,5 @@
 import os
+import sys
 
 # Test processes run side by side, so BLAS threads would only fight over the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -27,3 +28,9 @@ def small_chunks(monkeypatch):
     """Make every file stream, in many chunks."""
     monkeypatch.setattr("blr_core.data.source.STREAM_ABOVE_BYTES", 0)
     monkeypatch.setattr("blr_core.data.formats.delimited.CHUNK_BYTES", 1 << 15)
+
+
+@pytest.fixture(autouse=True)
+def own_main_module(monkeypatch):
+    """AppTest leaves the app as `__main__`, which any process spawned by a later test would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])

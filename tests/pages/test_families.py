@@ -1,3 +1,4 @@
+import re
 import runpy
 
 import blr_core as blr
@@ -21,7 +22,7 @@ def test_a_store_s_forecast_the_report_and_the_script(tmp_path, monkeypatch):
     app = App().upload(panel()).set("Formula", "y ~ x")
     app.go("predict").set("Months ahead", 3).set("`store`", "S4")
     expected = app.model.forecast(3).query("store == 'S4'").estimate.iloc[-1]
-    assert "In 3 months (2003-09-01), `y` for `S4`" in app.text
+    assert re.search(r"In 3 months \(2003-09-01\), if `x` is \S+ throughout, `y` for `S4`", app.text)
     assert abs(float(app.tables[0]["Forecast"].iloc[-1]) - expected) < 0.1
     session = app.test.session_state["session"]
     assert "Months ahead" in Report("data.csv", session.fit).html()
