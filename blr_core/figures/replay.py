@@ -83,7 +83,7 @@ def replay_figure(replay: Replay, view: View, pair: tuple[str, str], level: floa
         f"{step} · {plain(replay.batches.label(step), 20)}{' · noise assumed' if assumed else ''}"
         for step, assumed in zip(steps, replay.track.noise_assumed[steps], strict=True)
     ]
-    result = panels.figure(125, **_controls(labels))
+    result = panels.figure(142, **_controls(labels))
     result["frames"] = [
         {"name": str(k), "traces": places, "data": theme.packed(_changes(moving(k)))} for k in range(len(steps))
     ]
@@ -146,7 +146,7 @@ def _controls(labels: list[str]) -> dict[str, Any]:
         "steps": [{"label": label, **showing([str(k)], 0)} for k, label in enumerate(labels)],
         "currentvalue": {"prefix": "Step ", "font": {"color": DATA, "size": 14}, "xanchor": "right", "offset": 14},
         "font": {"color": CLEAR, "size": 1},
-        "pad": {"b": 28},
+        "pad": {"b": 45},
         "ticklen": 0,
         "minorticklen": 0,
         "bgcolor": POSTERIOR,
@@ -155,7 +155,7 @@ def _controls(labels: list[str]) -> dict[str, Any]:
     }
     pace = float(np.clip(9000 / len(labels), 60, 450))
     buttons = [{"label": "Play", **showing(None, pace)}, {"label": "Pause", **showing([None], 0)}]
-    menu = {"type": "buttons", "direction": "left", "showactive": False, "buttons": buttons, "pad": {"b": 88}}
+    menu = {"type": "buttons", "direction": "left", "showactive": False, "buttons": buttons, "pad": {"b": 105}}
     return {"sliders": [slider | look], "updatemenus": [menu | look | {"font": {"color": POSTERIOR, "size": 14}}]}
 
 

@@ -75,7 +75,9 @@ class Visitor:
     def settle(self, runs=-1):
         idle = "document.querySelector('[data-test-script-state=notRunning]')"
         loading = "document.querySelector('[data-testid=stSkeleton], [data-stale=true]')"
-        self.page.wait_for_function(f"window.runs > {runs} && {idle} && !{loading}")
+        with suppress(PlaywrightTimeout):  # A run can be over before the page has shown that it began.
+            self.page.wait_for_function(f"window.runs > {runs}", timeout=8_000)
+        self.page.wait_for_function(f"{idle} && !{loading}")
         assert not self.page.get_by_test_id("stException").all_inner_texts()
         return self
 
