@@ -39,7 +39,7 @@ _STYLE = """<style>
 [data-testid="stCaptionContainer"] { opacity: .82; font-size: .93rem; }
 [data-testid="stCaptionContainer"] code { font-size: .95em; }
 [data-testid="stAlertContainer"] { color: inherit; }
-@media (max-width: 640px) { .js-plotly-plot .modebar { top: auto; bottom: -1.5rem; } }
+@media (max-width: 640px) { .js-plotly-plot .modebar { top: -7px !important; } }
 </style>"""
 _is_navigating = ContextVar("is_navigating", default=False)
 
