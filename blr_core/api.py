@@ -15,9 +15,9 @@ from blr_core.comparison.search import Search
 from blr_core.comparison.terms import kept_terms
 from blr_core.data.options import ReadOptions
 from blr_core.data.source import Data, as_table
-from blr_core.families import DEFAULT, Auto, Family, Normal, as_family
+from blr_core.families import DEFAULT, Family, as_family
 from blr_core.inference.selection.jzs import MEDIUM_SCALE
-from blr_core.model.choosing import leaves_choice
+from blr_core.model.choosing import family_under
 from blr_core.model.fitting import open_for
 from blr_core.model.learning.updating import filtered
 from blr_core.model.model import Model
@@ -99,7 +99,9 @@ def compare(
     They are JZS with this `scale`, unless `prior` is ZellnerG, NormalInverseGamma or KnownNoise.
     """
     scoring = Scoring(_stated(prior), scale)
-    rivals = rivals_on(as_table(source), formulas, Specification("", row_weights, _family_under(scoring.prior, family)))
+    rivals = rivals_on(
+        as_table(source), formulas, Specification("", row_weights, family_under(scoring.prior, as_family(family)))
+    )
     table = compare_rivals(rivals, scoring, prior_odds)
     best = rivals.models[int(table["log_bayes_factor"].fillna(-math.inf).argmax())]
     table.attrs["notices"] += failed_checks(rivals, best)
@@ -119,15 +121,9 @@ def search(
 ) -> Search:
     """Weigh every subset of the formula's terms, under JZS or ZellnerG. Those in `keep` are in every model."""
     scoring = Scoring(_stated(prior), scale)
-    specification = Specification(formula, row_weights, _family_under(scoring.prior, family))
+    specification = Specification(formula, row_weights, family_under(scoring.prior, as_family(family)))
     opened = open_for(source, specification)
     kept_terms(specification.interpret(opened.reading)[0], keep)
     model = fit_checked(opened, specification)
     rows = None if holds_its_parts(model) else as_table(source, None, model.habits)
     return Search(model, scoring, keep, model_prior, rows)
-
-
-def _family_under(prior: Prior | None, family: str | Family) -> Family:
-    """Rivals are fitted under Automatic, so what their own prior rules out is settled here."""
-    wanted = as_family(family)
-    return Normal() if isinstance(wanted, Auto) and not leaves_choice(prior) else wanted

@@ -97,11 +97,9 @@ def detection_limit(
     weight = float(np.broadcast_to(model.predictor.precisions(cases, 3, row_weight), 3)[1])
     found = model.predictor.forecast(cases, weight * replicates)
     is_rising = bool(found.mean.median[2] > found.mean.median[0])
-    centre, critical = (
-        model.link.inverse(found.new[0].quantile(0.5)),
-        found.new[0].quantile(0.95 if is_rising else 0.05),
-    )
-    critical = float(model.link.inverse(critical))
+    blank = found.new[0]
+    centre = model.link.inverse(blank.median)
+    critical = float(model.link.inverse(blank.quantile(0.95 if is_rising else 0.05)))
     limit = calibrate(model, along, critical, replicates, 0.9, stated, weight)["upper"]
     if not 0 < limit < span.high:
         raise InputError("The readings scatter too much for any standard to be told from a blank.")

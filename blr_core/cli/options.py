@@ -20,6 +20,7 @@ _OF_EVENTS = ("event", "trials", "frequency")
 level = click.option("--level", default=0.95, show_default=True, help="The credible level.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, at full precision.")
 replace = click.option("--force", is_flag=True, help="Write over a file that holds something else.")
+_ranges = functools.partial(click.option, type=(str, float, float), multiple=True, metavar="WEIGHT LOW HIGH")
 row_weights = click.option("--row-weights", metavar="COLUMN", help="Each row's precision: w, 1/x or 1/x^2.")
 
 
@@ -71,22 +72,8 @@ def family(command: Command) -> Command:
 
 def priors(command: Command) -> Command:
     @click.option("--prior", type=click.Choice(PRIORS, case_sensitive=False), default="automatic", show_default=True)
-    @click.option(
-        "--belief",
-        "beliefs",
-        type=(str, float, float),
-        multiple=True,
-        metavar="WEIGHT LOW HIGH",
-        help="A range that you are 90% sure of. Repeatable.",
-    )
-    @click.option(
-        "--ratio",
-        "ratios",
-        type=(str, float, float),
-        multiple=True,
-        metavar="WEIGHT LOW HIGH",
-        help="The same for an odds ratio or a rate ratio, with `--family binary` or `count`.",
-    )
+    @_ranges("--belief", "beliefs", help="A range that you are 90% sure of. Repeatable.")
+    @_ranges("--ratio", "ratios", help="The same for an odds ratio or a rate ratio, with `--family binary` or `count`.")
     @functools.wraps(command)
     def with_prior(prior: str, beliefs: Ranges, ratios: Ranges, **arguments: Any) -> None:
         has_link = arguments["family"] in ("binary", "count") or any(arguments[name] for name in _OF_EVENTS)

@@ -95,7 +95,7 @@ def predictions_sentence(answers: pd.DataFrame) -> str:
     )
 
 
-def total_sentence(model: Model, total: Total, level: float, subject: str = "these rows") -> str:
+def total_sentence(model: Model, total: Total, level: float, subject: str) -> str:
     if model.link.ratio:
         size = f"**{total.estimate:,.0f}** ({percent(level)} interval {total.lower:,.0f} to {total.upper:,.0f})"
     else:

@@ -14,13 +14,9 @@ from blr_core.notices import count, quote
 from blr_core.rounding import bracketed, percent, rounded, with_interval
 
 
-def _scale(model: Model) -> tuple[float, str]:
-    return (100, "%") if model.link.is_chance else (1, "")
-
-
 def level_text(model: Model, value: float, margin: float = np.inf) -> str:
     """A chance or a rate. Near its bounds it keeps the digits that tell it from them."""
-    scale, unit = _scale(model)
+    scale, unit = (100, "%") if model.link.is_chance else (1, "")
     if model.link.is_chance and not 1e-6 < value < 1 - 1e-6:
         return "under 0.0001%" if value < 0.5 else "over 99.9999%"
     room = min(value, 1 - value) if model.link.is_chance else value

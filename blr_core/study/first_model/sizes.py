@@ -28,8 +28,7 @@ class Size(NamedTuple):
 
 def size_column(table: Table, response: str) -> Size | None:
     is_whole = columns.whole_numbers(table, response) is not None
-    has_two_values = len(columns.values_of(table, response)) == 2
-    if has_two_values and (name := columns.frequency_column(table, [response])):
+    if (name := columns.frequency_column(table, [response])) and len(columns.values_of(table, response)) == 2:
         return Size(name)
     if is_whole and (name := columns.evident_trials(table, response, [response])):
         return Size(name)
