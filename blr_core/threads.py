@@ -10,6 +10,7 @@ from typing import TypeVar
 A = TypeVar("A")
 B = TypeVar("B")
 WORKERS = min(4, os.cpu_count() or 1)
+_RUN_CELLS = 1 << 15
 
 
 def in_background(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
@@ -36,6 +37,19 @@ def in_shares(work: Callable[[Sequence[A]], B], items: Sequence[A], worth_it: bo
     others = [(share, _pool(os.getpid()).submit(work, share)) for share in rest]
     # A share that still waits behind another caller's is taken back, so no caller is slower than it would be alone.
     return [work(first), *(work(share) if future.cancel() else future.result() for share, future in others)]
+
+
+def in_runs(work: Callable[[slice], B], rows: int, cells_a_row: int = 1) -> list[B]:
+    """`work` on each run of the rows, in order.
+
+    A run's arrays stay in the processor's cache and need no new pages of memory, which can cost more than the
+    arithmetic. Threads take longer runs, since between short calls they only wait on each other for the interpreter.
+    """
+    is_large = rows * cells_a_row > 8 * _RUN_CELLS
+    length = max(_RUN_CELLS * (4 if is_large else 1) // cells_a_row, 2048)
+    runs = [slice(start, min(start + length, rows)) for start in range(0, max(rows, 1), length)]
+    shares = in_shares(lambda own: [work(each) for each in own], runs, worth_it=is_large)
+    return [result for share in shares for result in share]
 
 
 @cache

@@ -77,6 +77,7 @@ def checked(model: Model, sample: Table, lines: LineNames | None = None) -> Chec
     if model.prior != Automatic() or model.has_forgotten:
         judged = replace(model, prior=Automatic(), memory=model.memory.unfaded)
     checks = Checks(judged, sample, lines or LineNames(sample.reading.origin.unit))
+    _ = model.solution  # Nothing is worked out yet, but what either model does work out is then shared.
     return CheckedModel.of(model, checks=checks).solved_like(model)
 
 

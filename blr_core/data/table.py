@@ -22,6 +22,8 @@ from blr_core.notices import InputError, Notice, quote, unknown
 
 T = TypeVar("T")
 _RUN = 25
+# Left to itself, pandas makes a hash table as long as the column.
+_USUAL_LABELS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +84,12 @@ class Table:
         return self.reading.columns[name].kind
 
     def names(self, *kinds: Kind) -> list[str]:
-        return [name for name in self.columns if self.kind(name) in kinds]
+        readings = self.reading.columns
+        return [name for name in self.columns if readings[name].kind in kinds]
 
     def find(self, name: str) -> str:
         """The column that `name` means, once it is certain how that column is read."""
-        found = match_name(name, self.columns)
+        found = name if name in self.columns else match_name(name, self.columns)
         if found is None:
             raise unknown("column", name, list(self.columns))
         if question := self.reading.columns[found].question:
@@ -108,9 +111,9 @@ class Table:
         """Any column as categories: a code for each row (−1 for a gap) and the label of each code."""
         values = self.as_written(name)
         if isinstance(values, np.ndarray):
-            codes, distinct = pd.factorize(values)
+            codes, distinct = pd.factorize(values, size_hint=_USUAL_LABELS)
             label = date_text if self.kind(name) == "date" else number_label
-            return codes, [label(value) for value in distinct.tolist()]
+            return codes, list(map(str if distinct.dtype.kind in "iu" else label, distinct.tolist()))
         encoded = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
         return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
 
@@ -118,6 +121,17 @@ class Table:
         columns = {name: values.take(rows) for name, values in self.columns.items()}
         written = {name: values.take(rows) for name, values in self.written.items()}
         return replace(self, columns=columns, lines=self.lines[rows], written=written, known_extremes={})
+
+    def copy(self) -> "Table":
+        """One that shares no numbers with this. Arrow arrays cannot be edited, so those stay shared."""
+        columns = {name: each.copy() if isinstance(each, np.ndarray) else each for name, each in self.columns.items()}
+        known = {
+            name: (columns[name], ends)
+            for name, (values, ends) in self.known_extremes.items()
+            if values is self.columns.get(name)
+        }
+        written = {name: each.copy() if isinstance(each, np.ndarray) else each for name, each in self.written.items()}
+        return replace(self, columns=columns, written=written, known_extremes=known)
 
     def without(self, rows: np.ndarray, reason: Notice) -> "Table":
         """Leave out the rows of a mask, and say so."""
@@ -175,7 +189,10 @@ class Table:
         edges = np.clip(runs * _RUN - first, 0, len(self)) if is_unbroken else np.searchsorted(self.lines, runs * _RUN)
         starts, stops = edges[:-1], edges[1:]
         present = np.flatnonzero(stops > starts)
-        order = present[np.argsort(runs[present].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15))]
+        keys = runs[present].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        enough = min(size // _RUN + 3 if is_unbroken else size, len(keys)) - 1
+        lowest = np.flatnonzero(keys <= np.partition(keys, enough)[enough])
+        order = present[lowest[np.argsort(keys[lowest])]]
         picked = np.sort(order[: np.searchsorted(np.cumsum((stops - starts)[order]), size) + 1])
         rows = starts[picked, None] + np.arange(_RUN)
         return self.take(rows[rows < stops[picked, None]])

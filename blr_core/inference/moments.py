@@ -17,7 +17,7 @@ from blr_core.threads import WORKERS, in_shares
 BlockReader = Callable[[int, int], tuple[Sequence[np.ndarray], np.ndarray | None]]
 EPSILON = float(np.finfo(float).eps)
 _LARGEST_LOSS = 1e-10
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 5 << 16
 
 
 class Follower(ABC):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from blr_core.inference.coordinates import Coordinates
 from blr_core.inference.distribution import Distribution, Estimate
 
 MANY_DRAWS = 4000
@@ -54,6 +55,7 @@ class Forecast:
 class Posterior(ABC):
     """`combinations` are rows `c`, and each stands for `cᵀw`. Only a fixed, proper prior gives a `log_evidence`."""
 
+    coordinates: Coordinates
     log_evidence: float | None
 
     @property

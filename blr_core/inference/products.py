@@ -4,6 +4,8 @@ OpenBLAS gives a large product to several threads, which for a narrow block is s
 narrow block goes to it as a stack of short pieces, and callers may run several blocks on threads of their own.
 """
 
+from typing import Any
+
 import numpy as np
 
 _NARROW = 64
@@ -23,7 +25,7 @@ def padded(size: int) -> int:
 def _piece(block: np.ndarray, height: int) -> tuple[int, int]:
     """The length of a piece, and that of the part of the block that is cut into them."""
     size, length = block.shape
-    piece = min(_LONE_PRODUCT // (size * height), 1024) // 8 * 8 if size <= _NARROW else 0
+    piece = min(_LONE_PRODUCT // (size * height), 1024) // 8 * 8 if height and 0 < size <= _NARROW else 0
     return (piece, length - length % piece) if 0 < piece < length else (0, 0)
 
 
@@ -49,3 +51,8 @@ def product(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
     if cut:
         np.matmul(matrix, _stacked(block[:, :cut], piece), out=_stacked(result[:, :cut], piece))
     return result
+
+
+def dot(block: np.ndarray, vector: np.ndarray) -> Any:
+    """Along the last axis, without BLAS: its threads, once woken, would spin on the cores that ours need."""
+    return np.einsum("...i,i->...", block, vector)

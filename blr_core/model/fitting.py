@@ -152,7 +152,7 @@ def _needed(source: Data, formula: Formula, specification: Specification) -> lis
         names.append(Precision.parse(specification.row_weights, ()).column)
     names += tally.columns if (tally := specification.family.tally) else []
     if isinstance(source, pd.DataFrame):
-        names += [str(name) for name in source.columns if may_count_cases(str(name))]
+        names += [str(name) for name in source.columns.tolist() if may_count_cases(str(name))]
     names += specification.family.columns
     if isinstance(source, pd.DataFrame) and isinstance(specification.family, Auto | Drifting):
         names += series_columns(source)

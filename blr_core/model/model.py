@@ -48,6 +48,8 @@ from blr_core.notices import InputError, Notice, quote_all, unknown, warn_of
 from blr_core.priors import Automatic, as_prior
 from blr_core.priors.prior import Prior, PriorContext
 
+_SUMMARY = pd.Index(["mean", "sd", "lower", "upper", "p_positive"])
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(State, Printed):
@@ -454,5 +456,5 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 def summary_of(answers: Distribution, level: float, index: pd.Index) -> pd.DataFrame:
     lower, upper = answers.interval(level)
-    columns = {"mean": answers.mean, "sd": answers.sd, "lower": lower, "upper": upper, "p_positive": answers.above(0)}
-    return pd.DataFrame(columns, index)
+    columns = np.column_stack(np.broadcast_arrays(answers.mean, answers.sd, lower, upper, answers.above(0)))
+    return pd.DataFrame(columns, index, _SUMMARY.copy())

@@ -1,8 +1,9 @@
 """One chunk of one column: every way that it could be read, and the evidence for each."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,18 +25,18 @@ _EXAMPLES = {
     "flagged": "flagged",
     "or more": "or more",
 }
+_NO_ROWS = np.empty(0, int)
 
 
-@dataclass(frozen=True)
-class Converted:
+class Converted(NamedTuple):
     """`strays` are the rows whose cell is neither of the column's type nor a gap, and `coded` those that hold a code.
 
     `written` is what a number column holds as a category, where its values do not say.
     """
 
     values: Values
-    strays: np.ndarray = field(default_factory=lambda: np.empty(0, int))
-    coded: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    strays: np.ndarray = _NO_ROWS
+    coded: np.ndarray = _NO_ROWS
     written: Values | None = None
 
 
@@ -90,7 +91,7 @@ class ColumnChunk:
         if reading.as_written:
             values = self._uncoded(numbers.under_mark(self._numbers, reading.decimal), reading.decimal)
             labels = as_labels(self._words, np.where(self._is_gap, np.nan, values), reading.decimal)
-            converted = replace(converted, written=labels.dictionary_encode().take(self._encoded.indices))
+            converted = converted._replace(written=labels.dictionary_encode().take(self._encoded.indices))
         return converted
 
     def _measures(self, reading: ColumnReading) -> Converted:
@@ -121,7 +122,7 @@ class ColumnChunk:
     def rows_matching(self, pattern: str) -> np.ndarray:
         """Of text. The pattern is one that no plain number matches."""
         if self._bulk is not None or not (found := flags(pc.match_substring_regex(self._words, pattern))).any():
-            return np.empty(0, int)
+            return _NO_ROWS
         return np.flatnonzero(np.append(found, False)[self._places])
 
     def text_at(self, rows: np.ndarray) -> list[str]:
@@ -141,7 +142,7 @@ class ColumnChunk:
 
     def _typed_evidence(self) -> Evidence:
         cells = self._cells
-        is_empty = not len(cells) or (np.isnan(cells[0]) and np.isnan(cells).all())
+        is_empty = not len(cells) or (cells[0] != cells[0] and np.isnan(cells).all())
         filled = 0 if is_empty else len(cells)
         if cells.dtype.kind == "M":
             return Evidence(Counter({"typed date": 1, "filled": filled}))

@@ -56,7 +56,9 @@ def spread_of(values: np.ndarray, extremes: tuple[float, float] | None = None) -
         for end in ends:
             others = values[values != end]
             suspects[end], values = len(values) - len(others), others
-        low, high = extremes_of(values)
+        if not len(values):
+            return Spread(suspects=suspects)
+        low, high = float(values.min()) if low in ends else low, float(values.max()) if high in ends else high
     return Spread(low, high, len(values), suspects)
 
 

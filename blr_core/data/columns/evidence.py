@@ -59,7 +59,7 @@ class Evidence:
     @property
     def mark(self) -> Mark | None:
         """The decimal mark, if some cell can be read in only one way."""
-        point, comma = self.counts["decimal ."], self.counts["decimal ,"]
+        point, comma = self.counts.get("decimal .", 0), self.counts.get("decimal ,", 0)
         if point == comma == 0:
             return None
         return "." if point >= comma else ","

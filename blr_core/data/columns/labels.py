@@ -32,11 +32,13 @@ def tidied(words: pa.Array) -> pa.Array:
 
 def truth(labels: Collection[str]) -> dict[str, bool] | None:
     """Each label's truth value, if all are words such as yes, no, true and false."""
+    if any(label.casefold() not in _TRUTH for label in labels):
+        return None
     words = {label.casefold() for label in labels}
     # Y beside T, or N beside F, is more likely two arms than one answer typed two ways.
-    if words <= _TRUTH.keys() and not (words & {"y", "n"} and words & {"t", "f"}):
-        return {label: _TRUTH[label.casefold()] for label in labels}
-    return None
+    if words & {"y", "n"} and words & {"t", "f"}:
+        return None
+    return {label: _TRUTH[label.casefold()] for label in labels}
 
 
 def identities(labels: Collection[str], keep_case: bool = False) -> Mapping[str, object]:

@@ -1,7 +1,7 @@
 """How a column of numbers or of dates is read, and what the user should know of that."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple, get_args
 
 from blr_core.data.cells import Origin
 from blr_core.data.columns import units
@@ -13,9 +13,10 @@ from blr_core.data.columns.spelling import LONGEST_EXACT
 from blr_core.data.options import DateOrder, Mark, ReadingHabits
 from blr_core.notices import Notice, quote, quote_all
 
+_PLAIN = {mark: ColumnReading("number", decimal=mark) for mark in get_args(Mark)}
 
-@dataclass(frozen=True)
-class Decision:
+
+class Decision(NamedTuple):
     """A column's reading, with the unit and the range that a model should remember of it."""
 
     reading: ColumnReading
@@ -33,7 +34,7 @@ def decimal_mark(evidence: Evidence, in_file: Mark | None, origin: Origin, earli
     """From the column, else the file, else the earlier file. None where the user must be asked."""
     if mark := evidence.mark or in_file:
         return mark
-    in_doubt = _mark_in_doubt(evidence)
+    in_doubt = None if evidence.counts["typed number"] else _mark_in_doubt(evidence)
     if earlier.decimal and (earlier.separator == origin.separator or earlier.decimal == in_doubt):
         return earlier.decimal
     # 1.234 is a decimal everywhere but in the files of countries that separate cells with semicolons.
@@ -56,6 +57,8 @@ def read_numbers(
         )
         return _ask(name, question, "--decimal")
     spread, span_before = evidence.spreads[mark], earlier.ranges.get(name)
+    if _is_plain(name, evidence, origin, earlier):
+        return Decision(_PLAIN[mark], span=_joined((spread.low, spread.high), span_before))
     codes, doubt = frozenset[float](), None
     if not keep_codes:
         codes, doubt = find_codes(spread, span_before)
@@ -100,9 +103,21 @@ def read_numbers(
         pattern=evidence.spelling.pattern,
         has_suspects=bool(spread.suspects),
     )
-    if span_before:
-        span = min(span[0], span_before[0]), max(span[1], span_before[1])
-    return Decision(reading, tuple(notices), unit, span if math.isfinite(span[0]) else None)
+    return Decision(reading, tuple(notices), unit, _joined(span, span_before))
+
+
+def _is_plain(name: str, evidence: Evidence, origin: Origin, earlier: ReadingHabits) -> bool:
+    """Numbers that came as numbers, with no unit and nothing like a code, leave nothing to decide."""
+    spread = evidence.spreads["."]
+    if not evidence.counts["typed number"] or spread.suspects or max(-spread.low, spread.high) >= LONGEST_EXACT:
+        return False
+    return not (name in origin.units or name in earlier.units or name in earlier.codes or name in earlier.as_written)
+
+
+def _joined(span: tuple[float, float], before: tuple[float, float] | None) -> tuple[float, float] | None:
+    if before:
+        span = min(span[0], before[0]), max(span[1], before[1])
+    return span if math.isfinite(span[0]) else None
 
 
 def _number_notices(name: str, evidence: Evidence, unit: str | None) -> list[Notice]:

@@ -43,6 +43,8 @@ def merge_surveys(first: Survey, second: Survey) -> Survey:
 def as_named(earlier: ReadingHabits, names: Iterable[str]) -> ReadingHabits:
     """A model's habits under the names that a later file gives its columns."""
     known = dict.fromkeys(names)
+    if known.keys() == earlier.kinds.keys() and not earlier.labelled:
+        return earlier
     found = [name for each in earlier.kinds if (name := match_name(each, known))]
     labelled = tuple(name for each in earlier.labelled if (name := match_name(each, known)))
     return replace(earlier.only(found), labelled=labelled)
@@ -69,7 +71,7 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Readin
     keep_case = options.keep_case or earlier.keep_case
 
     def number(name: str, evidence: Evidence) -> Decision:
-        identifier = name in guessed and evidence.mark is None and is_identifier(name)
+        identifier = name in guessed and is_identifier(name) and evidence.mark is None
         mark = options.decimal or decimal_mark(evidence, decimal, origin, earlier)
         are_real = identifier or name in keep_codes or name in earlier.labelled
         decision = read_numbers(name, evidence, mark, origin, earlier, are_real)
@@ -77,7 +79,7 @@ def decide(survey: Survey, origin: Origin, options: ReadOptions, earlier: Readin
         if not (identifier or empty or name in wordy):
             return decision
         reading = replace(decision.reading, identifier=identifier, empty=empty, has_words=name in wordy)
-        return replace(decision, reading=reading)
+        return decision._replace(reading=reading)
 
     decisions = {}
     for name, evidence in survey.items():

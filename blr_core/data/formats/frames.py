@@ -1,6 +1,6 @@
 """Sources whose columns already have types: DataFrames and Parquet files."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -23,27 +23,28 @@ def frame_cells(frame: pd.DataFrame, only: Collection[str] | None = None, first:
     """Number columns are not copied. `only` skips the work of reading columns that will not be used."""
     names, notices = column_names(frame.columns.tolist())
     wanted = {match_name(name, names) for name in only} if only is not None else {None}
-    columns = {
-        name: _values(column)
-        for name, column in zip(names, _columns(frame), strict=True)
-        # A column with a name such as `log10(z)` is used in place of working that out.
-        if name in wanted or None in wanted or name.endswith(")") or _may_hold_dates(column)
-    }
-    orders = {
-        name: tuple(map(str, kind.categories))
-        for name, kind in zip(names, frame.dtypes.tolist(), strict=True)
-        if isinstance(kind, pd.CategoricalDtype) and len(kind.categories) <= limits.LEVELS
-    }
+    # A column with a name such as `log10(z)` is used in place of working that out.
+    needed = [name in wanted or None in wanted or name.endswith(")") for name in names]
+    columns, orders = dict[str, Values](), dict[str, tuple[str, ...]]()
+    if (floats := _floats(frame)) is not None:
+        columns = {name: column for name, column, is_needed in zip(names, floats, needed, strict=True) if is_needed}
+    else:
+        for name, (_, series), is_needed in zip(names, frame.items(), needed, strict=True):
+            if is_needed or _may_hold_dates(series):
+                columns[name] = _values(series)
+            if isinstance(series.dtype, pd.CategoricalDtype) and len(series.dtype.categories) <= limits.LEVELS:
+                orders[name] = tuple(map(str, series.dtype.categories))
     origin = Origin("the table", is_file=False, notices=notices, orders=orders)
     return Cells(origin, columns, np.arange(first, first + len(frame)))
 
 
-def _columns(frame: pd.DataFrame) -> Iterable[Values]:
-    """As views of the one array of floats that the frame is, if it is: making each a Series takes far longer."""
-    if all(dtype == np.float64 for dtype in frame.dtypes.tolist()):
+def _floats(frame: pd.DataFrame) -> np.ndarray | None:
+    """The one array of floats that the frame is, if it is, with a row a column. Making each a Series is far slower."""
+    if len(frame) and len(frame.columns) > 1:
         with suppress(ValueError):
-            return np.asarray(frame, copy=False).T
-    return (series for _, series in frame.items())
+            whole = np.asarray(frame, copy=False)
+            return whole.T if whole.dtype == np.float64 else None
+    return None
 
 
 def _may_hold_dates(series: pd.Series) -> bool:
@@ -54,7 +55,7 @@ def _may_hold_dates(series: pd.Series) -> bool:
 def _values(series: pd.Series) -> Values:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiuM":
-        return np.asarray(series)
+        return series.to_numpy()
     if isinstance(dtype, pd.CategoricalDtype):
         codes = series.cat.codes.to_numpy(np.int32)
         labels = pa.array([str(label) for label in dtype.categories], pa.string())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from operator import or_
 
 import numpy as np
@@ -51,6 +52,7 @@ def _sureness(name: str, hints: tuple[str, ...]) -> int | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def may_count_cases(name: str) -> bool:
     """Whether a column is named as trials or frequencies are."""
     return _sureness(name, _TRIALS) is not None or _sureness(name, _FREQUENCIES) is not None

@@ -15,10 +15,11 @@ from blr_core.inference.links.likelihoods import Likelihood
 from blr_core.inference.links.passes import settled_in_passes
 from blr_core.inference.memory import Memory
 from blr_core.inference.mixed.group_sums import GroupSums
-from blr_core.inference.moments import Moments, spans
+from blr_core.inference.moments import Moments
 from blr_core.notices import InputError, quote
 from blr_core.priors import Automatic
 from blr_core.priors.prior import Prior, PriorContext
+from blr_core.threads import in_runs
 
 # A streamed source is held if its rows come to no more numbers than this, and is otherwise read several times.
 MOST_HELD = 1 << 23
@@ -57,11 +58,14 @@ class Linked(Family):
         """A copy, since the columns may be views of a DataFrame that its owner goes on to edit."""
         size, everything = (len(rows), slice(None)) if places is None else (len(places), places)
         columns, vectors = np.empty((design.n_columns, size)), np.empty((2, size))
-        for start, stop in spans(size, design.n_columns + 1 if design.anchors or design.levels else 1):
-            cases = rows.block(slice(start, stop) if places is None else places[start:stop])
-            for target, column in zip(columns[:, start:stop], design.columns(cases), strict=True):
+
+        def fill(run: slice) -> None:
+            cases = rows.block(run if places is None else places[run])
+            for target, column in zip(columns[:, run], design.columns(cases), strict=True):
                 target[:] = column
-            vectors[0, start:stop], vectors[1, start:stop] = design.response(cases), design.offset(cases)
+            vectors[0, run], vectors[1, run] = design.response(cases), design.offset(cases)
+
+        in_runs(fill, size, design.n_columns + 1 if design.anchors or design.levels else 1)
         at, ones = rows.at(everything), np.broadcast_to(1.0, size)
         trials, weights = (ones if each is None else np.array(each[at]) for each in (rows.trials, rows.frequencies))
         events = vectors[0] if rows.trials is None else np.round(vectors[0] * trials)
@@ -90,8 +94,10 @@ class Linked(Family):
         if shares is not None:
             held = replace(held, weights=held.weights * np.maximum(shares, 1e-30))
         sizes = held.trials if self.kind.has_ceiling else np.exp(np.clip(held.offsets, -100, 100))
-        weights = sizes * held.weights
-        moments = held.moments(held.events / sizes, None if (weights == 1).all() else weights)
+        if (sizes == 1).all() and (held.weights == 1).all():
+            moments = held.moments(held.events, None)
+        else:
+            moments = held.moments(held.events / sizes, sizes * held.weights)
         groups = moments.detail if isinstance(moments.detail, GroupSums) else None
         count = moments.count if shares is None else shares.sum()
         return replace(moments, count=count, detail=Events(float(held.weights.sum()), held, (), groups))

@@ -45,12 +45,11 @@ def _goes_round(table: Table, name: str, cycles: dict[str, int]) -> bool:
 
 def series_columns(frame: pd.DataFrame) -> list[str]:
     """Before a DataFrame is read: the columns that could be a time, with those that could name a series if any can."""
-    others = {str(name): place for place, (name, kind) in enumerate(frame.dtypes.items()) if kind.kind != "f"}
-    times = [name for name in map(str, frame.columns) if _TIME.fullmatch(name)]
+    names, kinds = list(map(str, frame.columns.tolist())), [each.kind for each in frame.dtypes.tolist()]
+    others = {name: place for place, name in enumerate(names) if kinds[place] != "f"}
+    times = [name for name in names if _TIME.fullmatch(name)]
     for name, place in others.items():
-        if frame.dtypes.iloc[place].kind not in "iub" and any(
-            _DATE.search(str(cell)) for cell in frame.iloc[:3, place]
-        ):
+        if kinds[place] not in "iub" and any(_DATE.search(str(cell)) for cell in frame.iloc[:3, place]):
             times.append(name)
     return [*times, *others] if times else []
 

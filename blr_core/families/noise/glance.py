@@ -46,8 +46,10 @@ class Glance:
     @cached_property
     def line(self) -> tuple[np.ndarray, float]:
         """The weights on the design's columns, and the constant, of the fit without its groups."""
-        first, weights = int(self.design.formula.intercept), self.posterior.mean_weights
-        return weights[first:], float(self.posterior.combine(np.eye(1, len(weights))).mean[0]) if first else 0.0
+        weights, coordinates = self.posterior.mean_weights, self.posterior.coordinates
+        if not self.design.formula.intercept:
+            return weights, 0.0
+        return weights[1:], float(coordinates.offset + weights[0] - weights @ coordinates.centre)
 
     @cached_property
     def _fitted(self) -> np.ndarray:
@@ -75,13 +77,17 @@ class Glance:
         columns = {name: self.cases[name] for name in design.formula.predictors}
         if design.n_columns > 1 and (len(columns) > 1 or not design.levels):
             columns[PREDICTION] = self._fitted
+        numbers = [name for name in columns if name not in design.levels]
+        stack = np.array([columns[name] for name in numbers], float).reshape(len(numbers), len(sizes))
+        slopes = np.zeros(len(stack))
+        if len(sizes) < _FEW_ROWS:
+            is_positive = stack.min(axis=1) > 0
+            slopes[is_positive] = _along(np.log(stack[is_positive]), sizes)
+        along = dict(zip(numbers, np.maximum(slopes, _along(stack, sizes)).tolist(), strict=True))
         signs = {}
         for name, values in columns.items():
-            if name not in design.levels:
-                size = _along(values, sizes)
-                if len(values) < _FEW_ROWS and values.min() > 0:
-                    size = max(size, _along(np.log(values), sizes))
-                signs[name] = Sign(size, size / error)
+            if name in along:
+                signs[name] = Sign(along[name], along[name] / error)
             elif 2 <= len(design.levels[name]) <= MOST_LEVELS:
                 counts, freedom = np.bincount(values), len(design.levels[name]) - 1
                 size = np.sqrt((np.bincount(values, sizes) ** 2 / np.maximum(counts, 1)).sum() / len(sizes))
@@ -90,10 +96,11 @@ class Glance:
         return signs
 
 
-def _along(values: np.ndarray, sizes: np.ndarray) -> float:
-    centred = values - float(values[0])
-    spread = centred @ centred - centred.sum() ** 2 / len(values)
-    return float(abs(centred @ sizes) / np.sqrt(spread * len(values))) if spread > 0 else 0.0
+def _along(stack: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The slope of the sizes on each row of the `stack`, once that is standardised. The stack is overwritten."""
+    stack -= stack[:, :1].copy()
+    spreads = np.vecdot(stack, stack) * len(sizes) - np.vecdot(stack, np.ones(len(sizes))) ** 2
+    return np.abs(np.vecdot(stack, sizes)) / np.sqrt(np.where(spreads > 0, spreads, np.inf))
 
 
 def glance_at(design: Design, rows: Rows, moments: Moments) -> Glance:

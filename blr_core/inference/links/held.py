@@ -9,7 +9,9 @@ import numpy as np
 from blr_core.inference.mixed.group_sums import GroupSums, group_sums_of
 from blr_core.inference.moments import Detail, Moments, moments_of
 from blr_core.inference.posterior import DesignRows
+from blr_core.inference.products import product
 from blr_core.notices import InputError
+from blr_core.threads import in_runs
 
 # Unlike any that simulated data are likely to have been made with, since the same numbers would follow the response.
 SEED = 0x5EED_B1A5
@@ -58,6 +60,16 @@ class Held:
         heft = max(self.weights.sum() / rows, 1e-300)
         picks = np.flatnonzero(np.random.default_rng(SEED).random(len(self)) * heft < self.weights)
         return replace(self.take(picks), weights=np.maximum(self.weights[picks], heft))
+
+    def combined(self, weights: np.ndarray, constant: float) -> np.ndarray:
+        """Each row's linear predictor."""
+        result = np.empty(len(self))
+
+        def fill(run: slice) -> None:
+            result[run] = product(weights[None], self.columns[:, run])[0] + self.offsets[run] + constant
+
+        in_runs(fill, len(self), 2)
+        return result
 
     def design_rows(self, intercept: bool, part: slice) -> DesignRows:
         columns = [np.ones(1)] * intercept + list(self.columns[:, part])

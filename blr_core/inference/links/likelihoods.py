@@ -12,8 +12,8 @@ _HIGHEST = 200.0
 
 
 def softplus(x: Any) -> Any:
-    """`log(1 + eˣ)`, several times faster than `logaddexp`."""
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    """`log(1 + eˣ)`, to within 1e-16. `log1p` and `logaddexp` are several times slower."""
+    return np.maximum(x, 0) + np.log(1 + np.exp(-np.abs(x)))
 
 
 def _rate(eta: Any) -> Any:

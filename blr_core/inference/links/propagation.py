@@ -11,6 +11,8 @@ from blr_core.inference.links.likelihoods import Likelihood
 from blr_core.inference.links.tilting import Belief, Sites, cavity_of, expansion, matched
 from blr_core.inference.mixed.posterior import MixedPosterior
 from blr_core.inference.moments import spans
+from blr_core.inference.products import dot
+from blr_core.threads import in_runs
 
 # Laplace's fit errs by about 0.3·√(D·v̄) standard deviations, where v̄ is the linear predictor's mean variance.
 _NEARLY_NORMAL = 0.02
@@ -87,7 +89,7 @@ class Propagation:
         held = self.held
         precisions, pulls = self._totals(sites.precision), self._totals(sites.pull)
         places = pulls / precisions
-        log_scale = self._totals(sites.log_scale).sum() + pulls @ places / 2
+        log_scale = self._totals(sites.log_scale).sum() + dot(pulls, places) / 2
         if self._is_split:
             log_scale += held.weights @ self.likelihood.constant(held.events, held.trials)
         return PseudoRows(held.moments(places - held.offsets, precisions), float(log_scale))
@@ -111,8 +113,8 @@ class Propagation:
             return self.marginals(posterior).centre
         coordinates, (means,) = self.frame.coordinates, posterior.members.means
         if not coordinates.intercept:
-            return means @ self.held.columns + self.held.offsets
-        return means[1:] @ self.held.columns + (self.held.offsets + (means[0] - means @ coordinates.centre))
+            return self.held.combined(means, 0.0)
+        return self.held.combined(means[1:], means[0] - means @ coordinates.centre)
 
     def _expansion(self, eta: np.ndarray) -> Sites:
         events, trials, _, power = self._terms
@@ -154,9 +156,14 @@ class Propagation:
         """By a step with the slope of all the rows and the curvature of a sample, which spares a pass of products."""
         held, coordinates, prior = self.held, self.frame.coordinates, self.frame.prior
         (means,), (root,) = posterior.members.means, posterior.members.roots
-        slopes = held.weights * self.likelihood.derivatives(held.events, held.trials, self._centres(posterior))[0]
-        total = slopes.sum()
-        pull = np.append([total] * coordinates.intercept, held.columns @ slopes) - total * coordinates.centre
+        centres = self._centres(posterior)
+
+        def sums(run: slice) -> np.ndarray:
+            own = self.likelihood.derivatives(held.events[run], held.trials[run], centres[run])[0] * held.weights[run]
+            return np.append(own.sum(), dot(held.columns[:, run], own))
+
+        totals = np.sum(in_runs(sums, len(held), 2), axis=0)
+        pull = totals[1 - coordinates.intercept :] - totals[0] * coordinates.centre
         pull -= prior[:, :-1].T @ (prior[:, :-1] @ means - prior[:, -1])
         return replace(posterior, members=replace(posterior.members, means=(means + root @ (pull @ root))[None]))
 
@@ -173,7 +180,7 @@ class Propagation:
             target = self._centres(posterior)
             step, spread = target - eta, np.sqrt(_mean_variance(posterior, self.frame))
             # What Newton's method leaves is about the square of its last step.
-            if step @ step / len(step) < 0.02 * spread and np.abs(step).max() < 0.3:
+            if dot(step, step) / len(step) < 0.02 * spread and np.abs(step).max() < 0.3:
                 break
             if pulls is None and is_warm and np.abs(step).max() > _WILD_STEP:
                 return self._newton()
@@ -181,11 +188,11 @@ class Propagation:
             if pulls is None:
                 eta, pulls, sites = target, ahead, self._expansion(target)
                 continue
-            rise = step @ (self._slopes(sites, eta) - pulls)
+            rise = dot(step, self._slopes(sites, eta) - pulls)
             while True:
                 there, between = eta + share * step, pulls + share * (ahead - pulls)
                 later = self._expansion(there)
-                if share < 1e-3 or step @ (self._slopes(later, there) - between) > -0.5 * abs(rise):
+                if share < 1e-3 or dot(step, self._slopes(later, there) - between) > -0.5 * abs(rise):
                     break
                 share /= 2
             eta, pulls, sites = there, between, later

@@ -141,9 +141,8 @@ def group_sums_of(
         z = [[u[0], *(u[1 + column] for column in own)] for own in slopes]
         levels = [each[start:stop].astype(np.int64, copy=False) for each in codes]
         weighted = z if weights is None else [[each * weights for each in own] for own in z]
-        for total, level, own, size in zip(sums, levels, weighted, sizes, strict=True):
-            for a, b in np.ndindex(*total.shape[:2]):
-                total[a, b] += np.bincount(level, u[b] if own[a] is ones and constant is None else own[a] * u[b], size)
+        for total, level, own, places, size in zip(sums, levels, weighted, slopes, sizes, strict=True):
+            total += _level_sums(level, size, own, u, places, is_plain=weights is None and constant is None)
         for found, (a, b) in zip(parts, pairings, strict=True):
             products = np.einsum("in,jn->nij", np.array(weighted[a]), np.array(z[b]))
             found.append(PairSums.gathered(np.column_stack([levels[a], levels[b]]), products))
@@ -156,3 +155,16 @@ def group_sums_of(
         for found in parts
     )
     return GroupSums(centre, tuple(groupings), tuple(crossings))
+
+
+def _level_sums(
+    levels: np.ndarray, size: int, z: list[np.ndarray], u: list[np.ndarray], slopes: tuple[int, ...], is_plain: bool
+) -> np.ndarray:
+    """`z` has been weighted. If it `is_plain`, its first is all ones."""
+    sums, own = np.empty((len(z), len(u), size)), [0, *(1 + column for column in slopes)]
+    for a, b in itertools.product(range(len(z)), range(len(u))):
+        if b in own[:a]:
+            sums[a, b] = sums[own.index(b), own[a]]
+        else:
+            sums[a, b] = np.bincount(levels, u[b] if is_plain and not a else z[a] * u[b], size)
+    return sums

@@ -5,11 +5,13 @@ Once the level's effect is integrated out, the first have covariance `I + RΛ(R�
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-_CELLS = 1 << 21
+_CELLS = 1 << 17
+_VANISHING = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +24,17 @@ class Levels:
     @staticmethod
     def of(own: np.ndarray, against: Any) -> "Levels":
         """`own` is each level's `zᵀz`, shape (levels, q, q). `against` is `zᵀ` times the other columns, stacked."""
-        if own.shape[1] == 1:
-            values, vectors = own[:, 0], np.ones_like(own)
-        else:
-            values, vectors = np.linalg.eigh(own)
-        sizes = np.sqrt(np.where(values > 1e-10 * values[:, -1:], values, 0)).T[:, None]
-        inverse = np.divide(vectors.T, sizes, out=np.zeros_like(vectors.T), where=sizes > 0)
-        return Levels(vectors.T * sizes, _mixed_rows(inverse, against))
+        own = np.moveaxis(own, 0, 2)
+        sizes = np.einsum("iij->ij", own)
+        # A column that is constant within a level leaves rounding, in proportion to its size there or overall.
+        floors = _VANISHING * (sizes + sizes[0] * sizes.sum(axis=1, keepdims=True) / sizes[0].sum())
+        roots, inverse = np.zeros((2, *own.shape))
+        for i in range(len(own)):
+            rest = own[i, i:] - np.einsum("aj,abj->bj", roots[:i, i], roots[:i, i:])
+            inverse[i, i] = 1 / np.sqrt(np.where(rest[0] > floors[i], rest[0], np.inf))
+            roots[i, i:] = rest * inverse[i, i]
+            inverse[i, :i] = -np.einsum("aj,abj->bj", roots[:i, i], inverse[:i, :i]) * inverse[i, i]
+        return Levels(roots, _mixed_rows(inverse, against))
 
     @property
     def count(self) -> int:
@@ -42,15 +48,28 @@ class Levels:
         """For each `Λ`: the cross-products of the whitened `B`, and the log determinant of the covariance."""
         size, width = len(self.roots), self.between.shape[1]
         grams, log_dets = np.empty((len(roots), width, width)), np.empty(len(roots))
-        step = max(1, _CELLS // 16 // (self.count * size * size))
+        step = max(1, _CELLS // (self.count * size * max(size, width)))
         for start in range(0, len(roots), step):
-            scaled = np.tensordot(roots[start : start + step], self.roots, (1, 1)).transpose(2, 1, 0, 3)
-            inverse, log_det = inverse_root(scaled)
-            log_dets[start : start + step] = log_det.sum(axis=-1)
-            for place in range(inverse.shape[2]):
-                white = _mixed_rows(inverse[:, :, place], self.between)
-                grams[start + place] = dense(white.T @ white)
+            part = slice(start, start + step)
+            inverse, log_det = inverse_root(roots[part].transpose(2, 0, 1) @ self.roots[:, None])
+            grams[part], log_dets[part] = self._whitened_grams(inverse), log_det.sum(axis=-1)
         return grams, log_dets
+
+    @cached_property
+    def _by_column(self) -> np.ndarray:
+        """`B`, shape (q, columns, levels)."""
+        return np.ascontiguousarray(self.between.reshape(len(self.roots), self.count, -1).swapaxes(1, 2))
+
+    def _whitened_grams(self, inverse: np.ndarray) -> Any:
+        """`inverse` is lower triangular, with shape (q, q, settings, levels)."""
+        if not isinstance(self.between, np.ndarray):
+            whites = (_mixed_rows(inverse[:, :, place], self.between) for place in range(inverse.shape[2]))
+            return [dense(white.T @ white) for white in whites]
+        total = 0
+        for i, row in enumerate(inverse):
+            white = np.einsum("bkj,bcj->kcj", row[: i + 1], self._by_column[: i + 1])
+            total += white @ white.swapaxes(1, 2)
+        return total
 
     def scatter(self, noise: float) -> np.ndarray:
         """Roughly `ΛΛᵀ`, from the levels' own least-squares effects on the last column, whose variance is `noise`."""
@@ -63,7 +82,8 @@ class Levels:
     def rows_of(self, levels: np.ndarray) -> np.ndarray:
         """`B` for some levels, shape (q, levels, columns)."""
         places = (levels + self.count * np.arange(len(self.roots))[:, None]).ravel()
-        return dense(self.between[places]).reshape(len(self.roots), len(levels), self.between.shape[1])
+        rows = self.between.take(places, axis=0) if isinstance(self.between, np.ndarray) else self.between[places]
+        return dense(rows).reshape(len(self.roots), len(levels), self.between.shape[1])
 
     def given_weights(self, root: np.ndarray, levels: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Given the other weights, `zᵀ` times a level's effect has mean `gainᵀ·(B's residuals)`, and a variance.
@@ -71,7 +91,7 @@ class Levels:
         Returns the gain, and loadings whose squares sum to that variance over `σ²`; both have shape (q, rows).
         A negative level is one that has no rows.
         """
-        scaled = np.tensordot(root, self.roots[:, :, np.maximum(levels, 0)] * (levels >= 0), (0, 1))
+        scaled = np.tensordot(root, self.roots.take(np.maximum(levels, 0), axis=2) * (levels >= 0), (0, 1))
         inverse, _ = inverse_root(scaled)
         white = np.einsum("ijn,jn->in", inverse, root.T @ z)
         return np.einsum("jan,jn->an", scaled, np.einsum("ijn,in->jn", inverse, white)), white
@@ -80,15 +100,21 @@ class Levels:
 def inverse_root(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`L⁻¹` and `log|LLᵀ|`, where `LLᵀ = I + E·Eᵀ`, for many small `E` along the later axes."""
     size = len(scaled)
-    lower, inverse = np.zeros((2, size, size, *scaled.shape[2:]))
+    lower, inverse = dict[tuple[int, int], np.ndarray](), np.zeros(scaled.shape)
+    log_det = np.zeros(scaled.shape[2:])
     for i in range(size):
         for j in range(i + 1):
-            rest = (scaled[i] * scaled[j]).sum(axis=0) - (lower[i, :j] * lower[j, :j]).sum(axis=0)
-            lower[i, j] = np.sqrt(1 + np.maximum(rest, 0)) if i == j else rest * inverse[j, j]
-        inverse[i, i] = 1 / lower[i, i]
-        for j in range(i):
-            inverse[i, j] = -(lower[i, j:i] * inverse[j:i, j]).sum(axis=0) * inverse[i, i]
-    return inverse, 2 * np.log(lower[range(size), range(size)]).sum(axis=0)
+            rest = np.einsum("a...,a...->...", scaled[i], scaled[j])
+            for k in range(j):
+                rest -= lower[i, k] * lower[j, k]
+            if j < i:
+                lower[i, j] = rest * inverse[j, j]
+        pivot = np.maximum(rest + 1, 1)
+        log_det += np.log(pivot)
+        inverse[i, i] = 1 / np.sqrt(pivot)
+        for k in range(i):
+            inverse[i, : k + 1] -= lower[i, k] * inverse[i, i] * inverse[k, : k + 1]
+    return inverse, log_det
 
 
 def _mixed_rows(blocks: np.ndarray, stacked: Any) -> Any:

@@ -82,7 +82,7 @@ def _mode(log_density: LogDensity, starts: np.ndarray) -> tuple[np.ndarray, floa
 
 
 def _weighted(settings: np.ndarray, log_shares: np.ndarray, blur: np.ndarray) -> Nodes:
-    total = special.logsumexp(log_shares)
+    total = np.logaddexp.reduce(log_shares)
     kept = log_shares > log_shares.max() - _DEPTH - 1
     return Nodes(settings[kept], special.softmax(log_shares[kept]), float(total), blur)
 

@@ -39,10 +39,13 @@ class GroupPenalty:
 
     def log_prior(self, settings: np.ndarray) -> np.ndarray:
         """A uniform correlation matrix has Beta partial correlations (Lewandowski, Kurowicka and Joe, 2009)."""
+        spreads = log_half_cauchy(settings[:, : self.n_spreads]).sum(axis=1)
+        if self.n_settings == self.n_spreads:
+            return spreads
         angles, shape = settings[:, self.n_spreads :], (self.n_spreads - self._below_diagonal[1]) / 2
         log_cosh = np.logaddexp(angles, -angles) - np.log(2)
         correlations = -2 * shape * log_cosh - special.betaln(0.5, shape)
-        return log_half_cauchy(settings[:, : self.n_spreads]).sum(axis=1) + correlations.sum(axis=1)
+        return spreads + correlations.sum(axis=1)
 
     def settings_near(self, covariance: np.ndarray) -> np.ndarray:
         """Settings to search from, for a rough `ΛΛᵀ`."""
@@ -54,6 +57,8 @@ class GroupPenalty:
 
     def roots(self, settings: np.ndarray) -> np.ndarray:
         """`Λ` for each row of settings, made square."""
+        if len(self.standard) == 1:
+            return self.standard * np.exp(settings[:, :, None])
         size, (rows, columns) = self.n_spreads, self._below_diagonal
         partial = np.tile(np.eye(size), (len(settings), 1, 1))
         partial[:, rows, columns] = np.tanh(settings[:, size:])
@@ -75,11 +80,17 @@ class Penalties:
         edges = [*accumulate((each.n_settings for each in self.groupings), initial=0), settings.shape[1]]
         return [settings[:, start:stop] for start, stop in pairwise(edges)]
 
-    @property
+    @cached_property
     def is_spread(self) -> np.ndarray:
         """Which settings are a `log τ`."""
         own = [np.arange(each.n_settings) < each.n_spreads for each in self.groupings]
         return np.concatenate([*own, np.ones(len(self.smooths), bool)])
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Settings to search from: each spread alone, and all together."""
+        directions = np.unique(np.vstack([np.diag(self.is_spread)[self.is_spread], self.is_spread]), axis=0)
+        return np.vstack([directions * size for size in (-2.5, -1.0, 0.5, 2.0, 4.0)])
 
     def log_prior(self, settings: np.ndarray) -> np.ndarray:
         *own, amplitudes = self._parts(settings)

@@ -151,14 +151,12 @@ class Problem:
 
     @property
     def starts(self) -> np.ndarray:
-        """For one grouping of many levels, a guess from them. Otherwise each spread alone, and all together."""
+        """For one grouping of many levels, a guess from them."""
         if self.levels and not self.n_penalised and self.levels.count >= _MANY_LEVELS:
             noise = self._gram[-1, -1] / max(self.moments.count - self.levels.count * len(self.levels.roots), 1)
             if noise > 0:
                 return self.penalties.groupings[0].settings_near(self.levels.scatter(noise))[None]
-        is_spread = self.penalties.is_spread
-        directions = np.unique(np.vstack([np.diag(is_spread)[is_spread], is_spread]), axis=0)
-        return np.vstack([directions * size for size in (-2.5, -1.0, 0.5, 2.0, 4.0)])
+        return self.penalties.starts
 
 
 def _basis(rows: np.ndarray, fixed: int, rounding: float) -> tuple[np.ndarray, np.ndarray]:

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-import numpy as np
-
 from blr_core import limits
 from blr_core.data.columns.reading import remarks_on
 from blr_core.data.row_notes import RowNotes
@@ -166,4 +164,4 @@ def _sample(rows: Rows) -> Table:
     table = rows.table
     sample = replace(table, row_notes=RowNotes()).sample(SAMPLE_ROWS)
     # A copy, since the columns may be views of a DataFrame that its owner goes on to edit.
-    return sample if len(sample) < len(table) else sample.take(np.arange(len(sample)))
+    return sample if len(sample) < len(table) else sample.copy()

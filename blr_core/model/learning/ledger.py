@@ -7,7 +7,7 @@ The latest batch also leaves its *end*, a digest of its last few rows by date, w
 """
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from blr_core.data.cells import match_name
 from blr_core.data.table import Table
 from blr_core.design.profile import scrambled
 from blr_core.design.rows import Rows
+from blr_core.threads import in_runs
 
 DIGEST_BITS = 40
 MOST_ENTRIES = 24
@@ -30,6 +31,8 @@ _HEAD = 1024
 _LEANING = 4.3
 _MASK = (1 << DIGEST_BITS) - 1
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+# A number for each of the table's rows at some positions.
+Coder = Callable[[slice | np.ndarray], np.ndarray]
 
 
 class End(NamedTuple):
@@ -106,7 +109,7 @@ class Ledger:
         repeats = 0
         for name in rows.values:
             keys.append(name)
-            hashes = hashes * _ODD + _codes(rows, name, head)
+            hashes = hashes * _ODD + _coder(rows, name)(head)
             repeats = int(np.count_nonzero(np.diff(np.sort(hashes)) == 0))
             if len(keys) > 1 and not repeats:
                 break
@@ -120,14 +123,16 @@ class Ledger:
         count, at = (len(rows), rows.at()) if places is None else (len(places), rows.at(places))
         if not self.keys or not all(name in rows.values or match_name(name, rows.table.columns) for name in self.keys):
             return Hashes((), count, 0, np.empty(0, np.uint64), np.empty(0), most)
-        values = _codes(rows, self.keys[0], at).astype(np.uint64)
-        for name in self.keys[1:]:
-            values *= _ODD
-            values += _codes(rows, name, at)
-        values = scrambled(values)
+        hashed = _hasher(rows, self.keys)
+
+        def sums(run: slice) -> tuple[int, np.ndarray]:
+            values = hashed(rows.at(run if places is None else places[run]))
+            return int(values.sum()), _lowest(values, most, count)
+
+        digests, held = zip(*in_runs(sums, count), strict=True)
         responses = rows.values[rows.formula.response.column][at][:_HEAD].astype(float)
-        held, end = _lowest(values, most, count), _end_of(rows.table, at, values)
-        return Hashes(self.keys, count, int(values.sum()) & _MASK, held, responses, most, end)
+        end = _end_of(rows.table, at, hashed)
+        return Hashes(self.keys, count, sum(digests) & _MASK, np.concatenate(held), responses, most, end)
 
     def with_batch(self, batch: Hashes) -> "Ledger":
         if not batch.keys:
@@ -182,31 +187,46 @@ class Ledger:
         return is_old if is_alone and is_old.sum() <= sum(entry.rows for entry in self.entries) else none
 
 
-def _end_of(table: Table, at: slice | np.ndarray, values: np.ndarray) -> End | None:
+def _end_of(table: Table, at: slice | np.ndarray, hashed: Coder) -> End | None:
     """By the first column of dates. It takes in whole dates, and enough rows that none can be guessed."""
-    if len(values) < _FEWEST_DIGESTED or not (names := table.names("date")):
+    if not (names := table.names("date")):
         return None
     days = table.columns[names[0]][at]
-    if np.isnan(days).any():
+    if len(days) < _FEWEST_DIGESTED or np.isnan(days).any():
         return None
     is_last = days >= np.partition(days, -_FEWEST_DIGESTED)[-_FEWEST_DIGESTED]
     if (~is_last).sum() < _FEWEST_DIGESTED:  # The batch's digest less this one would be theirs.
         is_last[:] = True
-    return End(names[0], int(is_last.sum()), int(values[is_last].sum()) & _MASK)
+    values = hashed(np.arange(len(table))[at][is_last])
+    return End(names[0], len(values), int(values.sum()) & _MASK)
 
 
-def _codes(rows: Rows, name: str, at: slice | np.ndarray) -> np.ndarray:
-    """32 bits for each value, the same from any file format."""
+def _hasher(rows: Rows, keys: Sequence[str]) -> Coder:
+    first, *others = (_coder(rows, name) for name in keys)
+
+    def hashed(at: slice | np.ndarray) -> np.ndarray:
+        values = first(at).astype(np.uint64)
+        for coder in others:
+            values *= _ODD
+            values += coder(at)
+        return scrambled(values)
+
+    return hashed
+
+
+def _coder(rows: Rows, name: str) -> Coder:
+    """Gives 32 bits for each value, the same from any file format."""
     table = rows.table
     if name in rows.labels:
         codes, labels = rows.values[name], rows.labels[name]
     elif name in rows.values:
-        return _bits(rows.values[name][at])
+        return lambda at: _bits(rows.values[name][at])
     elif isinstance(values := table.columns[found := match_name(name, table.columns) or name], np.ndarray):
-        return _bits(np.nan_to_num(values[at]))
+        return lambda at: _bits(np.nan_to_num(values[at]))
     else:
         codes, labels = table.labelled(found)
-    return np.array([*(zlib.crc32(label.casefold().encode()) for label in labels), 0], np.uint32)[codes[at]]
+    of_labels = np.array([*(zlib.crc32(label.casefold().encode()) for label in labels), 0], np.uint32)
+    return lambda at: of_labels[codes[at]]
 
 
 def _bits(values: np.ndarray) -> np.ndarray:
