@@ -41,7 +41,7 @@ class Notice(NamedTuple):
     flag: str | None = None
     without_cells: str | None = None
 
-    def about_file(self, name: str) -> "Notice":
+    def about_file(self, name: str) -> Notice:
         """Among notices about several files."""
         start = f"{quote(name)}: "
         return self._replace(text=start + self.text, without_cells=self.without_cells and start + self.without_cells)

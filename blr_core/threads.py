@@ -5,15 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
-A = TypeVar("A")
-B = TypeVar("B")
 WORKERS = min(4, os.cpu_count() or 1)
 _RUN_CELLS = 1 << 15
 
 
-def in_background(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
+def in_background[A, B](work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
     """`map`, in order, with a bounded number of items in hand."""
     if isinstance(items, list) and len(items) == 1:
         yield work(items[0])
@@ -28,7 +25,7 @@ def in_background(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
             yield pending.popleft().result()
 
 
-def in_shares(work: Callable[[Sequence[A]], B], items: Sequence[A], worth_it: bool) -> list[B]:
+def in_shares[A, B](work: Callable[[Sequence[A]], B], items: Sequence[A], worth_it: bool) -> list[B]:
     """`work` on one consecutive share of the items for each thread; on all at once if threads are not `worth_it`."""
     if not worth_it or WORKERS == 1 or len(items) < 2:
         return [work(items)]
@@ -39,7 +36,7 @@ def in_shares(work: Callable[[Sequence[A]], B], items: Sequence[A], worth_it: bo
     return [work(first), *(work(share) if future.cancel() else future.result() for share, future in others)]
 
 
-def in_runs(work: Callable[[slice], B], rows: int, cells_a_row: int = 1) -> list[B]:
+def in_runs[B](work: Callable[[slice], B], rows: int, cells_a_row: int = 1) -> list[B]:
     """`work` on each run of the rows, in order.
 
     A run's arrays stay in the processor's cache and need no new pages of memory, which can cost more than the

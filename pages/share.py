@@ -6,6 +6,7 @@ from blr_core.export.report import Report
 from blr_core.export.script import script_of
 from blr_core.narrative.about_groups import exposure_sentence
 from blr_core.notices import as_plain_text
+lazy from blr_core.export.link import is_read_only, link_to
 
 session = start_page("Share")
 study, model = session.study, session.model
@@ -38,8 +39,6 @@ with st.container(border=True), display.guarded():
         )
         is_asked = st.form_submit_button("Make the link", icon=":material/link:")
     if is_asked:
-        from blr_core.export.link import is_read_only, link_to
-
         link = link_to(model, address, session.level)
         st.code(link, language=None)
         if is_read_only(link):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from scipy.optimize.elementwise import find_root
 
 from blr_core import limits
 from blr_core.answers.cases import Case, encode, is_positive_only
@@ -201,8 +202,6 @@ def _misses(
 
 
 def _solve(model: Model, along: str, readings: _Readings, level: float) -> pd.DataFrame:
-    from scipy.optimize.elementwise import find_root  # Slow to import, and nothing else needs it.
-
     def miss(x: np.ndarray, samples: np.ndarray, edges: np.ndarray) -> np.ndarray:
         return _misses(model, along, readings, level, samples.astype(int), x)[edges.astype(int), np.arange(len(x))]
 

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from blr_core.model.model import Model
 from blr_core.model.specification import Specification
 from blr_core.notices import InputError
 
-Fault: TypeAlias = (
+type Fault = (
     faults.Bend
     | faults.UnevenScatter
     | faults.HeavyTails

@@ -1,4 +1,4 @@
-"""The `blr` command. Each subcommand imports what it needs when it runs, so that `--help` answers at once."""
+"""The `blr` command. Its modules import the library lazily, so that `--help` answers at once."""
 
 import sys
 from pathlib import Path
@@ -10,6 +10,7 @@ from blr_core import limits
 from blr_core.cli import fitting, saved, weighing
 from blr_core.cli.output import OutputFailed
 from blr_core.notices import InputError
+lazy from blr_core.dashboard.launch import launch
 
 _SUBCOMMANDS = [
     fitting.fit,
@@ -46,8 +47,6 @@ def command(context: click.Context, host: str, port: int | None, no_browser: boo
             **({"server.port": port} if port else {}),
         }
         flags = [f"--{name}={value}" for name, value in settings.items()]
-        from blr_core.dashboard.launch import launch
-
         launch(app, flags)
 
 

@@ -1,7 +1,6 @@
 """The subcommands that fit a file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,11 +9,15 @@ from blr_core.cli import options as shared
 from blr_core.cli.output import summary_text, tell, write
 from blr_core.data.options import ReadOptions
 from blr_core.notices import Notice, quote
-
-if TYPE_CHECKING:
-    from blr_core.checks.checked import CheckedModel
-    from blr_core.families import Family
-    from blr_core.priors import Prior
+lazy from blr_core.checks.checked import CheckedModel, fit_checked
+lazy from blr_core.export import overwriting
+lazy from blr_core.export.showing import report_on
+lazy from blr_core.families import Family, as_family
+lazy from blr_core.model.file.storage import write_whole
+lazy from blr_core.model.specification import Specification
+lazy from blr_core.priors import Prior
+lazy from blr_core.study.first_model.suggestion import suggestion_for
+lazy from blr_core.study.first_model.traps import traps_in
 
 
 @click.command()
@@ -31,9 +34,9 @@ if TYPE_CHECKING:
 def fit(
     file: str,
     formula: str | None,
-    prior: "Prior",
+    prior: Prior,
     row_weights: str | None,
-    family: "str | Family",
+    family: str | Family,
     level: float,
     save: str | None,
     force: bool,
@@ -41,8 +44,6 @@ def fit(
     options: ReadOptions,
 ) -> None:
     """Fit FORMULA, such as 'y ~ x + group', to FILE. With none, fit the dashboard's first model."""
-    from blr_core.export import overwriting
-
     if save:
         overwriting.refuse_data_file(file, save)
     model = _fitted(file, formula, prior, row_weights, family, options)
@@ -70,18 +71,14 @@ def report(
     file: str,
     formula: str | None,
     output: str,
-    prior: "Prior",
+    prior: Prior,
     row_weights: str | None,
-    family: "str | Family",
+    family: str | Family,
     level: float,
     force: bool,
     options: ReadOptions,
 ) -> None:
     """Write one HTML file that opens offline."""
-    from blr_core.export import overwriting
-    from blr_core.export.showing import report_on
-    from blr_core.model.file.storage import write_whole
-
     overwriting.refuse_data_file(file, output)
     model = _fitted(file, formula, prior, row_weights, family, options)
     document = report_on(model, Path(file).name, level)
@@ -94,20 +91,13 @@ def report(
 def _fitted(
     file: str,
     formula: str | None,
-    prior: "Prior",
+    prior: Prior,
     row_weights: str | None,
-    family: "str | Family",
+    family: str | Family,
     options: ReadOptions,
-) -> "CheckedModel":
-    from blr_core.checks.checked import fit_checked
-    from blr_core.families import as_family
-    from blr_core.model.specification import Specification
-
+) -> CheckedModel:
     if formula is not None:
         return fit_checked(file, Specification(formula, row_weights, as_family(family)), prior, options).solved()
-    from blr_core.study.first_model.suggestion import suggestion_for
-    from blr_core.study.first_model.traps import traps_in
-
     table = blr.read_table(file, options)
     first = suggestion_for(table)
     guess = f"No formula was given, so this is a guess: {quote(first.formula)}. {first.left_out_sentence}"

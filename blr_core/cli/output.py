@@ -5,14 +5,14 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from blr_core.notices import Notice
-
-if TYPE_CHECKING:
-    from blr_core.model.model import Model
+lazy from blr_core.model.model import Model
+lazy from blr_core.narrative.tables import as_text, weights_table
+lazy from blr_core.rounding import bracketed
 
 
 def write(text: str | bytes, end_line: bool = True) -> None:
@@ -29,10 +29,7 @@ class OutputFailed(Exception):
     pass
 
 
-def summary_text(model: "Model", level: float, as_json: bool) -> str:
-    from blr_core.narrative.tables import as_text, weights_table
-    from blr_core.rounding import bracketed
-
+def summary_text(model: Model, level: float, as_json: bool) -> str:
     summary = model.summary(level)
     settings = model.settings(level)
     if as_json:

@@ -6,6 +6,12 @@ import blr_core as blr
 from blr_core.cli import options as shared
 from blr_core.cli.output import summary_text, tell, write
 from blr_core.data.options import ReadOptions
+lazy from blr_core.data.file import File
+lazy from blr_core.data.source import as_table
+lazy from blr_core.export.overwriting import replace_model, undo_update
+lazy from blr_core.export.spreadsheet import predictions_csv
+lazy from blr_core.model.answering.totals import left_out_of
+lazy from blr_core.model.file.storage import exclusively
 
 
 @click.command()
@@ -42,9 +48,6 @@ def update(
     options: ReadOptions,
 ) -> None:
     """Add FILE's rows to MODEL, which is rewritten atomically. `blr undo` takes them out again."""
-    from blr_core.export.overwriting import replace_model
-    from blr_core.model.file.storage import exclusively
-
     with exclusively(model_file):
         before = blr.load(model_file)
         start = before.without_filters() if drop_filters else before
@@ -60,9 +63,6 @@ def update(
 @click.argument("model_file", metavar="MODEL")
 def undo(model_file: str) -> None:
     """Put MODEL back as it was before its last update."""
-    from blr_core.export.overwriting import undo_update
-    from blr_core.model.file.storage import exclusively
-
     with exclusively(model_file):
         model = undo_update(model_file)
     write(f"The last update is undone. The model has {model.n_rows:,} rows.")
@@ -79,11 +79,6 @@ def predict(
     model_file: str, file: str, level: float, row_weight: float | None, total: bool, options: ReadOptions
 ) -> None:
     """Print FILE's rows as CSV, with MODEL's predictions added."""
-    from blr_core.data.file import File
-    from blr_core.data.source import as_table
-    from blr_core.export.spreadsheet import predictions_csv
-    from blr_core.model.answering.totals import left_out_of
-
     model = blr.load(model_file)
     notices = [notice for notice in model.notices if notice.warning and notice.topic in ("check", "prior", "design")]
     if total:

@@ -1,17 +1,15 @@
 """The subcommands that weigh models against each other."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 import blr_core as blr
 from blr_core.cli import options as shared
 from blr_core.cli.output import json_text, records, tell, write
 from blr_core.data.options import ReadOptions
-
-if TYPE_CHECKING:
-    from blr_core.families import Family
-    from blr_core.priors import Prior
+lazy from blr_core.families import Family
+lazy from blr_core.narrative.tables import as_text, comparison_table, inclusion_table
+lazy from blr_core.priors import Prior
+lazy from blr_core.rounding import chance
 
 _BEST_SHOWN = 5
 
@@ -27,16 +25,14 @@ _BEST_SHOWN = 5
 def compare(
     file: str,
     formulas: tuple[str, ...],
-    prior: "Prior | None",
+    prior: Prior | None,
     scale: float,
     row_weights: str | None,
-    family: "str | Family",
+    family: str | Family,
     as_json: bool,
     options: ReadOptions,
 ) -> None:
     """Bayes factors for each FORMULA against the intercept alone."""
-    from blr_core.narrative.tables import as_text, comparison_table
-
     table = blr.compare(blr.read_table(file, options), formulas, prior, row_weights, family=family, scale=scale)
     about = table.attrs
     tell(about["notices"])
@@ -59,17 +55,14 @@ def search(
     file: str,
     formula: str,
     keep: tuple[str, ...],
-    prior: "Prior | None",
+    prior: Prior | None,
     scale: float,
     row_weights: str | None,
-    family: "str | Family",
+    family: str | Family,
     as_json: bool,
     options: ReadOptions,
 ) -> None:
     """Weigh every subset of FORMULA's terms."""
-    from blr_core.narrative.tables import as_text, inclusion_table
-    from blr_core.rounding import chance
-
     found = blr.search(
         blr.read_table(file, options), formula, prior, row_weights, family=family, scale=scale, keep=keep
     )

@@ -54,7 +54,7 @@ class Scoring:
             return f"g-prior, g = {'n' if self.prior.g is None else format(self.prior.g, 'g')}"
         return f"JZS prior, scale r = {self.scale:.3g}" if self.prior is None else f"stated {self.prior.title} prior"
 
-    def for_rivals(self, models: Sequence[Model]) -> "Scoring":
+    def for_rivals(self, models: Sequence[Model]) -> Scoring:
         """With entries that were given by position tied to the weights of the largest rival."""
         if self.own is None or getattr(self.own, "names", None):
             return self

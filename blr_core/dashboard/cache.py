@@ -6,12 +6,11 @@ import threading
 import weakref
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from blr_core.dashboard.sizes import size_of
 from blr_core.notices import InputError
 
-T = TypeVar("T")
 _MOST_ENTRIES = 300
 # A visitor who holds less than this share of the server's budget is never refused, and never waits for another.
 _SMALL_SHARE = 0.03
@@ -46,7 +45,7 @@ class Cache:
         with _REGISTRY:
             _CACHES.add(self)
 
-    def __call__(self, function: Callable[..., T], *arguments: Any, **unkeyed: Any) -> T:
+    def __call__[T](self, function: Callable[..., T], *arguments: Any, **unkeyed: Any) -> T:
         """`unkeyed` arguments, such as a progress callback, must not affect the result."""
         key = (function, _frozen(arguments))
         with self._lock:
@@ -67,7 +66,7 @@ class Cache:
     def _turn(self, size: int) -> AbstractContextManager[Any]:
         return _LARGE_WORK if size > _SMALL_SHARE * self.shared_budget else nullcontext()
 
-    def pin(self, work: Callable[[Callable[..., Any]], T], expected_size: int = 0) -> T:
+    def pin[T](self, work: Callable[[Callable[..., Any]], T], expected_size: int = 0) -> T:
         """Do `work` through the cache. What it used is never evicted, until other work is pinned in its place.
 
         It is refused if what all visitors have pinned would then pass the shared budget.

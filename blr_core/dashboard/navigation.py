@@ -14,6 +14,7 @@ from blr_core.dashboard.session import HOME, Session, current_session
 from blr_core.narrative.about_fit import filters_phrase
 from blr_core.notices import InputError, count, quote
 from blr_core.rounding import percent
+lazy from blr_core.export.link import model_in
 
 PAGES = {
     "Data": ("table", "Was my file read right, and what am I modelling?"),
@@ -95,8 +96,6 @@ def start_page(title: str) -> Session:
 def _open_link(session: Session) -> None:
     token = st.query_params.get("model")
     if token and token != session.link:
-        from blr_core.export.link import model_in
-
         session.open_model("Shared model", model_in(token))
         session.link, session.linked = token, session.study.source
         _take_level(session, st.query_params.get("level"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from blr_core.data.row_notes import RowNotes
 from blr_core.notices import InputError, Notice, quote
 
 # A NumPy array, or an Arrow array of text.
-Values: TypeAlias = Any
+type Values = Any
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,11 @@ class Cells:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def take(self, rows: np.ndarray) -> "Cells":
+    def take(self, rows: np.ndarray) -> Cells:
         columns = {name: values.take(rows) for name, values in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
 
-    def without(self, rows: np.ndarray, reason: Notice) -> "Cells":
+    def without(self, rows: np.ndarray, reason: Notice) -> Cells:
         """Leave out the rows at some positions, and say so."""
         if not len(rows):
             return self
@@ -79,7 +79,7 @@ class Cells:
     def rows_holding(self, name: str, text: str) -> np.ndarray:
         return np.flatnonzero(flags(pc.equal(pc.utf8_lower(pc.utf8_trim_whitespace(self.columns[name])), text.lower())))
 
-    def __add__(self, other: "Cells") -> "Cells":
+    def __add__(self, other: Cells) -> Cells:
         row_notes = self.row_notes + other.row_notes
         if not len(other):
             return replace(self, row_notes=row_notes)

@@ -25,7 +25,7 @@ class File:
     BLOCK: ClassVar[int] = 1 << 20
 
     @staticmethod
-    def at(path: str | os.PathLike[str]) -> "File":
+    def at(path: str | os.PathLike[str]) -> File:
         location = Path(os.path.expanduser(path))
         try:
             return File(location.name, location if location.is_file() else location.read_bytes())

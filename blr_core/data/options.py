@@ -57,7 +57,7 @@ class ReadOptions:
             try:
                 codecs.lookup(self.encoding)
                 "a".encode(self.encoding)
-            except (LookupError, ValueError):
+            except LookupError, ValueError:
                 raise InputError(f"{quote(self.encoding)} is not a text encoding. Try `utf-8` or `cp1252`.") from None
 
 
@@ -94,7 +94,7 @@ class ReadingHabits:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     as_written: tuple[str, ...] = ()
 
-    def only(self, names: Collection[str]) -> "ReadingHabits":
+    def only(self, names: Collection[str]) -> ReadingHabits:
         """What concerns these columns, under these spellings of their names."""
         own = {name: match_name(name, self.kinds) or name for name in names}
         return replace(
@@ -107,7 +107,7 @@ class ReadingHabits:
             as_written=tuple(name for name, found in own.items() if found in self.as_written),
         )
 
-    def after(self, batch: "ReadingHabits") -> "ReadingHabits":
+    def after(self, batch: ReadingHabits) -> ReadingHabits:
         """With what a later batch, read by these habits, has added to them."""
         later = batch.only(self.kinds)
         return replace(
@@ -121,6 +121,6 @@ class ReadingHabits:
         )
 
     @property
-    def for_new_cases(self) -> "ReadingHabits":
+    def for_new_cases(self) -> ReadingHabits:
         """Every row to predict keeps its place, even one that looks like a total."""
         return replace(self, keep_totals=True)

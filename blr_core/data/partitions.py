@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import pandas as pd
@@ -13,8 +13,6 @@ from blr_core.data.formats.frames import frame_cells
 from blr_core.data.options import ReadingHabits, ReadOptions
 from blr_core.data.table import Table
 
-T = TypeVar("T")
-
 
 class Partitions:
     def __init__(self, frame: Any, options: ReadOptions, earlier: ReadingHabits) -> None:
@@ -24,7 +22,7 @@ class Partitions:
         self._firsts = list(accumulate(lengths[:-1], initial=1))
         self.reading = decide(survey, frame_cells(pd.DataFrame(columns=frame.columns)).origin, options, earlier)
 
-    def _apply(self, work: Callable[[Table], T]) -> list[Any]:
+    def _apply[T](self, work: Callable[[Table], T]) -> list[Any]:
         reading, missing = self.reading, self._missing
 
         def task(part: pd.DataFrame, first: int) -> T:
@@ -35,7 +33,7 @@ class Partitions:
     def head(self) -> Table:
         return self._apply(lambda table: table.sample(20_000))[0].compute()
 
-    def fold(self, work: Callable[[Table], T], merge: Callable[[T, T], T]) -> T:
+    def fold[T](self, work: Callable[[Table], T], merge: Callable[[T, T], T]) -> T:
         return _tree(self._apply(work), merge).compute()
 
 
@@ -47,7 +45,7 @@ def _table(part: pd.DataFrame, first: int, reading: Reading, missing: tuple[str,
     return Chunk(frame_cells(part, first=first), missing).table(reading)
 
 
-def _tree(tasks: list[Any], merge: Callable[[T, T], T]) -> Any:
+def _tree[T](tasks: list[Any], merge: Callable[[T, T], T]) -> Any:
     if len(tasks) == 1:
         return tasks[0]
     half = len(tasks) // 2

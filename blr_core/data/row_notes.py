@@ -20,7 +20,7 @@ class Covered:
     cells: tuple[str, ...] = ()
     lines: tuple[np.ndarray, ...] = field(default=(), compare=False)
 
-    def joined(self, other: "Covered", most_lines: float) -> "Covered":
+    def joined(self, other: Covered, most_lines: float) -> Covered:
         lines = self.lines + other.lines if self.total < most_lines else self.lines
         return Covered(self.total + other.total, (self.cells + other.cells)[:NAMED], lines)
 
@@ -41,17 +41,17 @@ class RowNotes:
     rows: dict[Notice, Covered] = field(default_factory=dict)
 
     @staticmethod
-    def of(remark: Notice, lines: Sequence[int] | np.ndarray, cells: Sequence[str] = ()) -> "RowNotes":
+    def of(remark: Notice, lines: Sequence[int] | np.ndarray, cells: Sequence[str] = ()) -> RowNotes:
         if not len(lines):
             return RowNotes()
         shown = tuple(cell[:40] for cell in cells[:NAMED])
         return RowNotes({remark: Covered(len(lines), shown, (np.asarray(lines),))})
 
-    def __add__(self, other: "RowNotes") -> "RowNotes":
+    def __add__(self, other: RowNotes) -> RowNotes:
         """Counts stay exact, but lines are kept only up to a limit, so that a stream's memory is bounded."""
         return self.joined(other, limits.LISTED_ROWS)
 
-    def joined(self, other: "RowNotes", most_lines: float = np.inf) -> "RowNotes":
+    def joined(self, other: RowNotes, most_lines: float = np.inf) -> RowNotes:
         rows = dict(self.rows)
         for remark, covered in other.rows.items():
             rows[remark] = rows.get(remark, Covered()).joined(covered, most_lines)

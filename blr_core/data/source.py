@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 from itertools import chain
-from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,9 @@ from blr_core.data.rereading import reread
 from blr_core.data.table import Table, concat
 from blr_core.notices import InputError, quote, unknown
 from blr_core.threads import in_background
+lazy from blr_core.data.partitions import Partitions  # Dask is optional.
 
-T = TypeVar("T")
-Data: TypeAlias = "str | os.PathLike[str] | File | Source | pd.DataFrame | Mapping[str, Any]"
+type Data = str | os.PathLike[str] | File | Source | pd.DataFrame | Mapping[str, Any]
 STREAM_ABOVE_BYTES = 4_000_000
 
 
@@ -39,7 +39,7 @@ class Source(Protocol):
     def head(self) -> Table:
         """The first chunk, read as far as is known yet."""
 
-    def fold(self, work: Callable[[Table], T], merge: Callable[[T, T], T]) -> T:
+    def fold[T](self, work: Callable[[Table], T], merge: Callable[[T, T], T]) -> T:
         """`work` on every chunk, with the results merged in the order of the rows."""
 
 
@@ -87,7 +87,7 @@ def _framed(source: Any) -> Data:
     if isinstance(source, Mapping):
         try:
             return pd.DataFrame(dict(source) if any(map(np.ndim, source.values())) else [source])
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InputError("A dict must hold one value for each column, or lists of one length.") from None
     is_polars = type(source).__module__.startswith("polars") and type(source).__name__ == "DataFrame"
     return source.to_pandas() if is_polars else source
@@ -118,8 +118,6 @@ def open_source(
     if not isinstance(source, pd.DataFrame) and isinstance(source, Source):
         return as_table(source, options, earlier) if isinstance(source, Table) else source
     if _is_dask_frame(source):
-        from blr_core.data.partitions import Partitions  # Dask is optional, and slow to import.
-
         return Partitions(source, _checked(options), earlier or ReadingHabits())
     if not isinstance(source, pd.DataFrame):
         source = as_file(source)
@@ -153,13 +151,13 @@ class Stream:
             self._origin = chunk.cells.origin  # Only the last knows of every table in the file.
             yield chunk
 
-    def _visit(self, work: Callable[[Chunk], T]) -> Iterator[T]:
+    def _visit[T](self, work: Callable[[Chunk], T]) -> Iterator[T]:
         return in_background(work, _with_progress(self._pass(), self._file.name))
 
     def head(self) -> Table:
         return self._head.table(self.reading)
 
-    def fold(self, work: Callable[[Table], T], merge: Callable[[T, T], T]) -> T:
+    def fold[T](self, work: Callable[[Table], T], merge: Callable[[T, T], T]) -> T:
         if self._settled:
             return reduce(merge, self._visit(lambda chunk: work(chunk.table(self.reading))))
 

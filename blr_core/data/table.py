@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,6 @@ from blr_core.data.options import Kind
 from blr_core.data.row_notes import RowNotes
 from blr_core.notices import InputError, Notice, quote, unknown
 
-T = TypeVar("T")
 _RUN = 25
 # Left to itself, pandas makes a hash table as long as the column.
 _USUAL_LABELS = 4096
@@ -100,7 +98,7 @@ class Table:
         values = self.columns[name]
         return np.isnan(values) if isinstance(values, np.ndarray) else flags(values.is_null())
 
-    def blank_in(self, name: str) -> "Table":
+    def blank_in(self, name: str) -> Table:
         """The rows that have a gap in one column."""
         return self.take(np.flatnonzero(self.is_blank(self.find(name))))
 
@@ -117,12 +115,12 @@ class Table:
         encoded = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
         return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray) -> Table:
         columns = {name: values.take(rows) for name, values in self.columns.items()}
         written = {name: values.take(rows) for name, values in self.written.items()}
         return replace(self, columns=columns, lines=self.lines[rows], written=written, known_extremes={})
 
-    def copy(self) -> "Table":
+    def copy(self) -> Table:
         """One that shares no numbers with this. Arrow arrays cannot be edited, so those stay shared."""
         columns = {name: each.copy() if isinstance(each, np.ndarray) else each for name, each in self.columns.items()}
         known = {
@@ -133,20 +131,20 @@ class Table:
         written = {name: each.copy() if isinstance(each, np.ndarray) else each for name, each in self.written.items()}
         return replace(self, columns=columns, written=written, known_extremes=known)
 
-    def without(self, rows: np.ndarray, reason: Notice) -> "Table":
+    def without(self, rows: np.ndarray, reason: Notice) -> Table:
         """Leave out the rows of a mask, and say so."""
         if not rows.any():
             return self
         row_notes = self.row_notes.joined(RowNotes.of(reason, self.lines[rows]))
         return replace(self.take(np.flatnonzero(~rows)), row_notes=row_notes)
 
-    def without_lines(self, lines: Sequence[int]) -> "Table":
+    def without_lines(self, lines: Sequence[int]) -> Table:
         """Leave out rows by their line in the file."""
         return self.without(np.isin(self.lines, lines), Notice("Left out by choice", "rows")) if len(lines) else self
 
     def where(
         self, column: str, among: Sequence[str] | None = None, low: float = -np.inf, high: float = np.inf
-    ) -> "Table":
+    ) -> Table:
         """Keep the rows whose label is `among` those given, or whose value is from `low` to `high`."""
         name = self.find(column)
         is_measured = self.kind(name) in ("number", "date")
@@ -176,7 +174,7 @@ class Table:
             raise InputError(f"{quote(name)} holds labels, so a range cannot filter it. Choose among its labels.")
         return np.append((values >= low) & (values <= high), False)[codes]
 
-    def sample(self, size: int) -> "Table":
+    def sample(self, size: int) -> Table:
         """About `size` rows, in short runs so that neighbours stay together.
 
         Runs are picked by a hash of their place, so samples of chunks combine into the sample of the whole.
@@ -197,11 +195,11 @@ class Table:
         rows = starts[picked, None] + np.arange(_RUN)
         return self.take(rows[rows < stops[picked, None]])
 
-    def head(self) -> "Table":
+    def head(self) -> Table:
         """With `fold`, what makes a Table a `Source` of one chunk."""
         return self
 
-    def fold(self, work: Callable[["Table"], T], merge: Callable[[T, T], T]) -> T:
+    def fold[T](self, work: Callable[[Table], T], merge: Callable[[T, T], T]) -> T:
         return work(self)
 
 

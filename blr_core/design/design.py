@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import TypeVar
 
 import numpy as np
 
@@ -23,7 +22,6 @@ from blr_core.notices import InputError, count, quote
 
 # For each predictor: numbers, days since 1970, or positions among the design's levels.
 EncodedCases = Mapping[str, np.ndarray]
-T = TypeVar("T")
 _CATEGORY = Category()
 
 
@@ -59,7 +57,7 @@ class Design:
     def __post_init__(self) -> None:
         self.within(limits.WEIGHTS)
 
-    def within(self, most_weights: int) -> "Design":
+    def within(self, most_weights: int) -> Design:
         effects = sorted(
             len(self.groups.get(each.name, ())) * (1 + len(each.slopes)) for each in self.formula.groupings
         )
@@ -104,7 +102,7 @@ class Design:
         """What a date column counts in."""
         return self.clocks[column].unit if column in self.clocks else None
 
-    def _used(self, factor: Factor, parts: list[T], in_full: bool) -> list[T]:
+    def _used[T](self, factor: Factor, parts: list[T], in_full: bool) -> list[T]:
         """Of a factor's columns or their names, all but a category's baseline."""
         return parts[1:] if factor.column in self.levels and not in_full else parts
 
@@ -115,7 +113,7 @@ class Design:
     @cached_property
     def _term_parts(self) -> list[list[list[str]]]:
         pairs = zip(self.formula.terms, self.in_full, strict=True)
-        return [list(map(self._parts, term, in_full)) for term, in_full in pairs]
+        return [list(map(self._parts, term, in_full, strict=True)) for term, in_full in pairs]
 
     @cached_property
     def widths(self) -> list[int]:
@@ -125,7 +123,7 @@ class Design:
     def spans(self) -> dict[Term, range]:
         """Each term's positions among the weights."""
         edges = list(itertools.accumulate(self.widths, initial=int(self.formula.intercept)))
-        return dict(zip(self.formula.terms, map(range, edges, edges[1:]), strict=True))
+        return dict(zip(self.formula.terms, itertools.starmap(range, itertools.pairwise(edges)), strict=True))
 
     @cached_property
     def lone_levels(self) -> tuple[bool, ...]:
@@ -302,7 +300,7 @@ class Design:
         exact = {level: code for code, level in enumerate(known)}
         return [exact.get(label, by_key.get(keys[label], -1)) for label in labels]
 
-    def places_in(self, wider: "Design") -> list[int]:
+    def places_in(self, wider: Design) -> list[int]:
         """Where each of this design's `columns` is among those of a design that has them all."""
         place = {key: j for j, key in enumerate(wider._column_keys)}
         return [place[key] for key in self._column_keys]
@@ -317,7 +315,7 @@ class Design:
         """The number of `columns`."""
         return sum(self.widths) + sum(self.smooths.values())
 
-    def extended(self, seen: Profile) -> "Design":
+    def extended(self, seen: Profile) -> Design:
         """With any new levels, a category's in their sorted places. Baselines, centres and knots stay."""
         levels = dict(self.levels)
         for name, labels in seen.levels.items():

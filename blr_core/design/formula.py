@@ -30,7 +30,7 @@ class Factor:
     shift: float = 0.0
 
     @property
-    def line(self) -> "Factor":
+    def line(self) -> Factor:
         """The same transformed column as a straight line."""
         return Factor(self.column, self.transform)
 
@@ -100,7 +100,7 @@ class Grouping:
         start = "" if self.intercept else "0 + "
         return f"({start}{' + '.join(effects)} {bar} {':'.join(map(name_text, self.columns))})"
 
-    def with_slopes(self, slopes: Iterable[Factor]) -> "Grouping":
+    def with_slopes(self, slopes: Iterable[Factor]) -> Grouping:
         kept = tuple(dict.fromkeys(slopes))
         return replace(self, slopes=kept) if kept else Grouping(self.columns)
 
@@ -153,18 +153,18 @@ class Formula:
                 return term
         return None
 
-    def with_terms(self, terms: Iterable[Term]) -> "Formula":
+    def with_terms(self, terms: Iterable[Term]) -> Formula:
         """A group's slope goes when its term does."""
         changed = replace(self, terms=tidy_terms(terms))
         groupings = (each.with_slopes(filter(changed.term_of, each.slopes)) for each in self.groupings)
         return replace(changed, groupings=tuple(groupings))
 
-    def without(self, dropped: Term) -> "Formula":
+    def without(self, dropped: Term) -> Formula:
         """Without a term, and without the interactions that contain it."""
         lines = {factor if factor.shape.can_interact else factor.line for factor in dropped}
         return self.with_terms(term for term in self.terms if not (set(dropped) <= set(term) or lines <= set(term)))
 
-    def swapped(self, old: Factor, new: Factor) -> "Formula":
+    def swapped(self, old: Factor, new: Factor) -> Formula:
         """A shape that cannot interact leaves that to its straight line."""
         was, now = (each if each.shape.can_interact else each.line for each in (old, new))
         terms = [
@@ -201,7 +201,7 @@ class Precision:
         return {1: "{}", -1: "1/{}", -2: "1/{}^2"}[self.power].format(self.column)
 
     @staticmethod
-    def parse(text: str, columns: Iterable[str]) -> "Precision":
+    def parse(text: str, columns: Iterable[str]) -> Precision:
         if not isinstance(text, str):
             raise InputError(f"Row weights are a column's name, `1/x` or `1/x^2`, not {quote(type(text).__name__)}.")
         found = None if text in columns else re.fullmatch(r"\s*1\s*/\s*`?(.+?)`?\s*(\^2|\*\*2|²)?\s*", text[:1000])

@@ -35,7 +35,7 @@ class GroupLevels:
             codes[missing] = [by_key.setdefault(keys[label], -2 - place) for place, label in enumerate(others)]
         return codes
 
-    def extended(self, name: str, seen: Iterable[str]) -> "GroupLevels":
+    def extended(self, name: str, seen: Iterable[str]) -> GroupLevels:
         labels = list(seen)
         new = labels
         if self.labels:

@@ -30,7 +30,7 @@ class Range:
         return self.whole and self.high - self.low == 1
 
     @property
-    def rounded(self) -> "Range":
+    def rounded(self) -> Range:
         """With its ends moved outward to round values, as a model file stores it."""
         low, high = outward(self.low, self.high)
         return replace(self, low=low, high=high)
@@ -52,7 +52,7 @@ class Profile:
     groups: dict[str, dict[str, None]] = field(default_factory=dict, compare=False)
     spreads: dict[str, tuple[float, float]] = field(default_factory=dict, compare=False)
 
-    def __add__(self, other: "Profile") -> "Profile":
+    def __add__(self, other: Profile) -> Profile:
         if not (self.rows and other.rows):
             return self if self.rows else other
         rows = self.rows + other.rows

@@ -46,7 +46,7 @@ def model_in(token: str) -> Model:
     inflater = zlib.decompressobj()
     try:
         text = inflater.decompress(base64.urlsafe_b64decode(token + "==="), _LARGEST_UNPACKED + 1)
-    except (binascii.Error, zlib.error, ValueError):
+    except binascii.Error, zlib.error, ValueError:
         text = b""
     if len(text) > _LARGEST_UNPACKED:
         raise too_large

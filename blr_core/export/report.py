@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
 
 import jinja2
 import pandas as pd
@@ -30,7 +29,7 @@ from blr_core.notices import InputError, Notice, pieces, quote
 from blr_core.study.choices import Choices
 from blr_core.study.study import Fit, Run, comparison_of, scoring_of, search_of
 
-Part: TypeAlias = str | Notice | pd.DataFrame | Figure
+type Part = str | Notice | pd.DataFrame | Figure
 _MOST_SERIES, _MOST_LISTED = 4, 50
 _MOST_SENTENCES = 40
 _MOST_CATEGORIES = 6

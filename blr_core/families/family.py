@@ -124,7 +124,7 @@ class Family(ABC):
         return None
 
     @property
-    def request(self) -> "Family":
+    def request(self) -> Family:
         """As a user would ask for it: without what a fit has learned."""
         return self
 
@@ -169,7 +169,7 @@ class Family(ABC):
         """How the response is read, if it counts events."""
         return None
 
-    def suited_to(self, source: Source, response: Factor, taken: Collection[str]) -> "Family":
+    def suited_to(self, source: Source, response: Factor, taken: Collection[str]) -> Family:
         """With whatever was left open about the response settled. The formula names the columns `taken`."""
         return self
 

@@ -26,7 +26,7 @@ class Link:
     is_chance: ClassVar[bool] = False
 
     @property
-    def of_rows(self) -> "Link":
+    def of_rows(self) -> Link:
         """The link for what single rows show. Events are observed and forecast as they are, with none."""
         return Link() if self.ratio else self
 

@@ -33,20 +33,20 @@ class PriorRows:
     log_det: float | None = None
     stand_in_sd: float | None = None
 
-    def scaled(self, strength: float) -> "PriorRows":
+    def scaled(self, strength: float) -> PriorRows:
         """With the weights' precision multiplied by `strength`."""
         size = self.rows.shape[1] - 1
         log_det = None if self.log_det is None else self.log_det + size / 2 * np.log(strength)
         return replace(self, rows=self.rows * np.sqrt(strength), log_det=log_det)
 
-    def with_noise(self, noise_sd: float | None) -> "PriorRows":
+    def with_noise(self, noise_sd: float | None) -> PriorRows:
         return replace(self, noise_sd=noise_sd, log_det=None)
 
     def lacks_noise(self, rows: np.ndarray | float) -> np.ndarray:
         """Whether so few rows of a replay leave `aₙ ≤ 1`, so that the stand-in is used."""
         return np.logical_and(self.stand_in_sd is not None, self.a + rows / 2 <= 1)
 
-    def after(self, rows: float) -> "PriorRows":
+    def after(self, rows: float) -> PriorRows:
         """As a replay uses it after that many rows."""
         return self.with_noise(self.stand_in_sd) if self.lacks_noise(rows) else self
 

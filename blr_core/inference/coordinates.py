@@ -21,7 +21,7 @@ class Coordinates:
     offset: float
 
     @staticmethod
-    def of(moments: Moments, intercept: bool) -> "Coordinates":
+    def of(moments: Moments, intercept: bool) -> Coordinates:
         if intercept:
             return Coordinates(True, np.append(0, moments.means[:-1]), float(moments.means[-1]))
         return Coordinates(False, np.zeros(len(moments.means) - 1), 0.0)

@@ -83,7 +83,7 @@ class Distribution(ABC):
 
     @property
     @abstractmethod
-    def standard(self) -> "Distribution": ...
+    def standard(self) -> Distribution: ...
 
     def covers(self, value: Any, level: float) -> Any:
         """Whether each value is inside its interval."""
@@ -105,6 +105,6 @@ class Estimate(NamedTuple):
     upper: float
 
     @staticmethod
-    def of_draws(draws: np.ndarray, level: float) -> "Estimate":
+    def of_draws(draws: np.ndarray, level: float) -> Estimate:
         tail = (1 - check_level(level)) / 2
         return Estimate(*np.quantile(draws, [0.5, tail, 1 - tail]).tolist())

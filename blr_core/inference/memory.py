@@ -23,7 +23,7 @@ class Memory:
     is_partial: bool = False
 
     @staticmethod
-    def of(rows: Moments) -> "Memory":
+    def of(rows: Moments) -> Memory:
         return Memory(rows, round(rows.count), rows)
 
     @property
@@ -31,32 +31,32 @@ class Memory:
         return self.learned.count < self.n_rows
 
     @property
-    def completed(self) -> "Memory":
+    def completed(self) -> Memory:
         """For a step of a replay, the last step."""
         return Memory.of(self.whole).faded_to(self.recent or self.whole)
 
     @property
-    def unfaded(self) -> "Memory":
+    def unfaded(self) -> Memory:
         """As if nothing had been forgotten."""
         return Memory.of(self.whole) if self.has_forgotten else self
 
-    def then(self, batch: Moments, keep: float = 1.0, add: Callable[[Moments, Moments], Moments] = add) -> "Memory":
+    def then(self, batch: Moments, keep: float = 1.0, add: Callable[[Moments, Moments], Moments] = add) -> Memory:
         """After a batch, with each earlier row counting for `keep` of what it did."""
         learned = add(self.learned.faded(keep), batch)
         if keep == 1 and not self.has_forgotten:
             return Memory.of(learned)
         return Memory(learned, self.n_rows + round(batch.count), add(self.whole, batch), learned)
 
-    def faded_to(self, remembered: Moments) -> "Memory":
+    def faded_to(self, remembered: Moments) -> Memory:
         """The same rows, as far as they are `remembered`."""
         if remembered.count >= self.n_rows:
             return self
         return Memory(remembered, self.n_rows, self.whole, remembered)
 
-    def at_step(self, learned: Moments, n_rows: int) -> "Memory":
+    def at_step(self, learned: Moments, n_rows: int) -> Memory:
         return Memory(learned, n_rows, self.whole, self.recent, is_partial=True)
 
-    def mapped(self, change: Callable[[Moments], Moments]) -> "Memory":
+    def mapped(self, change: Callable[[Moments], Moments]) -> Memory:
         """For other columns."""
         parts = {id(each): each for each in (self.learned, self.whole, self.recent) if each is not None}
         changed = {key: change(each) for key, each in parts.items()}

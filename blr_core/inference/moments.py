@@ -37,7 +37,7 @@ class Detail(Follower):
     """One that also merges."""
 
     @abstractmethod
-    def merged(self, other: "Detail", means: np.ndarray) -> "Detail":
+    def merged(self, other: Detail, means: np.ndarray) -> Detail:
         """With that of later rows. `means` are those of all the rows."""
 
 
@@ -64,10 +64,10 @@ class Moments:
         self.means.flags.writeable = self.factor.flags.writeable = False
 
     @staticmethod
-    def empty(size: int) -> "Moments":
+    def empty(size: int) -> Moments:
         return Moments(0, 0, 0, np.zeros(size), np.zeros((size, size)))
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         if not (self.weight and other.weight):
             return self if self.weight else other
         weight, shift = self.weight + other.weight, other.means - self.means
@@ -82,7 +82,7 @@ class Moments:
             self.detail.merged(other.detail, means) if self.detail and other.detail else None,
         )
 
-    def faded(self, keep: float) -> "Moments":
+    def faded(self, keep: float) -> Moments:
         """As if each row counted for `keep` of a row."""
         if keep == 1:
             return self
@@ -90,18 +90,18 @@ class Moments:
         sums = self.count * keep, self.weight * keep, self.log_weights * keep
         return Moments(*sums, self.means, factor, detail, self.whitened.faded(keep) if self.whitened else None)
 
-    def select(self, predictors: Sequence[int]) -> "Moments":
+    def select(self, predictors: Sequence[int]) -> Moments:
         """The moments of some predictors and the response."""
         columns, detail = [*predictors, -1], self.detail.select(predictors) if self.detail else None
         factor, whitened = triangle(self.factor[:, columns]), self.whitened and self.whitened.select(predictors)
         return replace(self, means=self.means[columns], factor=factor, detail=detail, whitened=whitened)
 
-    def first(self, predictors: int) -> "Moments":
+    def first(self, predictors: int) -> Moments:
         """Of the first predictors and the response, with no detail."""
         plain = replace(self, detail=None, whitened=None) if self.detail or self.whitened else self
         return plain if predictors == len(self.means) - 1 else plain.select(range(predictors))
 
-    def widened(self, places: Sequence[int], predictors: int) -> "Moments":
+    def widened(self, places: Sequence[int], predictors: int) -> Moments:
         """Move the predictors to `places` among `predictors`. The new ones were zero in every row."""
         columns = [*places, predictors]
         means, factor = np.zeros(predictors + 1), np.zeros((len(columns), predictors + 1))

@@ -17,11 +17,11 @@ class StudentT(Distribution):
     scale: Any
     dof: Any
 
-    def __getitem__(self, index: Any) -> "StudentT":
+    def __getitem__(self, index: Any) -> StudentT:
         return StudentT(self.centre[index], self.scale[index], self.dof[index] if np.ndim(self.dof) else self.dof)
 
     @classmethod
-    def joined(cls, parts: list["StudentT"]) -> "StudentT":
+    def joined(cls, parts: list[StudentT]) -> StudentT:
         centres, scales = [part.centre for part in parts], [part.scale for part in parts]
         dof = np.concatenate([part.dof for part in parts]) if np.ndim(parts[0].dof) else parts[0].dof
         return cls(np.concatenate(centres), np.concatenate(scales), dof)
@@ -39,10 +39,10 @@ class StudentT(Distribution):
         return self.scale
 
     @property
-    def standard(self) -> "StudentT":
+    def standard(self) -> StudentT:
         return StudentT(0.0, 1.0, self.dof)
 
-    def times(self, factor: Any) -> "StudentT":
+    def times(self, factor: Any) -> StudentT:
         return StudentT(self.centre * factor, self.scale * factor, self.dof)
 
     @property

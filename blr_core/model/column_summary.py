@@ -89,7 +89,7 @@ class ColumnSummary:
         return unusual
 
     @cached_property
-    def cloud(self) -> "Cloud | None":
+    def cloud(self) -> Cloud | None:
         moments, first = self._moments, int(self.design.formula.intercept)
         levels, numbers, spreads = list[int](), list[int](), moments.spreads
         for term, span in self.design.spans.items():

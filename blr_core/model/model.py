@@ -47,6 +47,7 @@ from blr_core.model.state import State
 from blr_core.notices import InputError, Notice, quote_all, unknown, warn_of
 from blr_core.priors import Automatic, as_prior
 from blr_core.priors.prior import Prior, PriorContext
+lazy from blr_core.model.file.document import from_json, to_json
 
 _SUMMARY = pd.Index(["mean", "sd", "lower", "upper", "p_positive"])
 
@@ -193,7 +194,7 @@ class Model(State, Printed):
     def with_remark(self, notice: Notice) -> Self:
         return replace(self, remarks=(*self.remarks, notice)).solved_like(self)
 
-    def solved_like(self, other: "Model") -> Self:
+    def solved_like(self, other: Model) -> Self:
         """Takes over what a model of the same rows and prior has already worked out."""
         if self.memory is other.memory and self.prior == other.prior:
             vars(self).update({name: vars(other)[name] for name in ("_context", "solution") if name in vars(other)})
@@ -203,7 +204,7 @@ class Model(State, Printed):
         """Those that it could learn, coded for its design."""
         return self.family.screened(rows_for(self.design, table))
 
-    def news_since(self, earlier: "Model") -> tuple[Notice, ...]:
+    def news_since(self, earlier: Model) -> tuple[Notice, ...]:
         return tuple(notice for notice in self.notices if notice.topic == "update" or notice not in earlier.notices)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
@@ -268,7 +269,7 @@ class Model(State, Printed):
         """Whether it came from a link that holds only a short form of it."""
         return isinstance(self.memory.learned.detail, Snapshot)
 
-    def snapshot(self, members: int) -> "Model":
+    def snapshot(self, members: int) -> Model:
         """A read-only copy with no group's label or summary, and a posterior of at most this many members."""
         solution, memory = self.solution, self.memory
         if self.is_read_only or not isinstance(solution, PenalisedSolution):
@@ -360,7 +361,7 @@ class Model(State, Printed):
         force: bool = False,
         new_only: bool = False,
         options: ReadOptions | None = None,
-    ) -> "Model":
+    ) -> Model:
         """A new Model that has also learned these rows, after scaling the old ones' count by `forget`.
 
         A source that holds rows already learned is refused. `new_only` passes over those, and `force` adds them again.
@@ -371,7 +372,7 @@ class Model(State, Printed):
 
     def updated(
         self, source: Data, forget: float, force: bool, new_only: bool = False, options: ReadOptions | None = None
-    ) -> "Model":
+    ) -> Model:
         """`update`, for a caller that shows the notices itself."""
         if not 0 < forget <= 1:
             raise InputError(f"`forget` is the share of the past to keep: above 0 and at most 1, not {forget:g}.")
@@ -395,7 +396,7 @@ class Model(State, Printed):
             check_memory(after.rows_remembered, after.columns.rank)
         return after.solved()
 
-    def has_same_rows(self, other: "Model") -> bool:
+    def has_same_rows(self, other: Model) -> bool:
         """Under the same formula, as far as the moments can tell."""
         mine, theirs = self.memory.learned, other.memory.learned
         if (self.formula, self.names, mine.count) != (other.formula, other.names, theirs.count):
@@ -406,7 +407,7 @@ class Model(State, Printed):
         """The same rows under another prior. No row is read."""
         return replace(self, prior=as_prior(prior).bound_to(self.names)).solved()
 
-    def at_step(self, learned: Moments, n_rows: int) -> "Model":
+    def at_step(self, learned: Moments, n_rows: int) -> Model:
         """As it was when it had learned only some of its rows, under the prior that it has now."""
         step = Model.of(self, memory=self.memory.at_step(learned, n_rows))
         vars(step)["_context"] = self._context  # The same, and slow to work out again for a wide model.
@@ -422,14 +423,10 @@ class Model(State, Printed):
         return self
 
     def to_json(self) -> str:
-        from blr_core.model.file.document import to_json  # Its validation is slow to import.
-
         return to_json(Model.of(self, memory=self.solution.without_rows, remarks=self.lasting_notices))
 
     @staticmethod
-    def from_json(text: bytes | str, most_weights: int = limits.WEIGHTS) -> "Model":
-        from blr_core.model.file.document import from_json
-
+    def from_json(text: bytes | str, most_weights: int = limits.WEIGHTS) -> Model:
         return from_json(text, most_weights, lambda state: Model.of(state)._exercised())
 
     def _exercised(self) -> Self:

@@ -35,7 +35,7 @@ class Specification:
         names = (match_name(name, reading.columns) for name in sources_of(formula.columns[1:]))
         return formula, [name for name in names if name]
 
-    def suited_to(self, source: Source) -> "Specification":
+    def suited_to(self, source: Source) -> Specification:
         if self.family.tally is None:
             return self
         formula, named = self.named_in(source.reading)

@@ -57,8 +57,10 @@ def ranking_table(model: Model, ranking: Ranking, level: float) -> pd.DataFrame:
     columns = {
         "Group": ranking.labels[:_MOST_IN_A_TABLE],
         "Rows": ranking.counts[:_MOST_IN_A_TABLE],
-        f"Own mean, from the average{in_unit}": list(map(rounded, change(ranking.raw), (upper - lower) / 2)),
-        f"Estimate ({percent(level)}){in_unit}": list(map(bracketed, centres, lower, upper)),
+        f"Own mean, from the average{in_unit}": list(
+            map(rounded, change(ranking.raw), (upper - lower) / 2, strict=True)
+        ),
+        f"Estimate ({percent(level)}){in_unit}": list(map(bracketed, centres, lower, upper, strict=True)),
         "Chance above average": list(map(chance, effects.above(0))),
     }
     return pd.DataFrame(columns)

@@ -68,4 +68,4 @@ def differences_table(model: Model, means: LevelMeans, level: float) -> pd.DataF
 
 
 def _bracketed(table: pd.DataFrame) -> list[str]:
-    return list(map(bracketed, table["estimate"], table["lower"], table["upper"]))
+    return list(map(bracketed, table["estimate"], table["lower"], table["upper"], strict=True))

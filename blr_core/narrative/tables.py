@@ -77,7 +77,7 @@ def movement_table(before: Model, after: Model, level: float) -> pd.DataFrame:
 def estimates_table(model: Model, estimates: PointEstimates, level: float) -> pd.DataFrame:
     columns = {
         name[0].upper() + name[1:]: [
-            *map(rounded, values, model.weights.spread / 10),
+            *map(rounded, values, model.weights.spread / 10, strict=True),
             rounded(estimates.noise.get(name, np.nan)),
         ]
         for name, values in estimates.table.items()
@@ -113,7 +113,7 @@ def readable(answers: pd.DataFrame) -> pd.DataFrame:
         return "" if np.isnan(value) else rounded(value, margin)
 
     names = [name for name in (*COLUMNS, "mean") if name in answers]
-    return answers.assign(**{name: list(map(text, answers[name], margins)) for name in names})
+    return answers.assign(**{name: list(map(text, answers[name], margins, strict=True)) for name in names})
 
 
 def _readable_events(answers: pd.DataFrame, model: Model) -> pd.DataFrame:
@@ -248,4 +248,6 @@ def as_text(table: pd.DataFrame) -> str:
     rows = [list(table.columns), *table.astype(str).to_numpy().tolist()]
     rows = [["".join(each if each.isprintable() else " " for each in cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows)
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)]) for row in rows
+    )

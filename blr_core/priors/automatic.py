@@ -101,7 +101,7 @@ class Beliefs(Prior):
     def __post_init__(self) -> None:
         try:
             pairs = {str(name): (float(mean), sd) for name, (mean, sd) in self.stated.items()}
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             raise InputError('Give each belief as a mean and a spread, such as `{"price": (-1.5, 0.7)}`.') from None
         for name, (mean, _) in pairs.items():
             if not abs(mean) < limits.LARGEST_NUMBER:
@@ -112,7 +112,7 @@ class Beliefs(Prior):
         object.__setattr__(self, "stated", checked)
 
     @staticmethod
-    def between(ranges: Mapping[str, tuple[float, float]], confidence: float = 0.9) -> "Beliefs":
+    def between(ranges: Mapping[str, tuple[float, float]], confidence: float = 0.9) -> Beliefs:
         """Each weight lies in its range with probability `confidence`."""
         stated = {}
         for name, (low, high) in ranges.items():
@@ -122,7 +122,7 @@ class Beliefs(Prior):
         return Beliefs(stated)
 
     @staticmethod
-    def ratios(ranges: Mapping[str, tuple[float, float]], confidence: float = 0.9) -> "Beliefs":
+    def ratios(ranges: Mapping[str, tuple[float, float]], confidence: float = 0.9) -> Beliefs:
         """For a yes/no response or a count: each weight's odds ratio or rate ratio lies in its range."""
         return Beliefs.between({name: log_range(name, *ends) for name, ends in ranges.items()}, confidence)
 
@@ -133,7 +133,7 @@ class Beliefs(Prior):
         low, high = (float(f"{end:.12g}") for end in (np.exp(np.clip(ends, -200, 200)) if as_ratio else ends))
         return low, high
 
-    def for_weights(self, names: Sequence[str]) -> "Beliefs":
+    def for_weights(self, names: Sequence[str]) -> Beliefs:
         return Beliefs({name: belief for name, belief in self.stated.items() if name in names})
 
     @property

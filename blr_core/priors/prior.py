@@ -37,7 +37,7 @@ class PriorContext:
     lone_levels: tuple[bool, ...] = ()
 
     @staticmethod
-    def of(design: Design, memory: Memory) -> "PriorContext":
+    def of(design: Design, memory: Memory) -> PriorContext:
         """Of the unpenalised weights alone."""
         formula, size = design.formula, len(design.names)
         whole, to_raw = memory.whole.first(size - formula.intercept), design.to_raw[:, :size]
@@ -49,7 +49,7 @@ class PriorContext:
         )
 
     @cached_property
-    def recent(self) -> "PriorContext":
+    def recent(self) -> PriorContext:
         """Of the rows as far as they are remembered, where those can tell the noise."""
         recent = self.remembered and replace(self, moments=self.remembered, remembered=None)
         return recent if recent and recent.spectrum.dof >= 1 else self
@@ -126,11 +126,11 @@ class Prior(ABC):
         """A proper version to draw from, or None if the prior is flat in too many ways to picture."""
         return None
 
-    def for_weights(self, names: Sequence[str]) -> "Prior":
+    def for_weights(self, names: Sequence[str]) -> Prior:
         """The same statement, carried over by name to a model with these weights."""
         return self
 
-    def bound_to(self, names: Sequence[str]) -> "Prior":
+    def bound_to(self, names: Sequence[str]) -> Prior:
         """As a model keeps it: entries given by position are tied to these weights' names."""
         return self
 
@@ -150,7 +150,7 @@ class Prior(ABC):
 def positive(value: Any, field: str) -> float:
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if not 1 / limits.LARGEST_NUMBER < number < limits.LARGEST_NUMBER:
         raise InputError(f"{field} must be a positive number, not {quote(value)}. Enter one above zero.")

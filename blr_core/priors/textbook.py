@@ -66,7 +66,7 @@ class NormalInverseGamma(_Textbook):
         _store(self, a=positive(self.a, "`a`"), b=positive(self.b, "`b`"))
         _root(self.precision, "precision")
 
-    def for_weights(self, names: Sequence[str]) -> "NormalInverseGamma":
+    def for_weights(self, names: Sequence[str]) -> NormalInverseGamma:
         mean, precision = _carried(self.mean, self.precision, "precision", self.names, names)
         return replace(self, mean=mean, precision=precision, names=tuple(names))
 
@@ -136,7 +136,7 @@ class KnownNoise(_Textbook):
         if len(root) < root.shape[1]:
             raise InputError("`covariance` must be positive definite. Give every weight a variance above zero.")
 
-    def for_weights(self, names: Sequence[str]) -> "KnownNoise":
+    def for_weights(self, names: Sequence[str]) -> KnownNoise:
         return KnownNoise(
             self.noise_sd, *_carried(self.mean, self.covariance, "covariance", self.names, names), (*names,)
         )
@@ -164,7 +164,7 @@ def _array(value: Any, field: str, deepest: int) -> Any:
     """As a number or nested tuples, so that a prior can be compared, hashed and printed."""
     try:
         array = np.array(value, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.array(np.nan)
     if array.ndim > deepest or not array.size or not (np.abs(array) < limits.LARGEST_NUMBER).all():
         shapes = "a number or a list of numbers" + (", or a square matrix" if deepest == 2 else "")

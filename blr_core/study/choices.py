@@ -62,7 +62,7 @@ class PutBy:
     formulas: dict[str, Formula] = field(default_factory=dict)
     rivals: tuple[str, ...] = ()
     grouped: tuple[str, ...] = ()
-    sheets: dict[str | None, "Choices"] = field(default_factory=dict)
+    sheets: dict[str | None, Choices] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class Meaning:
     references: Mapping[str, str]
     ratio: str = ""
 
-    def change_to(self, other: "Meaning") -> str | None:
+    def change_to(self, other: Meaning) -> str | None:
         """Why what was said under this meaning does not hold under the other. None if it does."""
         if self.response != other.response:
             return f"it was about {quote(self.response)}"

@@ -33,7 +33,7 @@ class Belief:
     exact: tuple[float, float] | None = None
 
     @staticmethod
-    def within(prior: Beliefs, weight: str, meaning: Meaning) -> "Belief":
+    def within(prior: Beliefs, weight: str, meaning: Meaning) -> Belief:
         """A prior keeps only a mean and a spread. The range with the fewest digits is the one that was typed."""
         ranges = {each: prior.range_of(weight, each, as_ratio=bool(meaning.ratio)) for each in CONFIDENCES}
         confidence = min(ranges, key=lambda each: min(len(repr(ranges[each])), 24))
@@ -92,7 +92,7 @@ class Statements:
         latest = {belief.weight: belief for belief in reversed(self.beliefs) if not belief.obstacle(meanings)}
         return {name: latest[name] for name in meanings if name in latest}
 
-    def with_belief(self, weight: str, meanings: Meanings, **changes: Any) -> "Statements":
+    def with_belief(self, weight: str, meanings: Meanings, **changes: Any) -> Statements:
         """Change some fields of the belief about one weight."""
         old = self.beliefs_about(meanings).get(weight) or Belief(weight, meanings[weight])
         if changes.keys() & {"low", "high", "confidence"}:
@@ -100,7 +100,7 @@ class Statements:
         others = (belief for belief in self.beliefs if belief is not old)
         return replace(self, beliefs=(replace(old, **changes), *others))
 
-    def with_prior(self, prior: Prior, meanings: Meanings) -> "Statements":
+    def with_prior(self, prior: Prior, meanings: Meanings) -> Statements:
         old = self._latest(type(prior), meanings)
         known = {**old.meanings, **meanings} if old else meanings
         names = getattr(prior, "names", ())
@@ -135,7 +135,7 @@ class Statements:
     def _latest(self, kind: type[Prior], meanings: Meanings) -> Statement | None:
         return next((each for each in self.priors if type(each.prior) is kind and not each.obstacle(meanings)), None)
 
-    def _with_beliefs(self, prior: Beliefs, meanings: Meanings) -> "Statements":
+    def _with_beliefs(self, prior: Beliefs, meanings: Meanings) -> Statements:
         """With ranges that say just what the prior does. Those that agree with it stay as typed."""
         typed, beliefs = self.beliefs_about(meanings), list(self.beliefs)
         for name, meaning in meanings.items():

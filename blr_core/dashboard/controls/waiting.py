@@ -2,21 +2,19 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
 from blr_core.dashboard.session import Session
 from blr_core.study.study import Run
 
-T = TypeVar("T")
-
 
 class _NotDoneYetError(Exception):
     pass
 
 
-def when_asked(session: Session, is_quick: bool, label: str, work: Callable[[Run], T]) -> T | None:
+def when_asked[T](session: Session, is_quick: bool, label: str, work: Callable[[Run], T]) -> T | None:
     """The result of `work`, at once if it is quick or was done before. None while the button waits."""
     if is_quick:
         return work(session.run)
@@ -45,7 +43,7 @@ def when_asked(session: Session, is_quick: bool, label: str, work: Callable[[Run
         place.empty()
 
 
-def with_progress(session: Session, text: str, function: Callable[..., T], *arguments: Any) -> T:
+def with_progress[T](session: Session, text: str, function: Callable[..., T], *arguments: Any) -> T:
     """At once, with a bar that appears only if the work reports its progress."""
     place = st.empty()
     try:

@@ -31,7 +31,7 @@ class Spread:
     others: int = 0
     suspects: Counter[float] = field(default_factory=Counter)
 
-    def __add__(self, other: "Spread") -> "Spread":
+    def __add__(self, other: Spread) -> Spread:
         low, high = min(self.low, other.low), max(self.high, other.high)
         return Spread(low, high, self.others + other.others, self.suspects + other.suspects)
 

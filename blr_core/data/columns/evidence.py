@@ -34,7 +34,7 @@ class Evidence:
     spelling: Spelling = field(default_factory=Spelling)
     matched: frozenset[str] = frozenset()
 
-    def __add__(self, other: "Evidence") -> "Evidence":
+    def __add__(self, other: Evidence) -> Evidence:
         spellings = None if self.spellings is None or other.spellings is None else self.spellings + other.spellings
         return Evidence(
             self.counts + other.counts,

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from blr_core.data.cells import Origin, match_name
 from blr_core.data.columns.codes import rounded_outward
@@ -17,7 +16,6 @@ from blr_core.data.row_notes import RowNotes
 from blr_core.notices import Notice, listing, quote, quote_all, unknown
 
 Survey = dict[str, Evidence]
-T = TypeVar("T")
 _NA = frozenset({"NA", "na"})
 _ALWAYS_LABELS = frozenset({"none", "nil"})
 
@@ -122,7 +120,7 @@ def _column(name: str, survey: Survey) -> str:
     return found
 
 
-def _agreed(votes: list[T | None]) -> T | None:
+def _agreed[T](votes: list[T | None]) -> T | None:
     cast = {vote for vote in votes if vote is not None}
     return cast.pop() if len(cast) == 1 else None
 

@@ -19,7 +19,7 @@ class Spelling:
     ends_in_zero: bool = False
     is_padded: bool = False
 
-    def __add__(self, other: "Spelling") -> "Spelling":
+    def __add__(self, other: Spelling) -> Spelling:
         return Spelling(
             self.places | other.places,
             self.widths | other.widths,

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+lazy from charset_normalizer import from_bytes
 
 from blr_core import limits
 from blr_core.data.cells import Cells, Origin, check_width, flags, holds, text_columns
@@ -121,8 +122,6 @@ def _not_text(file: File, cause: str) -> InputError:
 
 def _encoding(file: File, earlier: str | None) -> str:
     """Judged on the first stretch of the file that is not plain ASCII, wherever that comes."""
-    from charset_normalizer import from_bytes
-
     candidates = ["utf_8", codecs.lookup(earlier).name.replace("-", "_") if earlier else "cp1252", "cp1252", "utf_16"]
     for block in file.blocks():
         if not block.isascii():

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+lazy import xlrd
 
 from blr_core.data.cells import check_width
 from blr_core.data.file import File
@@ -90,8 +91,6 @@ class Excel:
                 yield int(row) - 1, _column_number(letters), signs[style]
 
     def _xls_signs(self, name: str) -> Iterator[tuple[int, int, str]]:
-        import xlrd
-
         content = self._file.raw().read()
         book = xlrd.open_workbook(file_contents=content, formatting_info=True, on_demand=True, logfile=io.StringIO())
         formats = [book.format_map.get(style.format_key) for style in book.xf_list]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.api import types
+lazy import pyarrow.parquet as pq
 
 from blr_core import limits
 from blr_core.data.cells import Cells, Origin, Values, column_names, match_name
@@ -72,8 +73,6 @@ def _values(series: pd.Series) -> Values:
 
 
 def read_parquet(file: File, whole: bool) -> Iterator[Cells]:
-    import pyarrow.parquet as pq
-
     try:
         parquet = pq.ParquetFile(file.raw(), pre_buffer=False)
         meta = parquet.metadata
@@ -87,5 +86,5 @@ def read_parquet(file: File, whole: bool) -> Iterator[Cells]:
             cells = frame_cells(frame, first=first)
             yield replace(cells, origin=replace(cells.origin, name=file.name, is_file=True, orders={}))
             first += batch.num_rows
-    except (pa.ArrowException, OSError, UnicodeError):
+    except pa.ArrowException, OSError, UnicodeError:
         raise InputError(f"{quote(file.name)} is a damaged Parquet file. Export it again.") from None

@@ -22,6 +22,7 @@ from blr_core.data.layout.totals import without_totals
 from blr_core.data.layout.trimming import trim
 from blr_core.data.options import ReadingHabits, ReadOptions
 from blr_core.notices import InputError, Notice, quote, quote_all, unknown
+lazy from blr_core.data.formats.workbook import Workbook
 
 # Gives the table that starts on a line, from the header's line if that is known.
 Reader = Callable[[int | None, int], tuple[Layout, Iterator[Cells]]]
@@ -131,8 +132,6 @@ def _table_names(starts: list[Start]) -> tuple[str, ...]:
 
 
 def _workbook_chunks(file: File, options: ReadOptions, earlier: ReadingHabits) -> Iterator[Chunk]:
-    from blr_core.data.formats.workbook import Workbook  # Its libraries would slow every start.
-
     book, wanted = Workbook(file), options.sheet
     if wanted is None:
         sheet, part = book.data_sheet(), None

@@ -14,6 +14,7 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+lazy import pyreadstat
 
 from blr_core.data.cells import Cells, check_width
 from blr_core.data.columns.labels import number_label
@@ -47,8 +48,6 @@ def read_statistical(file: File) -> Iterator[Cells]:
 
 
 def _as_parquet(file: File) -> bytes:
-    import pyreadstat
-
     read: Any = pyreadstat.read_dta if package_of(file) == "Stata" else pyreadstat.read_sav
     content = file.start(file.size)
     _, about = read(io.BytesIO(content), metadataonly=True)

@@ -39,7 +39,7 @@ class Workbook:
     def _guarded(self) -> Iterator[None]:
         try:
             yield
-        except (InputError, TooSparse):
+        except InputError, TooSparse:
             raise
         except Exception:  # The zip, XML and workbook libraries share no narrower class for a damaged file.
             raise InputError(

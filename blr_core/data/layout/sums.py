@@ -19,7 +19,7 @@ class Run:
     last: np.ndarray
 
     @staticmethod
-    def of(numbers: np.ndarray) -> "Run":
+    def of(numbers: np.ndarray) -> Run:
         """`numbers` has a row for each column of the table."""
         width, rows = numbers.shape
         total, count, known = numbers.sum(axis=1), np.full(width, rows), numbers
@@ -32,7 +32,7 @@ class Run:
         last = known[:, -1].copy() if rows else total
         return Run(rows, count, total, np.einsum("ij,ij->i", known, known), low, high, last)
 
-    def __add__(self, other: "Run") -> "Run":
+    def __add__(self, other: Run) -> Run:
         if not other.rows:
             return self
         return Run(

@@ -35,7 +35,7 @@ class Start:
     def title(self) -> str | None:
         return next((text.strip("#[]:*= ")[:60] for text in self.titles if re.search(r"[^\W_]", text)), None)
 
-    def continues(self, last: "Start", known: set[str]) -> bool:
+    def continues(self, last: Start, known: set[str]) -> bool:
         return filled(self.headings) == filled(last.headings) and {_plain(text) for text in self.titles} <= known
 
 

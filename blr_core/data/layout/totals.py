@@ -43,11 +43,11 @@ class _Block:
     numbers: np.ndarray
     named: np.ndarray
 
-    def __add__(self, other: "_Block") -> "_Block":
+    def __add__(self, other: _Block) -> _Block:
         numbers, named = np.hstack([self.numbers, other.numbers]), np.hstack([self.named, other.named])
         return _Block(self.cells + other.cells, numbers, named)
 
-    def upturned(self) -> "_Block":
+    def upturned(self) -> _Block:
         return _Block(self.cells.take(np.arange(len(self.cells))[::-1]), self.numbers[:, ::-1], self.named[::-1])
 
 

@@ -25,10 +25,10 @@ class Expression:
 
     kind: Literal["column", "number", "text", "operator", "function"]
     value: str
-    parts: tuple["Expression", ...] = ()
+    parts: tuple[Expression, ...] = ()
 
     @staticmethod
-    def of_number(value: float) -> "Expression":
+    def of_number(value: float) -> Expression:
         size = Expression("number", repr(min(abs(float(value)), 1e300)).removesuffix(".0"))
         return Expression("operator", "negative", (size,)) if value < 0 else size
 

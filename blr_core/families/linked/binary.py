@@ -44,7 +44,7 @@ class Binary(Linked):
         return self.dispersion if self.trials else 0.0
 
     @property
-    def request(self) -> "Binary":
+    def request(self) -> Binary:
         return replace(self, other=None)
 
     @property
@@ -52,7 +52,7 @@ class Binary(Linked):
         labels = None if self.event is None or self.other is None else (self.event, self.other)
         return Tally(labels, self.trials, self.frequency or None)
 
-    def suited_to(self, source: Source, response: Factor, taken: Collection[str]) -> "Binary":
+    def suited_to(self, source: Source, response: Factor, taken: Collection[str]) -> Binary:
         if response.transform:
             raise InputError("A yes/no response has no log. Take it off, or model the response as an amount.")
         head, name = columns.first_rows(source, response.column)

@@ -31,7 +31,7 @@ class Count(Linked):
     def tally(self) -> Tally:
         return Tally(frequency=self.frequency or None)
 
-    def suited_to(self, source: Source, response: Factor, taken: Collection[str]) -> "Count":
+    def suited_to(self, source: Source, response: Factor, taken: Collection[str]) -> Count:
         if response.transform:
             raise InputError("A count is modelled on the log scale already. Take the log off the response.")
         head, name = columns.first_rows(source, response.column)

@@ -29,14 +29,14 @@ class Axis:
     ends: tuple[float, float] = (0.0, 0.0)
 
     @staticmethod
-    def of_column(design: Design, name: str) -> "Axis":
+    def of_column(design: Design, name: str) -> Axis:
         formula = Formula(design.formula.response, ((Factor(name),),))
         levels = {name: design.levels[name]} if name in design.levels else {}
         clocks = {name: design.clocks[name]} if name in design.clocks else {}
         return Axis(Design(formula, None, levels, clocks, keep_case=design.keep_case), () if levels else (1.0,))
 
     @staticmethod
-    def of_prediction(design: Design, weights: np.ndarray, constant: float) -> "Axis":
+    def of_prediction(design: Design, weights: np.ndarray, constant: float) -> Axis:
         own = replace(design, formula=replace(design.formula, groupings=()), groups={})
         return Axis(own, tuple(weights.tolist()), constant)
 
@@ -45,7 +45,7 @@ class Axis:
         """Empty for a number."""
         return () if self.weights else next(iter(self.design.levels.values()))
 
-    def with_levels_of(self, design: Design) -> "Axis":
+    def with_levels_of(self, design: Design) -> Axis:
         """A category's new levels come last, so that the others keep their places."""
         name = self.design.formula.predictors[0] if self.levels else ""
         labels = design.levels.get(name, ())
@@ -81,7 +81,7 @@ class Axis:
             return cases[self.design.formula.predictors[0]]
         return np.nan_to_num((self._number(cases) - self.middle) / self.spread)
 
-    def forms(self, cases: EncodedCases) -> list["Axis"]:
+    def forms(self, cases: EncodedCases) -> list[Axis]:
         """Standardised over these rows: its log if it has one, and then itself. Empty if it does not vary."""
         if self.levels:
             return [self]
@@ -95,7 +95,7 @@ class Axis:
             forms.insert(0, replace(self, is_log=True, constant=self.constant + shift))
         return [form._standardised(cases) for form in forms]
 
-    def _standardised(self, cases: EncodedCases) -> "Axis":
+    def _standardised(self, cases: EncodedCases) -> Axis:
         values = self._number(cases)
         middle, spread = float(values.mean()), float(values.std())
         ends = outward(float(values.min() - middle) / spread, float(values.max() - middle) / spread)

@@ -62,11 +62,11 @@ class Drifting(NoiseFamily):
         return self.along
 
     @property
-    def request(self) -> "Drifting":
+    def request(self) -> Drifting:
         return Drifting(self.along, self.by)
 
     @property
-    def anonymous(self) -> "Drifting":
+    def anonymous(self) -> Drifting:
         return replace(self, series=())
 
     @property
@@ -120,7 +120,7 @@ class Drifting(NoiseFamily):
         year, place = np.divmod(np.round(times * parts).astype(int), parts)
         return year, place + 1
 
-    def located(self, rows: Rows) -> "Drifting":
+    def located(self, rows: Rows) -> Drifting:
         table, along, by = rows.table, self.along, self.by
         if along is None:
             if not (found := time_columns(table, rows.formula.response.column)):
@@ -138,7 +138,7 @@ class Drifting(NoiseFamily):
             raise InputError(f"{quote(along)} is the response, so it cannot be the time too. Choose another column.")
         return replace(timed, by=by)
 
-    def settled(self, design: Design, rows: Rows) -> "Drifting":
+    def settled(self, design: Design, rows: Rows) -> Drifting:
         table, result = rows.table, self
         if self.by:
             codes, labels = table.labelled(table.find(self.by))

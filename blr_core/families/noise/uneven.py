@@ -54,7 +54,7 @@ class Uneven(NoiseFamily):
         return tuple(self.axis.design.inputs()) if self.axis else ()
 
     @property
-    def request(self) -> "Uneven":
+    def request(self) -> Uneven:
         return Uneven(self.along)
 
     @property
@@ -69,7 +69,7 @@ class Uneven(NoiseFamily):
             how += f"{'of' if self._axis.is_log else 'in'} {self.subject}"
         return f"Errors were modelled as independent and normal, with {how}."
 
-    def settled(self, design: Design, rows: Rows) -> "Uneven":
+    def settled(self, design: Design, rows: Rows) -> Uneven:
         if self.axis:
             return replace(self, axis=self.axis.with_levels_of(design))
         plain = Normal().reduce(design, rows)

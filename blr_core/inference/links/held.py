@@ -44,18 +44,20 @@ class Held:
     def _vectors(self) -> tuple[np.ndarray, ...]:
         return self.events, self.trials, self.offsets, self.weights, *self.codes
 
-    def _with(self, columns: np.ndarray, vectors: Sequence[np.ndarray], sizes: tuple[int, ...]) -> "Held":
+    def _with(self, columns: np.ndarray, vectors: Sequence[np.ndarray], sizes: tuple[int, ...]) -> Held:
         events, trials, offsets, weights, *codes = vectors
         return Held(columns, events, trials, offsets, weights, tuple(codes), sizes, self.slopes)
 
-    def take(self, rows: Any) -> "Held":
+    def take(self, rows: Any) -> Held:
         return self._with(self.columns[:, rows], [each[rows] for each in self._vectors], self.sizes)
 
-    def __add__(self, other: "Held") -> "Held":
+    def __add__(self, other: Held) -> Held:
         vectors = [np.concatenate(pair) for pair in zip(self._vectors, other._vectors, strict=True)]
-        return self._with(np.hstack([self.columns, other.columns]), vectors, tuple(map(max, self.sizes, other.sizes)))
+        return self._with(
+            np.hstack([self.columns, other.columns]), vectors, tuple(map(max, self.sizes, other.sizes, strict=True))
+        )
 
-    def sample(self, rows: int) -> "Held":
+    def sample(self, rows: int) -> Held:
         """About so many rows, each weighted to stand for those that it was picked over."""
         heft = max(self.weights.sum() / rows, 1e-300)
         picks = np.flatnonzero(np.random.default_rng(SEED).random(len(self)) * heft < self.weights)
@@ -95,10 +97,10 @@ class PseudoRows:
     moments: Moments
     log_scale: float
 
-    def __add__(self, other: "PseudoRows") -> "PseudoRows":
+    def __add__(self, other: PseudoRows) -> PseudoRows:
         return PseudoRows(self.moments + other.moments, self.log_scale + other.log_scale)
 
-    def faded(self, keep: float) -> "PseudoRows":
+    def faded(self, keep: float) -> PseudoRows:
         return PseudoRows(self.moments.faded(keep), self.log_scale * keep)
 
 
@@ -123,7 +125,7 @@ class Events(Detail):
     groups: GroupSums | None = None
     is_sample: bool = False
 
-    def merged(self, other: Detail, means: np.ndarray) -> "Events":
+    def merged(self, other: Detail, means: np.ndarray) -> Events:
         assert isinstance(other, Events)
         return Events(
             self.cases + other.cases,
@@ -133,7 +135,7 @@ class Events(Detail):
             self.is_sample or other.is_sample,
         )
 
-    def faded(self, keep: float) -> "Events":
+    def faded(self, keep: float) -> Events:
         return Events(
             self.cases * keep,
             self.held and replace(self.held, weights=self.held.weights * keep),
@@ -149,16 +151,16 @@ class Events(Detail):
             )
         return self.held
 
-    def ungrouped(self) -> "Events":
+    def ungrouped(self) -> Events:
         return Events(self.cases, replace(self.all_rows(), codes=(), sizes=(), slopes=()))
 
-    def select(self, predictors: Sequence[int]) -> "Events":
+    def select(self, predictors: Sequence[int]) -> Events:
         held, places = self.all_rows(), list(predictors)
         slopes = tuple(tuple(map(places.index, each)) for each in held.slopes)
         chosen = replace(held, columns=held.columns[places], slopes=slopes)
         return Events(self.cases, chosen, (), self.groups and self.groups.select(predictors))
 
-    def widened(self, places: Sequence[int], predictors: int) -> "Events":
+    def widened(self, places: Sequence[int], predictors: int) -> Events:
         held = self.held
         if held:
             columns = np.zeros((predictors, len(held)))

@@ -37,11 +37,11 @@ class Outcomes(Distribution):
     def _arrays(self) -> tuple[np.ndarray, ...]:
         return self.weights, self.centres, self.variances, self.trials
 
-    def __getitem__(self, index: Any) -> "Outcomes":
+    def __getitem__(self, index: Any) -> Outcomes:
         return Outcomes(self.likelihoods, *(each[index] for each in self._arrays))
 
     @classmethod
-    def joined(cls, parts: list["Outcomes"]) -> "Outcomes":
+    def joined(cls, parts: list[Outcomes]) -> Outcomes:
         return cls(parts[0].likelihoods, *map(np.concatenate, zip(*(part._arrays for part in parts), strict=True)))
 
     def _members(self) -> Iterator[tuple[Likelihood, np.ndarray, Belief]]:
@@ -132,7 +132,7 @@ class Outcomes(Distribution):
     def log_density(self, value: Any) -> Any:
         return special.logsumexp(self.log_densities(value), axis=-1, b=self.weights)
 
-    def given_no_sight_of(self, value: np.ndarray) -> "Outcomes":
+    def given_no_sight_of(self, value: np.ndarray) -> Outcomes:
         """With each member's weight divided by the chance that it gave this outcome."""
         if len(self.likelihoods) == 1:
             return self
@@ -176,11 +176,11 @@ class Chances(Distribution):
 
     log_odds: Mixture
 
-    def __getitem__(self, index: Any) -> "Chances":
+    def __getitem__(self, index: Any) -> Chances:
         return Chances(self.log_odds[index])
 
     @classmethod
-    def joined(cls, parts: list["Chances"]) -> "Chances":
+    def joined(cls, parts: list[Chances]) -> Chances:
         return cls(Mixture.joined([part.log_odds for part in parts]))
 
     @cached_property

@@ -37,11 +37,11 @@ class LinkPosterior(MixedPosterior):
     parts: tuple[MixedPosterior, ...] = ()
 
     @staticmethod
-    def of(ladder: Ladder, kind: type[Likelihood]) -> "LinkPosterior":
+    def of(ladder: Ladder, kind: type[Likelihood]) -> LinkPosterior:
         return LinkPosterior.at_stops(*ladder.stops, ladder.frame, kind)
 
     @staticmethod
-    def at_stops(stops: list[Stop], log_shares: np.ndarray, frame: Frame, kind: type[Likelihood]) -> "LinkPosterior":
+    def at_stops(stops: list[Stop], log_shares: np.ndarray, frame: Frame, kind: type[Likelihood]) -> LinkPosterior:
         shares = special.softmax(log_shares)
         if shares @ [stop.is_rough for stop in stops] > _MOST_ROUGH:
             raise InputError(UNSETTLED)
@@ -82,7 +82,7 @@ class LinkPosterior(MixedPosterior):
         return replace(self, members=replace(self.members, nodes=nodes))
 
     @staticmethod
-    def from_portable(members: Members, frame: Frame, kind: type[Likelihood]) -> "LinkPosterior":
+    def from_portable(members: Members, frame: Frame, kind: type[Likelihood]) -> LinkPosterior:
         settings = members.nodes.settings
         nodes = replace(members.nodes, settings=settings[:, :-1], blur=members.nodes.blur[:-1])
         members = replace(members, nodes=nodes)

@@ -31,7 +31,7 @@ class Sites:
     pull: np.ndarray
     log_scale: np.ndarray
 
-    def toward(self, other: "Sites", share: float) -> "Sites":
+    def toward(self, other: Sites, share: float) -> Sites:
         pairs = (self.precision, other.precision), (self.pull, other.pull), (self.log_scale, other.log_scale)
         return Sites(*(mine + share * (theirs - mine) for mine, theirs in pairs))
 

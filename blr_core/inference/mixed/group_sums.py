@@ -34,7 +34,7 @@ class PairSums:
     sums: np.ndarray
 
     @staticmethod
-    def gathered(pairs: np.ndarray, sums: np.ndarray) -> "PairSums":
+    def gathered(pairs: np.ndarray, sums: np.ndarray) -> PairSums:
         keys, places = np.unique(pairs[:, 0] << 32 | pairs[:, 1], return_inverse=True)
         totals = [np.bincount(places, each, len(keys)) for each in sums.reshape(-1, np.prod(sums.shape[1:])).T]
         return PairSums(
@@ -54,7 +54,7 @@ class GroupSums(Detail):
     def pairings(self) -> list[tuple[int, int]]:
         return list(itertools.combinations(range(len(self.groupings)), 2))
 
-    def about(self, centre: np.ndarray) -> "GroupSums":
+    def about(self, centre: np.ndarray) -> GroupSums:
         move = np.eye(len(centre) + 1)
         move[1:, 0] = self.centre - centre
         of_z = [move[np.ix_(each.own, each.own)] for each in self.groupings]
@@ -67,7 +67,7 @@ class GroupSums(Detail):
         )
         return GroupSums(centre, tuple(groupings), tuple(crossings))
 
-    def merged(self, other: Detail, means: np.ndarray) -> "GroupSums":
+    def merged(self, other: Detail, means: np.ndarray) -> GroupSums:
         """The later one may know more levels. They come after those that both know."""
         assert isinstance(other, GroupSums)
         first, second = self.about(means), other.about(means)
@@ -81,11 +81,11 @@ class GroupSums(Detail):
         )
         return GroupSums(means, tuple(groupings), tuple(crossings))
 
-    def faded(self, keep: float) -> "GroupSums":
+    def faded(self, keep: float) -> GroupSums:
         groupings = tuple(replace(each, sums=each.sums * keep) for each in self.groupings)
         return GroupSums(self.centre, groupings, tuple(replace(each, sums=each.sums * keep) for each in self.crossings))
 
-    def select(self, predictors: Sequence[int]) -> "GroupSums":
+    def select(self, predictors: Sequence[int]) -> GroupSums:
         """The predictors must include every slope."""
         places, columns = list(predictors), [0, *(1 + column for column in predictors), -1]
         groupings = (
@@ -94,7 +94,7 @@ class GroupSums(Detail):
         )
         return GroupSums(self.centre[[*predictors, -1]], tuple(groupings), self.crossings)
 
-    def widened(self, places: Sequence[int], predictors: int) -> "GroupSums":
+    def widened(self, places: Sequence[int], predictors: int) -> GroupSums:
         centre, groupings = np.zeros(predictors + 1), []
         centre[[*places, -1]] = self.centre
         for each in self.groupings:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+lazy from scipy import sparse
 
 from blr_core.inference.conjugate import PriorRows
 from blr_core.inference.mixed.levels import Levels
@@ -112,12 +113,7 @@ class Solver:
             return None
         between = problem.levels.between
         parts = [between[:, :penalised], between[:, penalised:] @ problem.to_columns]
-        if isinstance(between, np.ndarray):
-            joined = np.hstack(parts)
-        else:
-            from scipy import sparse  # Slow to import, and only large crossed or nested groups need it.
-
-            joined = sparse.hstack(parts, format="csr")
+        joined = np.hstack(parts) if isinstance(between, np.ndarray) else sparse.hstack(parts, format="csr")
         return Levels(problem.levels.roots, joined[:, [*self._order, len(self._order)]])
 
     def prior_shares(self, nodes: Nodes, combinations: np.ndarray) -> np.ndarray:

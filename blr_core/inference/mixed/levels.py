@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 _CELLS = 1 << 17
 _VANISHING = 1e-10
@@ -22,7 +23,7 @@ class Levels:
     between: Any
 
     @staticmethod
-    def of(own: np.ndarray, against: Any) -> "Levels":
+    def of(own: np.ndarray, against: Any) -> Levels:
         """`own` is each level's `zᵀz`, shape (levels, q, q). `against` is `zᵀ` times the other columns, stacked."""
         own = np.moveaxis(own, 0, 2)
         sizes = np.einsum("iij->ij", own)
@@ -122,8 +123,6 @@ def _mixed_rows(blocks: np.ndarray, stacked: Any) -> Any:
     size, _, count = blocks.shape
     if isinstance(stacked, np.ndarray):
         return np.einsum("abj,bjc->ajc", blocks, stacked.reshape(size, count, -1)).reshape(size * count, -1)
-    from scipy import sparse  # Slow to import, and only large crossed or nested groups need it.
-
     return sparse.block_array([[sparse.diags_array(each) for each in row] for row in blocks], format="csr") @ stacked
 
 

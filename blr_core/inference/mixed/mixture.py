@@ -22,16 +22,16 @@ class Mixture(Distribution):
     weights: np.ndarray
     members: StudentT
 
-    def __getitem__(self, index: Any) -> "Mixture":
+    def __getitem__(self, index: Any) -> Mixture:
         return type(self)(self.weights[index] if self.weights.ndim > 1 else self.weights, self.members[index])
 
     @classmethod
-    def joined(cls, parts: list["Mixture"]) -> "Mixture":
+    def joined(cls, parts: list[Mixture]) -> Mixture:
         weights = np.concatenate([part.weights for part in parts]) if parts[0].weights.ndim > 1 else parts[0].weights
         return cls(weights, StudentT.joined([part.members for part in parts]))
 
     @staticmethod
-    def without(weights: np.ndarray, left_out: StudentT, observed: np.ndarray) -> "Mixture":
+    def without(weights: np.ndarray, left_out: StudentT, observed: np.ndarray) -> Mixture:
         """Of rows that were left out: a member's weight is divided by the density that it gave the row."""
         logs = np.log(weights) - left_out.log_density(observed[:, None])
         weights = np.exp(logs - logs.max(axis=1, keepdims=True))
@@ -68,7 +68,7 @@ class Mixture(Distribution):
         peak = np.maximum(densities.max(axis=-1), -1e300)
         return peak + np.log(np.maximum(self._average(np.exp(densities - np.expand_dims(peak, -1))), 1e-300))
 
-    def times(self, factor: Any) -> "Mixture":
+    def times(self, factor: Any) -> Mixture:
         return type(self)(self.weights, self.members.times(np.expand_dims(factor, -1)))
 
     def residuals(self, value: Any) -> Any:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 from blr_core.inference.coordinates import Coordinates
 from blr_core.inference.mixed.group_sums import GroupSums
@@ -192,8 +193,6 @@ def _stacked(own: np.ndarray, others: int, crossed: list[tuple[np.ndarray, np.nd
         table = np.zeros((len(own), others))
         table[rows, columns] = values
         return np.hstack([table, own])
-    from scipy import sparse  # Slow to import, and only large crossed or nested groups need it.
-
     return sparse.hstack([sparse.coo_array((values, (rows, columns)), (len(own), others)), own], format="csr")
 
 

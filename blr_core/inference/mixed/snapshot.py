@@ -23,7 +23,7 @@ class Snapshot(Detail):
     noise: Noise | None = None
 
     @staticmethod
-    def of(posterior: MixedPosterior, most: int, prior: object, prior_shares: np.ndarray) -> "Snapshot":
+    def of(posterior: MixedPosterior, most: int, prior: object, prior_shares: np.ndarray) -> Snapshot:
         """With at most `most` members. Each stands for a run of them, ordered by the weight they disagree on most.
 
         The runs are shorter in the tails, since a few wide members decide where an interval ends.

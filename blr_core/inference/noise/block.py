@@ -26,7 +26,7 @@ class Block:
     def __len__(self) -> int:
         return self.columns.shape[1]
 
-    def take(self, places: np.ndarray) -> "Block":
+    def take(self, places: np.ndarray) -> Block:
         shares = None if self.shares is None else self.shares[places]
         codes = tuple(each[places] for each in self.codes)
         return replace(self, columns=self.columns.take(places, axis=1), shares=shares, codes=codes)

@@ -10,6 +10,7 @@ from functools import cache, partial
 
 import numpy as np
 from scipy import special
+lazy from scipy.linalg import lapack
 
 from blr_core.inference.mixed.loadings import clusters_of
 from blr_core.inference.moments import Moments
@@ -42,7 +43,7 @@ class Timeline:
     ends: np.ndarray
 
     @staticmethod
-    def of(times: np.ndarray, series: np.ndarray) -> "Timeline":
+    def of(times: np.ndarray, series: np.ndarray) -> Timeline:
         order = np.lexsort((times, series))
         starts = np.flatnonzero(np.diff(series[order], prepend=-2))
         return Timeline(order, times[order], series[order][starts], starts, np.append(starts[1:], len(order)) - 1)
@@ -74,22 +75,22 @@ class Drift(Noise):
             raise ValueError
 
     @staticmethod
-    def unstarted(settings: np.ndarray, series: int, width: int) -> "Drift":
+    def unstarted(settings: np.ndarray, series: int, width: int) -> Drift:
         shape = len(settings), series
         return Drift(settings, np.zeros(2), np.zeros((*shape, width)), np.zeros(shape), np.full(series, np.nan))
 
-    def take(self, members: np.ndarray) -> "Drift":
+    def take(self, members: np.ndarray) -> Drift:
         return Drift(self.settings[members], self.blur, self.levels[members], self.variances[members], self.times)
 
-    def select(self, predictors: Sequence[int]) -> "Drift":
+    def select(self, predictors: Sequence[int]) -> Drift:
         return replace(self, levels=self.levels[:, :, [0, *(1 + each for each in predictors), -1]])
 
-    def widened(self, places: Sequence[int], predictors: int) -> "Drift":
+    def widened(self, places: Sequence[int], predictors: int) -> Drift:
         levels = np.zeros((*self.variances.shape, predictors + 2))
         levels[:, :, [0, *(1 + each for each in places), -1]] = self.levels
         return replace(self, levels=levels)
 
-    def anonymous(self) -> "Drift":
+    def anonymous(self) -> Drift:
         return replace(Drift.unstarted(self.settings, 1, self.levels.shape[2]), blur=self.blur)
 
     def sizes(self, settings: np.ndarray) -> np.ndarray:
@@ -139,7 +140,7 @@ class Drift(Noise):
         own = np.transpose([_innovations(ordered[:1], line.starts, gaps, *member)[1][back] for member in each])
         return Outlook(own, carried=lambda k: columns - _innovations(ordered, line.starts, gaps, *each[k])[0][:, back])
 
-    def after(self, block: Block, line: Timeline, series: int) -> tuple["Drift", list[Moments]]:
+    def after(self, block: Block, line: Timeline, series: int) -> tuple[Drift, list[Moments]]:
         """With more rows, already in the `line`'s order, and each member's moments of them."""
         grown = Drift.unstarted(self.settings, series, len(block.columns))
         levels, variances, times, known = grown.levels, grown.variances, grown.times, len(self.times)
@@ -161,8 +162,6 @@ class Drift(Noise):
 
 @cache
 def _lapack() -> tuple[Callable, Callable]:
-    from scipy.linalg import lapack  # Slow to import, and only a series needs it.
-
     return lapack.dpttrf, lapack.dtbtrs
 
 

@@ -22,23 +22,23 @@ class Ensemble(Follower):
     members: tuple[Moments, ...]
     parts: tuple[Moments, ...] = ()
 
-    def _mapped(self, noise: Noise, change: Callable[[Moments], Moments]) -> "Ensemble":
+    def _mapped(self, noise: Noise, change: Callable[[Moments], Moments]) -> Ensemble:
         return Ensemble(noise, self.log_priors, tuple(map(change, self.members)), tuple(map(change, self.parts)))
 
-    def faded(self, keep: float) -> "Ensemble":
+    def faded(self, keep: float) -> Ensemble:
         return self._mapped(self.noise, lambda each: each.faded(keep))
 
-    def select(self, predictors: Sequence[int]) -> "Ensemble":
+    def select(self, predictors: Sequence[int]) -> Ensemble:
         """The members stay where the fuller model placed them. Without their slopes, the groups go too."""
         sums = self.members[0].detail
         stays = not isinstance(sums, GroupSums) or all(set(each.slopes) <= set(predictors) for each in sums.groupings)
         noise = self.noise.select(predictors)
         return self._mapped(noise, lambda each: (each if stays else replace(each, detail=None)).select(predictors))
 
-    def widened(self, places: Sequence[int], predictors: int) -> "Ensemble":
+    def widened(self, places: Sequence[int], predictors: int) -> Ensemble:
         return self._mapped(self.noise.widened(places, predictors), lambda each: each.widened(places, predictors))
 
-    def with_rows(self, noise: Noise, members: Sequence[Moments]) -> "Ensemble":
+    def with_rows(self, noise: Noise, members: Sequence[Moments]) -> Ensemble:
         """`members` are each one's moments of later rows."""
         merged = tuple(old + new for old, new in zip(self.members, members, strict=True))
         return Ensemble(noise, self.log_priors, merged)

@@ -60,7 +60,7 @@ class NumberScatter(Scatter):
     def reduced(self, block: Block, z: np.ndarray, settings: np.ndarray) -> list[Moments]:
         return [block.weighted(-2 * self.log_sds(each[None], z)[:, 0]) for each in settings]
 
-    def reaching(self, z: np.ndarray) -> "NumberScatter":
+    def reaching(self, z: np.ndarray) -> NumberScatter:
         """With its ends moved out to take in later rows, as one fit's would. A stray value does not move them."""
         near = np.append(self.ends, z[(z > self.ends[0] - _REACH) & (z < self.ends[1] + _REACH)])
         return replace(self, ends=np.array([np.floor(10 * near.min()), np.ceil(10 * near.max())]) / 10)

@@ -6,6 +6,7 @@ Sweeping a column in or out is one rank-one update. The last diagonal entry is t
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.linalg.blas import dger
 
 _PIVOT = 1e-10
 
@@ -24,8 +25,6 @@ class Swept:
     """A column that is `held` stays unswept for as long as it repeats others that are."""
 
     def __init__(self, products: np.ndarray, held: np.ndarray) -> None:
-        from scipy.linalg.blas import dger  # Slow to import, and only long searches need it.
-
         self._add_outer = dger
         self._products, self._held = products, held
         self._matrices = np.empty((len(held), *products.shape))

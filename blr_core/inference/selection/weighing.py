@@ -55,7 +55,7 @@ class Subsets:
     log_factors: np.ndarray
     probabilities: np.ndarray
 
-    def __getitem__(self, places: slice | np.ndarray) -> "Subsets":
+    def __getitem__(self, places: slice | np.ndarray) -> Subsets:
         return Subsets(*(getattr(self, each.name)[places] for each in fields(self)))
 
 

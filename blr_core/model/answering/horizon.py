@@ -38,7 +38,7 @@ class Horizon:
     last: float
 
     @staticmethod
-    def of(design: Design, profile: Profile, family: Family, posterior: Posterior) -> "Horizon":
+    def of(design: Design, profile: Profile, family: Family, posterior: Posterior) -> Horizon:
         if not (isinstance(family, Drifting) and isinstance(posterior, NoisePosterior)):
             raise InputError(
                 'A forecast needs a model that follows time. Fit it with `family="drifting"`, or give `predict` the '

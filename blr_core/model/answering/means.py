@@ -38,7 +38,7 @@ class LevelMeans:
     @staticmethod
     def of(
         name: str, design: Design, profile: Profile, column_means: np.ndarray, posterior: Posterior, link: Link
-    ) -> "LevelMeans":
+    ) -> LevelMeans:
         if not (options := comparable(design, profile)):
             raise InputError("The model has no category to give means for. Write a number of a few values as `C(x)`.")
         if (found := match_name(str(name), options)) is None:

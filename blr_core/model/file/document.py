@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
@@ -28,8 +28,6 @@ from blr_core.model.file.statistics import Count, Part, StoredMoments, moments_i
 from blr_core.model.learning.ledger import DIGEST_BITS, MOST_ENTRIES, SKETCH_BYTES, End, Entry, Ledger
 from blr_core.model.state import State
 from blr_core.notices import InputError, Notice, quote, requote
-
-T = TypeVar("T")
 
 FORMAT = "blr-model"
 VERSION = 2
@@ -177,14 +175,14 @@ def _notice_out(notice: Notice) -> dict[str, Any]:
     return {field: value for field, value in stored.items() if value is not None}
 
 
-def from_json(text: bytes | str, most_weights: int, build: Callable[[State], T]) -> T:
+def from_json[T](text: bytes | str, most_weights: int, build: Callable[[State], T]) -> T:
     """Whatever goes wrong in `build` counts as a fault of the file."""
     remedy = "Use the file as it was saved, or fit the model again."
     if len(text) > (most := limits.MODEL_FILE_BYTES * (most_weights / limits.WEIGHTS) ** 2):
         raise InputError(f"A model file can be at most {most / 1e6:.0f} MB here, and this is larger.")
     try:
         content = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InputError(f"This is not a whole model file: it is cut short, or is not JSON. {remedy}") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError("This is not a model file. Choose one saved by the dashboard or by `blr fit --save`.")
@@ -200,7 +198,7 @@ def from_json(text: bytes | str, most_weights: int, build: Callable[[State], T])
             return build(_state(document, most_weights))
     except ValidationError as error:
         problem = quote(".".join(map(str, error.errors()[0]["loc"])))
-    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, AssertionError):
+    except ValueError, TypeError, LookupError, ArithmeticError, AttributeError, AssertionError:
         problem = "the way its parts fit together"
     else:
         raise InputError(f"The model has {size:,} weights; the limit here is {most_weights:,}. Open it under `blr`.")

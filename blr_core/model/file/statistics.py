@@ -48,8 +48,8 @@ class _Noise(Part):
 class _Ensemble(Part):
     noise: _Noise
     log_priors: list[float] = Field(min_length=1)
-    members: list["StoredMoments"]
-    parts: list["StoredMoments"]
+    members: list[StoredMoments]
+    parts: list[StoredMoments]
 
 
 class _Snapshot(Part):
@@ -68,7 +68,7 @@ class _Events(Part):
     """For each rung of the ladder, the pseudo-rows' moments and the log of their scale."""
 
     cases: _Size
-    rungs: list[tuple["StoredMoments", float]] = Field(min_length=1, max_length=50)
+    rungs: list[tuple[StoredMoments, float]] = Field(min_length=1, max_length=50)
 
 
 class StoredMoments(Part):

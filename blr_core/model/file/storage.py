@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+lazy from filelock import FileLock
+
 from blr_core.notices import InputError, quote
 
 # No write takes this long, so an older draft was left by a process that died.
@@ -58,8 +60,6 @@ def _clear_drafts(location: Path, older_than: float) -> None:
 @contextmanager
 def exclusively(path: str | os.PathLike[str]) -> Iterator[None]:
     """Wait for any other process that is updating this model. The lock goes when its holder does."""
-    from filelock import FileLock  # Slow to import, and only an update needs it.
-
     with _explained("open", path) as location:
         location.stat()
         lock = FileLock(location.with_name(f".{location.name}.lock"))

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 from blr_core import limits
 from blr_core.data.columns.reading import remarks_on
@@ -21,7 +20,6 @@ from blr_core.inference.moments import Moments
 from blr_core.model.learning.ledger import Hashes, Ledger
 from blr_core.notices import InputError, Notice
 
-T = TypeVar("T")
 SAMPLE_ROWS = 5_000
 
 
@@ -68,10 +66,10 @@ class _Tally:
     moments: Moments | None = None
 
     @staticmethod
-    def of(rows: Rows, ledger: Ledger) -> "_Tally":
+    def of(rows: Rows, ledger: Ledger) -> _Tally:
         return _Tally(profile_of(rows), rows.table.row_notes + rows.unusable(), _sample(rows), ledger.hashes(rows))
 
-    def merged(self, other: "_Tally", family: Family) -> "_Tally":
+    def merged(self, other: _Tally, family: Family) -> _Tally:
         return _Tally(
             self.profile + other.profile,
             self.row_notes + other.row_notes,
@@ -137,7 +135,7 @@ def _in_chunks(source: Source, plan: Plan) -> Absorbed:
     total = source.fold(under_guess, partial(_Tally.merged, family=family))
     design = _design(source, plan, plan.rows(total.sample), total)
 
-    def read(work: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
+    def read[T](work: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
         return source.fold(lambda table: work(coded(design, plan.rows(table))), merge)
 
     moments = total.moments if design == guess else None

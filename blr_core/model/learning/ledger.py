@@ -58,7 +58,7 @@ class Hashes:
     most: int
     end: End | None = None
 
-    def __add__(self, other: "Hashes") -> "Hashes":
+    def __add__(self, other: Hashes) -> Hashes:
         count = self.count + other.count
         held = _lowest(np.append(self.held, other.held), self.most, count)
         responses = np.append(self.responses, other.responses)[:_HEAD]
@@ -99,7 +99,7 @@ class Ledger:
     fingerprints: tuple[str, ...] = ()
     end: End | None = None
 
-    def keyed(self, rows: Rows) -> "Ledger":
+    def keyed(self, rows: Rows) -> Ledger:
         """With the response and as few other columns as tell the first rows apart; dates and identifiers if need be."""
         if self.keys:
             return self
@@ -134,7 +134,7 @@ class Ledger:
         end = _end_of(rows.table, at, hashed)
         return Hashes(self.keys, count, sum(digests) & _MASK, np.concatenate(held), responses, most, end)
 
-    def with_batch(self, batch: Hashes) -> "Ledger":
+    def with_batch(self, batch: Hashes) -> Ledger:
         if not batch.keys:
             return self
         entries, end = list(self.entries), batch.end

@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,8 +24,6 @@ from blr_core.model.learning.absorbing import Absorbed, Plan, absorb
 from blr_core.model.learning.ledger import Overlap
 from blr_core.model.state import State
 from blr_core.notices import InputError, Notice, count, quote, quote_all
-
-S = TypeVar("S", bound=State)
 
 _REMARKS_KEPT = 40
 _CHECKS_KEPT = 10
@@ -146,7 +143,7 @@ def addition_to(state: State, source: Data, options: ReadOptions | None) -> Addi
     return Addition(opened, absorbed, overlap)
 
 
-def with_addition(state: S, addition: Addition, forget: float, findings: tuple[Notice, ...]) -> S:
+def with_addition[S: State](state: S, addition: Addition, forget: float, findings: tuple[Notice, ...]) -> S:
     """`findings` say how the rows fared against the forecast."""
     batch, reading = addition.absorbed, addition.source.reading
     old, design, memory, prior = state.design, batch.design, state.memory, state.prior

@@ -48,14 +48,14 @@ class Column:
     levels: int
     is_yes_or_no: bool = False
 
-    def is_constant_within(self, other: "Column") -> bool:
+    def is_constant_within(self, other: Column) -> bool:
         both = (self.codes >= 0) & (other.codes >= 0)
         mine, theirs = self.codes[both], other.codes[both]
         seen = np.zeros(theirs.max(initial=0) + 1, int)
         seen[theirs] = mine
         return bool((seen[theirs] == mine).all())
 
-    def is_same_as(self, other: "Column") -> bool:
+    def is_same_as(self, other: Column) -> bool:
         """But for what its values are called."""
         return self.is_constant_within(other) and other.is_constant_within(self)
 
