@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from blr_core.threads import in_shares
+from blr_core.threads import in_runs, in_shares
 
 
 @pytest.fixture(autouse=True)
@@ -35,3 +35,9 @@ def test_a_forked_process_gets_threads_of_its_own():
     child.start()
     child.join()
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(("rows", "cells_a_row"), [(0, 1), (1, 1), (2049, 100), (100_001, 1), (300_007, 3)])
+def test_runs_cover_every_row_once_and_in_order(rows, cells_a_row):
+    runs = in_runs(lambda run: range(run.start, run.stop), rows, cells_a_row)
+    assert runs and [row for run in runs for row in run] == list(range(rows))

@@ -120,7 +120,8 @@ class Outcomes(Distribution):
             below, above, step = low[open_], high[open_], np.nan_to_num(stride[open_], nan=1)
             middle = np.floor((below + above) / 2)
             downward = np.where(below < 0, np.maximum(above - step, middle), middle)
-            trial[open_] = np.where(np.isinf(above), np.minimum(below + step, most[open_]), downward)
+            upward = np.minimum(below + step, most[open_])
+            trial[open_] = np.where(np.isinf(above), upward, downward)
             stride[open_] = 2 * step
         return (high / flat.trials).reshape(np.shape(self.trials))[()]
 

@@ -109,7 +109,7 @@ class LinkPosterior(MixedPosterior):
         counts = np.bincount(self.members.nodes.draw(draws, random)[0])
         members, trials = np.flatnonzero(counts).tolist(), 1 if rows.trials is None else rows.trials.astype(int)
         for k, (means, _) in zip(members, self._sources(rows, members), strict=True):
-            for size in batches(counts[k], rows.size):
+            for size in batches(int(counts[k]), rows.size):
                 eta = means.centre + rows.offsets + means.draw(size, random)
                 yield self.kind(float(self.dispersions[k])).draw(trials, eta, random)
 

@@ -142,7 +142,7 @@ class MixedPosterior(Posterior):
         counts = np.bincount(self.members.nodes.draw(draws, random)[0])
         members = np.flatnonzero(counts).tolist()
         for k, (means, noise) in zip(members, self._sources(rows, members), strict=True):
-            for size in batches(counts[k], rows.size):
+            for size in batches(int(counts[k]), rows.size):
                 sigma = self._noise_draws(np.full(size, k), random)[:, None]
                 yield means.centre + sigma * (means.draw(size, random) + noise(size, random))
 
