@@ -42,7 +42,7 @@ class PriorRows:
     def with_noise(self, noise_sd: float | None) -> PriorRows:
         return replace(self, noise_sd=noise_sd, log_det=None)
 
-    def lacks_noise(self, rows: np.ndarray | float) -> np.ndarray | np.bool:
+    def lacks_noise(self, rows: np.ndarray | float) -> np.ndarray:
         """Whether so few rows of a replay leave `aₙ ≤ 1`, so that the stand-in is used."""
         return np.logical_and(self.stand_in_sd is not None, self.a + rows / 2 <= 1)
 

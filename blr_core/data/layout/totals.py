@@ -294,7 +294,7 @@ class _Finder:
         if label:
             # Cells that are withheld still count towards an office's total.
             is_withheld = (run.count < run.rows) & (own > run.total) & (own < 3 * run.mean * run.rows) & (run.count > 3)
-            return self._convinces(row, run, match, label) or 2 * is_withheld.sum() > match.columns
+            return bool(self._convinces(row, run, match, label) or 2 * is_withheld.sum() > match.columns)
         if not match.adding or (run.rows < 3 and match.independent < 2):
             return False
         if match.is_most and match.independent >= 2 and match.chance < 1e-3:
