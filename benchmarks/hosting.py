@@ -54,7 +54,9 @@ def first_charts(browser):
 
 def ten_visitors(browser):
     with serve(HOSTED) as (address, server):
-        visitors = [Visitor(new_context(browser, viewport={"width": 900, "height": 700}), address) for _ in range(10)]
+        visitors = [
+            Visitor(new_context(browser, viewport={"width": 900, "height": 700}).new_page(), address) for _ in range(10)
+        ]
         files = [mixed(10_000 + i, 10, seed=i)[0].round(4).to_csv(index=False).encode() for i in range(10)]
         start = time.perf_counter()
         for visitor, content in zip(visitors, files, strict=True):
@@ -92,7 +94,7 @@ def heavy_files():
 def one_heavy_visitor(browser):
     for label, content in heavy_files():
         with serve(HOSTED) as (address, server):
-            visitor = Visitor(new_context(browser), address).upload(content)
+            visitor = Visitor(new_context(browser).new_page(), address).upload(content)
             outcome = "refused" if "is not fitted" in visitor.text else "every page opened"
             if "weights" in label:
                 visitor.type("Formula", "y ~ .")
@@ -106,7 +108,7 @@ def many_heavy_visitors(browser):
     digits = (numbers(1_200_000, 5) + 4.5).clip(0, 9).astype(int).to_csv(index=False).encode()
     with serve(HOSTED) as (address, server):
         context = new_context(browser, viewport={"width": 900, "height": 700})
-        visitors = [Visitor(context, address) for _ in range(6)]
+        visitors = [Visitor(context.new_page(), address) for _ in range(6)]
         for visitor in visitors:
             visitor.send(digits)
         for visitor in visitors:

@@ -146,7 +146,7 @@ def _summarise(session: Session) -> None:
     st.markdown(quote(session.study.name) + (f" and {count(added, 'added file')}" if added else ""))
     if model.filters:
         st.caption(f"Only rows where {filters_phrase(model)}")
-    st.code(formula, language=None, wrap_lines=True)
+    st.markdown(quote(formula))  # `st.code` would hold up the first chart, by loading a highlighter.
     weights = f" · weighted by {quote(model.design.precision)}" if model.design.precision else ""
     st.caption(f"{count(model.n_rows, 'row')} · {model.prior.title} prior{weights}")
     st.caption(model.family.title)

@@ -20,16 +20,21 @@ def address(browser):
 
 @pytest.fixture(scope="package")
 def usual(browser):
-    """Its cache spares each test the loading of Streamlit's and Plotly's scripts."""
-    return new_context(browser)
+    """One tab serves every test's first visitor, since a new one takes seconds to compile Streamlit and Plotly."""
+    return new_context(browser).new_page()
 
 
 @pytest.fixture
 def visit(browser, usual, address):
+    free = [usual]
+
     def open_tab(path="", **options):
-        return Visitor(new_context(browser, **options) if options else usual, path if "://" in path else address + path)
+        context = new_context(browser, **options) if options else usual.context
+        page = free.pop() if free and not options else context.new_page()
+        return Visitor(page, path if "://" in path else address + path)
 
     yield open_tab
     for context in browser.contexts:
-        for each in context.pages if context is usual else [context]:
-            each.close()
+        for each in context.pages if context is usual.context else [context]:
+            if each is not usual:
+                each.close()

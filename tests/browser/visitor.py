@@ -63,10 +63,10 @@ def new_context(browser, **options):
 
 
 class Visitor:
-    """A tab, and so a session of its own."""
+    """Loads the app in a tab, which starts a session of its own."""
 
-    def __init__(self, context, address):
-        self.context, self.page = context, context.new_page()
+    def __init__(self, page, address):
+        self.context, self.page = page.context, page
         self.main = self.page.get_by_test_id("stMain")
         self.page.goto(address)
         self.page.locator("h1").wait_for()
@@ -120,6 +120,7 @@ class Visitor:
     def pick(self, label, option):
         def choose():
             # A list closes if the page moves under it, as when an expander is still unfolding.
+            self.page.wait_for_function("document.getAnimations().every(each => each.playState != 'running')")
             for patience in (2_000, 5_000, 30_000):
                 self.field(label).click()
                 with suppress(PlaywrightTimeout):

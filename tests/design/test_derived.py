@@ -36,7 +36,7 @@ CASES = {
     "y ~ weekday(day) + quarter(day) + year(day)": (
         F.y,
         [
-            *(F.day.dt.weekday == each for each in range(1, 7)),
+            *(F.day.dt.day_of_week == each for each in range(1, 7)),
             *(F.day.dt.quarter == each for each in (2, 3, 4)),
             F.day.dt.year,
         ],
@@ -140,6 +140,6 @@ def test_a_shifted_log_answers_in_the_responses_own_units():
 
 def test_a_forecast_works_out_each_days_own_weekday():
     days = pd.date_range("2024-01-01", periods=140)
-    frame = pd.DataFrame({"day": days, "y": rows(140).w + 50 * (days.weekday == 5)})
+    frame = pd.DataFrame({"day": days, "y": rows(140).w + 50 * (days.day_of_week == 5)})
     ahead = blr.fit(frame, "y ~ weekday(day)", family="drifting").forecast(7)
     assert list(ahead.estimate > 25) == [False] * 5 + [True, False]

@@ -6,7 +6,7 @@ are `logit u` and `logit v`, where `ρ = sin(πu/2)` and `q = sin²(πv/2)`, and
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -160,11 +160,6 @@ class Drift(Noise):
         return replace(grown, blur=self.blur), members
 
 
-@cache
-def _lapack() -> tuple[Callable, Callable]:
-    return lapack.dpttrf, lapack.dtbtrs
-
-
 def _wandering(
     kept: np.ndarray, fresh: np.ndarray, back: np.ndarray, scatter: Sampler, draws: int, random: np.random.Generator
 ) -> np.ndarray:
@@ -172,7 +167,7 @@ def _wandering(
     bands = np.zeros((2, len(kept)), order="F")
     bands[1, :-1] = -kept[1:]
     steps = random.standard_normal((draws, len(kept))) * fresh
-    levels = _lapack()[1](bands, steps.T, uplo="L", diag="U", overwrite_b=True)[0].T
+    levels = lapack.dtbtrs(bands, steps.T, uplo="L", diag="U", overwrite_b=True)[0].T
     return levels[:, back] + scatter(draws, random)
 
 
@@ -190,7 +185,6 @@ def _innovations(
     The differences `uᵢ − ρ^Δ·uᵢ₋₁` have a tridiagonal covariance `LDLᵀ`. The errors are `L⁻¹` times them, and `D` holds
     their variances. `start` gives each series' level and its variance before these rows.
     """
-    factorise, solve = _lapack()
     kept = np.exp(gaps * log_memory)
     differences = np.empty_like(columns)
     np.multiply(columns[:, :-1], kept[1:], out=differences[:, 1:])
@@ -202,8 +196,8 @@ def _innovations(
     if len(gaps) == 1:
         return differences, sizes
     bands = np.zeros((2, len(gaps)), order="F")
-    sizes, bands[1, :-1], _ = factorise(sizes, beside[1:], overwrite_d=True, overwrite_e=True)
-    return solve(bands, differences.T, uplo="L", diag="U", overwrite_b=True)[0].T, sizes
+    sizes, bands[1, :-1], _ = lapack.dpttrf(sizes, beside[1:], overwrite_d=True, overwrite_e=True)
+    return lapack.dtbtrs(bands, differences.T, uplo="L", diag="U", overwrite_b=True)[0].T, sizes
 
 
 def drifting_ensemble(
