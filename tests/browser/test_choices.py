@@ -26,7 +26,7 @@ def test_a_removed_rival_stays_removed(visit):
     visitor.pick("Model A", "Without x")
     expect(visitor.field(B)).to_have_value("Without z")
     visitor.click("Make B the current model")
-    expect(visitor.page.get_by_test_id("stSidebar").locator("pre")).to_have_text("y ~ x + group")
+    expect(visitor.page.get_by_test_id("stSidebar").locator("code").last).to_have_text("y ~ x + group")
 
 
 def test_a_quick_tap_on_apply_takes_what_was_just_typed(visit):
