@@ -10,6 +10,7 @@ from blr_core.checks.loo import LeaveOneOut, leave_one_out, rows_to_score
 from blr_core.checks.remedies import Remedy
 from blr_core.dashboard import display
 from blr_core.dashboard.controls import choice_widget, view_widget
+from blr_core.dashboard.controls.waiting import with_progress
 from blr_core.dashboard.navigation import start_page
 from blr_core.figures import checks, events
 from blr_core.figures.series import backtest_figure
@@ -108,7 +109,7 @@ def show_unusual(loo: LeaveOneOut) -> None:
 
 
 def show_backtest(loo: LeaveOneOut) -> None:
-    scores = session.run(backtest, model, fit.table, level)
+    scores = with_progress(session, "Refitting at earlier points…", backtest, model, fit.table, level)
     st.markdown(about_series.backtest_sentence(model, scores, level))
     left, right = st.columns([3, 2])
     with left:

@@ -1,5 +1,6 @@
 """Forecasts made from earlier points of a series, each by a fit to the rows up to that point alone."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -15,7 +16,9 @@ _LONGEST = 12
 _MOST_ROWS = 6000
 
 
-def backtest(model: Model, table: Table, level: float = 0.95) -> pd.DataFrame:
+def backtest(
+    model: Model, table: Table, level: float = 0.95, progress: Callable[[float], object] | None = None
+) -> pd.DataFrame:
     """A row for each number of periods ahead: the `rows` scored, their `coverage`, their mean absolute `error`, and
     the intervals' mean `width`, in the response's units. The other predictors take their true values."""
     design, family, rows = model.design, model.horizon.family, model.rows_of(table)
@@ -25,8 +28,10 @@ def backtest(model: Model, table: Table, level: float = 0.95) -> pd.DataFrame:
     distinct, positions = np.unique(times[usable]), np.arange(len(table))[rows.at()]
     longest = int(np.clip(len(distinct) // 5, 1, _LONGEST))
     picks = np.linspace(len(distinct) // 2, len(distinct) - 2, _COSTLY_ORIGINS if design.is_penalised else _ORIGINS)
-    parts = []
-    for origin in distinct[np.unique(picks.astype(int))]:
+    origins, parts = distinct[np.unique(picks.astype(int))], []
+    for done, origin in enumerate(origins):
+        if progress:
+            progress(done / len(origins))
         ahead = np.maximum(np.round(times - origin), 1)
         later = np.flatnonzero((times > origin) & (ahead <= longest))
         with suppress(InputError):  # The rows so far may be too few.

@@ -15,7 +15,7 @@ _PASSED = {
     "Chances": "The event happens about as often as predicted, at low chances and at high ones.",
     "Zeros": "Zeros are no more common than the model allows.",
     "Curvature": "No bend is left in the residuals.",
-    "Even spread": "The scatter is about the same everywhere.",
+    "Even spread": "The scatter is everywhere about as wide as the intervals assume.",
     "Groups": "Rows that share a value in some column are no more alike than the model allows.",
     "Independence": "Neighbouring rows' residuals are unrelated.",
     "Collinearity": "No number among the predictors is nearly a combination of the others.",

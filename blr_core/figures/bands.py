@@ -94,7 +94,9 @@ def _figure(model: Model, view: View, drawn: list[Band], points: Points | None, 
 
 
 def _crossed(marker: dict[str, Any], is_marked: np.ndarray) -> dict[str, Any]:
-    return {"symbol": np.where(is_marked, "x", "circle").tolist(), "size": np.where(is_marked, 10.0, marker["size"])}
+    """Plotly would outline and fade points that have sizes of their own."""
+    symbols, sizes = np.where(is_marked, "x", "circle").tolist(), np.where(is_marked, 10.0, marker["size"])
+    return {"symbol": symbols, "size": sizes, "opacity": 1, "line": {"width": 0}}
 
 
 def _beyond(model: Model, view: View, x: np.ndarray) -> dict[str, Any]:

@@ -54,18 +54,18 @@ def rows_figure(counts: np.ndarray, log_factors: np.ndarray) -> Figure:
 
 
 def robustness_figure(curves: pd.DataFrame) -> Figure:
-    """A line for each of the terms nearest to counting as supported. Factors past a million run off the chart."""
+    """A line for each of the terms nearest to counting as supported. Factors past a million are left out,
+    unless all are."""
     nearest = (curves[1.0] - np.log(3)).abs().sort_values(kind="stable").index[:MOST_CURVES]
     shown, traces = curves[curves.index.isin(nearest)], []
+    moderate = shown[(shown.abs() < np.log(1e6)).any(axis=1)]
+    shown = moderate if len(moderate) else shown
     digits = shown.to_numpy() / np.log(10)
     for name, own, colour in zip(shown.index, digits, theme.GROUPS, strict=False):
         texts = [f"{theme.plain(name)}: {factor(each * np.log(10))}" for each in own]
         label = theme.plain(name, 30)
         traces.append(theme.line(shown.columns.to_numpy(), own, colour, label, hovertext=texts, hoverinfo="text"))
-    moderate = digits[(np.abs(digits) < 6).any(axis=1)]
-    y_axis = _factor_axis(
-        "Inclusion Bayes factor", np.clip(moderate, -6, 6).ravel() if moderate.size else digits.ravel()
-    )
+    y_axis = _factor_axis("Inclusion Bayes factor", (digits.clip(-6, 6) if len(moderate) else digits).ravel())
     return theme.figure(traces, 380, xaxis=_width_axis(), yaxis=y_axis, shapes=[theme.rule(y=0)])
 
 

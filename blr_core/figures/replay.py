@@ -76,8 +76,8 @@ def replay_figure(replay: Replay, view: View, pair: tuple[str, str], level: floa
         x_axis, y_axis = axis(range=theme.padded(steps, share=0.02), nticks=5), axis(range=spans[j], nticks=4)
         places += panels.add(plain(model.names[j], 22), [path, *cursor], 62, x_axis, y_axis)[1:]
     final = theme.line(ellipses[-1, 0], ellipses[-1, 1], DATA, None, 1, "dot", hoverinfo="skip")
-    axes = [axis(plain(each, 22), range=span, nticks=4) for each, span in zip(pair, ranges, strict=True)]
-    places += panels.add("Two weights together", [*last[1], final], 150, axes[0], axes[1])[:1]
+    x_axis, y_axis = axis(plain(pair[0], 22), range=ranges[0], nticks=4), axis(range=ranges[1], nticks=4)
+    places += panels.add(f"{plain(pair[1], 14)}, jointly", [*last[1], final], 150, x_axis, y_axis)[:1]
 
     labels = [
         f"{step} · {plain(replay.batches.label(step), 20)}{' · noise assumed' if assumed else ''}"

@@ -19,6 +19,8 @@ def level_text(model: Model, value: float, margin: float = np.inf) -> str:
     scale, unit = (100, "%") if model.link.is_chance else (1, "")
     if model.link.is_chance and not 1e-6 < value < 1 - 1e-6:
         return "under 0.0001%" if value < 0.5 else "over 99.9999%"
+    if 0 < value < 1e-5 and not model.link.is_chance and margin > 1e-5:
+        return "under 0.00001"
     room = min(value, 1 - value) if model.link.is_chance else value
     return rounded(scale * value, scale * min(margin, room)) + unit
 

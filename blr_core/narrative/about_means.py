@@ -28,7 +28,8 @@ def highest_sentence(model: Model, means: LevelMeans) -> str:
         else f"highest {model.link.middle} {response_of(model)}"
     )
     if chances.max() >= _CLEAR:
-        return f"{best} has the {what}, with a {'probability' if model.link.is_chance else 'chance'} of **{sure}**."
+        word = "probability" if model.link.is_chance else "chance"
+        return f"By {quote(means.column)}, {best} has the {what}, with a {word} of **{sure}**."
     return f"No {quote(means.column)} is clearly ahead. {best} is likeliest to have the {what}, at **{sure}**."
 
 

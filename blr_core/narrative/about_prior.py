@@ -34,7 +34,7 @@ def expectation_sentence(model: Model, level: float) -> str:
     seen = model.profile.ranges[response]
     held = ""
     if prior.knows_noise and not (model.posterior.knows_noise or model.columns.fit_is_perfect):
-        held = f" To draw it, the noise is held at its estimate, {rounded(prior.noise_sd(level).median)}."
+        held = f" To draw it, the noise is held at {rounded(prior.noise_sd(level).median)}, from a plain fit."
     return (
         f"For a typical row, the prior alone puts {quote(response)} between **{low}** and **{high}** "
         f"({percent(level)}). The data run from {rounded(seen.low)} to {rounded(seen.high)}.{held}"

@@ -55,7 +55,8 @@ def influence_table(model: Model, level: float) -> pd.DataFrame:
         columns[f"Data alone ({percent(level)})"] = _estimates(alone.combine(to_raw), level, as_ratios)
     columns[f"Posterior ({percent(level)})"] = _estimates(model.weights, level, as_ratios)
     columns["From the prior"] = [chance(share) if share else "0%" for share in model.solution.prior_shares]
-    return pd.DataFrame(columns)
+    is_baseline_first = as_ratios and model.design.formula.intercept and len(model.names) > 1
+    return pd.DataFrame(columns)[int(is_baseline_first) :]  # An intercept is no ratio.
 
 
 def movement_table(before: Model, after: Model, level: float) -> pd.DataFrame:
@@ -173,7 +174,7 @@ def columns_table(table: Table) -> pd.DataFrame:
 
 
 def rival_names(models: Sequence[Model]) -> list[str]:
-    """Each rival by how it differs from the first, where that is shorter than its formula."""
+    """Each rival by how it differs from the first, where that is one term or is shorter than its formula."""
     current = models[0].design.formula
 
     def name(formula: Formula) -> str:
@@ -184,7 +185,8 @@ def rival_names(models: Sequence[Model]) -> list[str]:
         if not mine or not (added or dropped):
             return "Intercept only" if dropped else str(formula)
         change = f"With {', '.join(added)}{' instead of ' if dropped else ''}" if added else "Without "
-        return min(change + ", ".join(dropped), str(formula), key=len)
+        change += ", ".join(dropped)
+        return change if len(added + dropped) == 1 else min(change, str(formula), key=len)
 
     names = ["Current model", *(name(model.design.formula) for model in models[1:])]
     return [each if names.count(each) == 1 else model.formula for each, model in zip(names, models, strict=True)]

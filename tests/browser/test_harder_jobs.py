@@ -36,7 +36,7 @@ def series_model(frame):
 
 def assert_forecast(visitor, frame):
     found = table(visitor.download("Download the forecast"), parse_dates=["Month"])
-    visitor.sees(f"if Promotion is {found.Promotion[0]} throughout")
+    visitor.sees("if Promotion is No throughout")
     ahead = pd.DataFrame(
         {"month": pd.date_range(frame.month.max(), periods=7, freq="MS")[1:], "promo": found.Promotion == "Yes"}
     )

@@ -9,7 +9,7 @@ from blr_core.checks.backtest import backtest
 from blr_core.families import Drifting
 from blr_core.inference.posterior import DesignRows
 from blr_core.priors import Flat
-from tests.examples import panel, said, series
+from tests.examples import from_json, panel, said, series, to_json
 
 
 def covariance(times, setting, labels=None):
@@ -133,6 +133,19 @@ def test_a_forecast_starts_where_the_series_is_and_widens():
     assert stepped.tolist() == pytest.approx([0, model.summary()["mean"]["x"]], abs=0.01)
     assert "Held" in model.forecast(2).attrs["notices"][0].text
     assert "cannot start" in model.predict(frame[["x"]]).attrs["notices"][0].text
+
+
+@pytest.mark.parametrize("spelling", [{True: "Yes", False: "No"}, {True: 1, False: 0}])
+def test_a_forecast_carries_on_a_lasting_change_and_not_a_passing_one(spelling):
+    frame = series().assign(promotion=np.arange(120) % 5 == 4, refitted=np.arange(120) >= 100)
+    frame = frame.assign(y=frame.y + 4 * frame.promotion, x=frame.x.where(frame.index < 119, 3))
+    frame = frame.assign(**{name: frame[name].map(spelling) for name in ("promotion", "refitted")})
+    model = blr.fit(frame.sample(frac=1, random_state=0), "y ~ x + promotion + refitted")
+    assert frame.promotion.iloc[-1] == spelling[True]
+    for each in (model, from_json(to_json(model)), from_json(to_json(model.snapshot(6)))):
+        held = each.forecast(6).iloc[-1]
+        assert (held.promotion, held.refitted) == (spelling[False], spelling[True])
+        assert held.x == pytest.approx(frame.x.mean(), abs=0.1)
 
 
 def test_each_store_is_forecast_with_its_own_predictors():

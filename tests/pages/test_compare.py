@@ -36,3 +36,8 @@ def test_kinds_of_noise_are_weighed(reference):
     app = App().upload((reference / "data/LakeHuron.csv").read_text()).go("compare")
     assert "**1.99 times** more likely under B" in app.text
     assert "under the current drifting noise than under" in app.tab("Kinds of noise").text
+
+
+def test_a_rival_one_term_away_is_named_by_that_term_however_short_its_formula():
+    app = App().upload(rows()).set("Formula", "y ~ x + group").go("compare")
+    assert app.widget("Model A").options == ["Current model", "Without x", "Without group", "Intercept only"]

@@ -89,7 +89,7 @@ def test_awkward_models(case):
     assert (session.error, session.study.name) == (None, "data.csv")
     for where in app.everywhere(ALL[:-1]):
         assert_sound(app, where, allowed)
-        assert case in ("far and tiny", "aliased") or not re.findall(r".{0,60}\de[−-]1\d", app.text), where
+        assert case in ("far and tiny", "aliased") or not re.findall(r".{0,60}\de[−-](?:1\d|[6-9])", app.text), where
 
 
 def test_names_are_always_code_spans_on_pages_and_escaped_in_charts():

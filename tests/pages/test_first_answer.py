@@ -44,7 +44,8 @@ def test_a_shifted_log_works_on_every_page():
 
 def test_an_experiment_is_read_by_its_means():
     app = App().upload(rows()).set("Formula", "y ~ x * group + z").go("weights", "Group means")
-    assert "`b` has the highest mean `y`" in app.text and "Averaged over `group`, each +1 in `x`" in app.text
+    assert "By `group`, `b` has the highest mean `y`" in app.text
+    assert "Averaged over `group`, each +1 in `x`" in app.text
     assert [len(table) for table in app.tables] == [3, 3]
 
 

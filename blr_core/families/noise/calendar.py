@@ -54,11 +54,25 @@ def series_columns(frame: pd.DataFrame) -> list[str]:
     return [*times, *others] if times else []
 
 
+def successive(times: np.ndarray, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows before and after each move of a series to a later time."""
+    order = np.lexsort((times, series))
+    moves = (np.diff(series[order]) == 0) & (np.diff(times[order]) > 0)
+    return order[:-1][moves], order[1:][moves]
+
+
 def step_of(times: np.ndarray, series: np.ndarray) -> float:
     """The median gap between a series' distinct times; NaN if there is none."""
-    order = np.lexsort((times, series))
-    gaps = np.diff(times[order])[np.diff(series[order]) == 0]
-    return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else np.nan
+    before, after = successive(times, series)
+    return float(np.median(times[after] - times[before])) if len(before) else np.nan
+
+
+def is_passing(values: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], is_category: bool) -> bool:
+    """Whether a column's typical value foretells its next better than its latest one does."""
+    before, after = values[pairs[0]], values[pairs[1]]
+    if is_category:
+        return bool(np.mean(after != before) > np.mean(values != np.bincount(values).argmax()))
+    return bool(np.mean((after - before) ** 2) > values.var())
 
 
 def is_regular(times: np.ndarray) -> bool:

@@ -13,7 +13,16 @@ from blr_core.design.groups import GroupLevels
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
 from blr_core.families.family import Solution
-from blr_core.families.noise.calendar import PARTS, PERIOD_LENGTHS, part_of, series_names, step_of, time_columns
+from blr_core.families.noise.calendar import (
+    PARTS,
+    PERIOD_LENGTHS,
+    is_passing,
+    part_of,
+    series_names,
+    step_of,
+    successive,
+    time_columns,
+)
 from blr_core.families.noise.family import Batch, NoiseFamily
 from blr_core.inference.noise.drift import Drift, Timeline, drifting_ensemble, parameters
 from blr_core.inference.noise.ensemble import Ensemble
@@ -31,7 +40,8 @@ _CELLS_FOR_FINE_GRID = 50_000
 class Drifting(NoiseFamily):
     """`along` is the time column, and `by` gives each of its labels a level of its own. Both are sought if `along`
     is not given. The first fit fixes the `step`, in days if it `is_date`, and `series` lists the labels seen.
-    Beside a column of years, it takes any that numbers their months or quarters as `part` of the time."""
+    Beside a column of years, it takes any that numbers their months or quarters as `part` of the time.
+    `passing` names the predictors whose latest value says little about their next, such as a promotion."""
 
     along: str | None = None
     by: str | None = None
@@ -39,6 +49,7 @@ class Drifting(NoiseFamily):
     is_date: bool = field(default=False, repr=False)
     part: str | None = field(default=None, repr=False)
     series: tuple[str, ...] = field(default=(), repr=False)
+    passing: tuple[str, ...] = field(default=(), repr=False)
 
     name = "drifting"
     title = "An amount that drifts over time"
@@ -52,6 +63,7 @@ class Drifting(NoiseFamily):
         if not all(isinstance(each, str | None) for each in (self.along, self.by)):
             raise InputError('`along` and `by` each name one column, as in `Drifting(along="date", by="store")`.')
         object.__setattr__(self, "series", tuple(self.series))
+        object.__setattr__(self, "passing", tuple(self.passing))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -154,7 +166,10 @@ class Drifting(NoiseFamily):
                 f"Drift needs at least {_FEWEST_TIMES} different values of {quote(self.along)}{within}. "
                 "Choose another time column, or another family."
             )
-        return replace(result, step=step, is_date=table.kind(table.find(str(self.along))) == "date")
+        pairs = successive(cases[TIME], cases[SERIES])
+        passing = [name for name in design.formula.predictors if is_passing(cases[name], pairs, name in design.levels)]
+        is_date = table.kind(table.find(str(self.along))) == "date"
+        return replace(result, step=step, is_date=is_date, passing=tuple(passing))
 
     def with_inputs(self, design: Design, rows: Rows) -> Rows:
         """A row to predict need not have a time or a series."""

@@ -96,7 +96,9 @@ class Horizon:
         return days_of(np.array([(last + offset(months * step)).to_datetime64() for step in ahead.tolist()]))
 
     def held(self, name: str, series: int) -> float | str:
-        """Where a predictor has lately been in this series, if it has a plain term; otherwise its typical value."""
+        """A lasting predictor with a plain term stays where it has lately been in this series. Others are typical."""
+        if name in self.family.passing:
+            return self.profile.typical(name)
         design, first = self.design, int(self.design.formula.intercept)
         for (factor, *rest), span in design.spans.items():
             values = self.recent[series, span.start - first : span.stop - first]
