@@ -5,6 +5,7 @@ import operator
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import jinja2
@@ -21,6 +22,8 @@ from blr_core.checks.backtest import backtest
 from blr_core.checks.left_out_groups import left_out_groups
 from blr_core.checks.loo import leave_one_out, rows_to_score
 from blr_core.comparison.bayes_factors import by_width, closest_rival
+from blr_core.comparison.rivals import Rivals
+from blr_core.comparison.search import Search
 from blr_core.figures import bands, checks, events, evidence, groups, series, weights
 from blr_core.figures.theme import CONFIG, Figure
 from blr_core.narrative import about_cases, about_fit, about_groups, about_means, about_rivals, about_series, tables
@@ -81,11 +84,19 @@ class Report:
         rows = model.n_rows
         with suppress(InputError):
             if with_comparisons:
-                table = comparison_of(self.fit, comparing, self.run)[1]
+                table = self._comparison[1]
                 if table["log_bayes_factor"].count() > 1:
                     rows, scoring = table.attrs["n_rows"], scoring_of(model, comparing)
-                search = search_of(self.fit, comparing, self.run) if comparing.search else None
+                search = self._search if comparing.search else None
         return methods_paragraph(self.fit, self.level, scoring, rows, search)
+
+    @cached_property
+    def _comparison(self) -> tuple[Rivals, pd.DataFrame]:
+        return comparison_of(self.fit, self.choices.comparing, self.run)
+
+    @cached_property
+    def _search(self) -> Search:
+        return search_of(self.fit, self.choices.comparing, self.run)
 
     def _data(self) -> Iterator[Part]:
         model, choices = self.fit.model, self.choices
@@ -177,7 +188,7 @@ class Report:
             yield about_series.backtest_table(model, scores)
 
     def _rivals(self) -> Iterator[Part]:
-        rivals, table = comparison_of(self.fit, self.choices.comparing, self.run)
+        rivals, table = self._comparison
         yield f"Under the {table.attrs['prior']}, against the intercept alone."
         yield from table.attrs["notices"]
         yield tables.comparison_table(table).assign(Model=tables.rival_names(rivals.models))
@@ -191,7 +202,7 @@ class Report:
 
     def _subsets(self) -> Iterator[Part]:
         if self.choices.comparing.search:
-            search = search_of(self.fit, self.choices.comparing, self.run)
+            search = self._search
             yield about_rivals.search_sentence(search)
             yield evidence.inclusion_figure(search)
             yield from search.own_notices
