@@ -1,5 +1,6 @@
 """How much memory results hold."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,14 @@ import pyarrow as pa
 
 _OVERHEAD = 60
 _LONG = 200
+_KINDS: dict[Any, str] = {
+    np.ndarray: "array",
+    pa.Array: "arrow",
+    str | bytes: "text",
+    dict: "dict",
+    list | tuple: "list",
+    pd.DataFrame: "frame",
+}
 
 
 def size_of(root: Any, seen: set[int]) -> int:
@@ -18,20 +27,28 @@ def size_of(root: Any, seen: set[int]) -> int:
             continue
         seen.add(id(value))
         total += _OVERHEAD
-        if isinstance(value, np.ndarray) and isinstance(value.base, np.ndarray):
+        kind = _kind(type(value))
+        if kind == "array" and isinstance(value.base, np.ndarray):
             pending.append(value.base)
-        elif isinstance(value, np.ndarray | pa.Array):
+        elif kind in ("array", "arrow"):
             total += value.nbytes
-        elif isinstance(value, str | bytes):
-            total += len(value)
-        elif isinstance(value, dict | list | tuple):
-            parts = list(value.values() if isinstance(value, dict) else value)
+        elif kind == "ours":
+            pending += getattr(value, "__dict__", {}).values()
+        elif kind in ("dict", "list"):
+            parts = list(value.values()) if kind == "dict" else value
             if len(parts) > _LONG and isinstance(parts[0], str | int | float):
                 total += _OVERHEAD * len(parts)
             else:
                 pending += parts
-        elif isinstance(value, pd.DataFrame):
+        elif kind == "text":
+            total += len(value)
+        elif kind == "frame":
             total += 16 * value.size
-        elif type(value).__module__.startswith("blr_core") and hasattr(value, "__dict__"):
-            pending += list(vars(value).values())
     return total
+
+
+@cache
+def _kind(of: type) -> str:
+    """Once a class, since this runs on every object that a visitor holds, after each new result."""
+    named = (name for base, name in _KINDS.items() if issubclass(of, base))
+    return next(named, "ours" if of.__module__.startswith("blr_core") else "other")
