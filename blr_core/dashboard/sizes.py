@@ -27,7 +27,7 @@ def size_of(root: Any, seen: set[int]) -> int:
             continue
         seen.add(id(value))
         total += _OVERHEAD
-        kind = _kind(type(value))
+        kind = _kind(value.__class__)
         if kind == "array" and isinstance(value.base, np.ndarray):
             pending.append(value.base)
         elif kind in ("array", "arrow"):
