@@ -1,5 +1,6 @@
 """Yes/no responses and counts: speed with intervals, coverage, and updates from a saved model."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -19,6 +20,19 @@ suppressMessages(library(rstanarm)); write.csv(MASS::Pima.tr, commandArgs(TRUE)[
 fit <- function() posterior_interval(stan_glm({PIMA}, binomial, MASS::Pima.tr, refresh = 0), 0.95)
 cat(median(replicate(5, system.time(fit())[["elapsed"]])))
 """
+# Timed as `race` does it: a rest before each call, and the median of three after one more.
+GLUM = """
+import sys, time, numpy as np
+from glum import GeneralizedLinearRegressor
+x, y = np.load(sys.argv[1]).values()
+times = []
+for _ in range(4):
+    time.sleep(0.15)
+    start = time.perf_counter()
+    GeneralizedLinearRegressor(family="binomial", alpha=0).fit(x, y)
+    times.append(time.perf_counter() - start)
+print(np.median(times[1:]))
+"""
 
 
 def linear_predictor(rows, predictors):
@@ -27,18 +41,26 @@ def linear_predictor(rows, predictors):
     return frame, x, x @ np.random.default_rng(1).normal(0, predictors**-0.5, predictors)
 
 
+def in_glum(x, y):
+    """It has no build for Python 3.15, so it runs in the Python that `GLUM_PYTHON` names."""
+    if not (python := os.environ.get("GLUM_PYTHON")):
+        print("- glum is skipped: set GLUM_PYTHON to a Python that has it.")
+        return {}
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder) / "rows.npz", x, y)
+        return {"glum": float(subprocess.check_output([python, "-c", GLUM, path]))}
+
+
 def logistic():
-    from glum import GeneralizedLinearRegressor
     from sklearn.linear_model import LogisticRegression
 
     frame, x, eta = linear_predictor(1_000_000, 20)
     frame["y"] = y = 1.0 * (np.random.default_rng(2).random(len(eta)) < expit(eta - 1))
     contenders = {
         "blr": lambda: blr.fit(frame, "y ~ .").summary(),
-        "newton-cholesky": lambda: LogisticRegression(C=np.inf, solver="newton-cholesky").fit(x, y),
-        "glum": lambda: GeneralizedLinearRegressor(family="binomial", alpha=0).fit(x, y),
+        "newton-cholesky": lambda: LogisticRegression(alpha=0, solver="newton-cholesky").fit(x, y),
     }
-    show("Logistic, 1,000,000 × 20", race(contenders, 3, rest=0.15))
+    show("Logistic, 1,000,000 × 20", race(contenders, 3, rest=0.15) | in_glum(x, y))
 
 
 def counts():
