@@ -43,8 +43,9 @@ def truth(labels: Collection[str]) -> dict[str, bool] | None:
 
 def identities(labels: Collection[str], keep_case: bool = False) -> Mapping[str, object]:
     """A key for each label, equal for two spellings of one category."""
-    if keep_case:
-        return {label: label for label in labels}
+    joined = "".join(labels)
+    if keep_case or (joined.isascii() and joined.isdigit()):
+        return dict(zip(labels, labels, strict=True))
     return truth(labels) or {label: _identity(label) for label in labels}
 
 
