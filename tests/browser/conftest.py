@@ -20,8 +20,11 @@ def address(browser):
 
 @pytest.fixture(scope="package")
 def usual(browser):
-    """One tab serves every test's first visitor, since a new one takes seconds to compile Streamlit and Plotly."""
-    return new_context(browser).new_page()
+    """One tab serves every test's first visitor, since a new one takes seconds to compile Streamlit and Plotly.
+
+    It has the usual layout in few pixels, which are costly to draw in software.
+    """
+    return new_context(browser, device_scale_factor=0.25, reduced_motion="reduce").new_page()
 
 
 @pytest.fixture
