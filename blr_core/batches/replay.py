@@ -1,6 +1,6 @@
 """A fit retold batch by batch, with each batch predicted before it is learned."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from blr_core.batches.conjugate_track import ConjugateTrack
 from blr_core.batches.solved_track import SolvedTrack
 from blr_core.batches.track import Track
 from blr_core.data.table import Table
+from blr_core.inference.selection.weighing import Progress, unwatched
 from blr_core.model.learning.ledger import Ledger
 from blr_core.model.learning.updating import check_memory
 from blr_core.model.model import Model
@@ -66,13 +67,13 @@ class Replay:
     def track(self) -> Track:
         return self.followed()
 
-    def followed(self, progress: Callable[[float], object] | None = None) -> Track:
+    def followed(self, progress: Progress = unwatched) -> Track:
         """The track, worked out once. Where that is slow, `progress` is told the share that is done."""
         if self._track is None:
             self._track = self._new_track(progress)
         return self._track
 
-    def _new_track(self, progress: Callable[[float], object] | None) -> Track:
+    def _new_track(self, progress: Progress) -> Track:
         if len(self.model.names) > limits.REPLAY_WEIGHTS:
             raise InputError(f"A replay follows at most {limits.REPLAY_WEIGHTS} weights. Use fewer terms.")
         if self.model.is_conjugate:

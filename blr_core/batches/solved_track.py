@@ -1,6 +1,6 @@
 """A replay of any model, by solving each step in turn."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -12,6 +12,7 @@ from blr_core.batches.track import Track, is_surprising, score_table
 from blr_core.design.learning import rows_for
 from blr_core.inference.distribution import Distribution
 from blr_core.inference.posterior import Posterior
+from blr_core.inference.selection.weighing import Progress
 from blr_core.model.answering.prediction import Predictor
 from blr_core.model.model import Model
 from blr_core.notices import InputError
@@ -29,7 +30,7 @@ def _is_astray(forecast: Distribution, observed: np.ndarray, sizes: np.ndarray, 
 
 
 class SolvedTrack(Track):
-    def __init__(self, batches: Batches, steps: Iterable[Model], progress: Callable[[float], object] | None) -> None:
+    def __init__(self, batches: Batches, steps: Iterable[Model], progress: Progress) -> None:
         self._batches, self._steps = batches, list[Predictor | None]()
         for model in steps:
             predictor = None
@@ -40,8 +41,7 @@ class SolvedTrack(Track):
                     else None
                 )
             self._steps.append(predictor)
-            if progress:
-                progress(len(self._steps) / len(batches.edges))
+            progress(len(self._steps) / len(batches.edges))
         self._last = self._steps[-1] = model.predictor
 
     @property

@@ -1,6 +1,5 @@
 """Forecasts made from earlier points of a series, each by a fit to the rows up to that point alone."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from blr_core.data.table import Table
 from blr_core.design.learning import rows_for
+from blr_core.inference.selection.weighing import Progress, unwatched
 from blr_core.model.model import Model
 from blr_core.notices import InputError
 
@@ -16,9 +16,7 @@ _LONGEST = 12
 _MOST_ROWS = 6000
 
 
-def backtest(
-    model: Model, table: Table, level: float = 0.95, progress: Callable[[float], object] | None = None
-) -> pd.DataFrame:
+def backtest(model: Model, table: Table, level: float = 0.95, progress: Progress = unwatched) -> pd.DataFrame:
     """A row for each number of periods ahead: the `rows` scored, their `coverage`, their mean absolute `error`, and
     the intervals' mean `width`, in the response's units. The other predictors take their true values."""
     design, family, rows = model.design, model.horizon.family, model.rows_of(table)
@@ -30,8 +28,7 @@ def backtest(
     picks = np.linspace(len(distinct) // 2, len(distinct) - 2, _COSTLY_ORIGINS if design.is_penalised else _ORIGINS)
     origins, parts = distinct[np.unique(picks.astype(int))], []
     for done, origin in enumerate(origins):
-        if progress:
-            progress(done / len(origins))
+        progress(done / len(origins))
         ahead = np.maximum(np.round(times - origin), 1)
         later = np.flatnonzero((times > origin) & (ahead <= longest))
         with suppress(InputError):  # The rows so far may be too few.

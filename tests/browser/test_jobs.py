@@ -36,7 +36,8 @@ def test_calibration(visit):
 
     visitor = visit().upload("\r\n".join(lines)).sees("Each +1 in Concentration")
     visitor.sees("The scatter grows with").press("Interactions and row weights")
-    visitor.pick("Row weights", "1/Concentration^2").go("Check").sees("The scatter is everywhere about as wide")
+    visitor.pick("Row weights", "1/Concentration^2").go("Check")
+    visitor.sees("The scatter is everywhere about as wide as the intervals assume")
     visitor.go("Compare").page.get_by_role("button", name="Add rivals").click()
     visitor.click("Add these degrees").page.keyboard.press("Escape")
     line, bent = (smf.wls(formula, standards, weights=conc**-2.0).fit() for formula in ("a ~ c", "a ~ c + I(c**2)"))

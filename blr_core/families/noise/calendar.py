@@ -61,9 +61,9 @@ def successive(times: np.ndarray, series: np.ndarray) -> tuple[np.ndarray, np.nd
     return order[:-1][moves], order[1:][moves]
 
 
-def step_of(times: np.ndarray, series: np.ndarray) -> float:
-    """The median gap between a series' distinct times; NaN if there is none."""
-    before, after = successive(times, series)
+def step_of(times: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]) -> float:
+    """The median gap within the `successive` pairs; NaN if there is none."""
+    before, after = pairs
     return float(np.median(times[after] - times[before])) if len(before) else np.nan
 
 

@@ -159,14 +159,14 @@ class Drifting(NoiseFamily):
         if self.step:
             return result
         cases = result.with_inputs(design, rows).block()
-        step = step_of(cases[TIME], cases[SERIES])
+        pairs = successive(cases[TIME], cases[SERIES])
+        step = step_of(cases[TIME], pairs)
         if np.isnan(step) or len(np.unique(cases[TIME])) < _FEWEST_TIMES:
             within = f", and more than one for some {quote(self.by)}" if self.by else ""
             raise InputError(
                 f"Drift needs at least {_FEWEST_TIMES} different values of {quote(self.along)}{within}. "
                 "Choose another time column, or another family."
             )
-        pairs = successive(cases[TIME], cases[SERIES])
         passing = [name for name in design.formula.predictors if is_passing(cases[name], pairs, name in design.levels)]
         is_date = table.kind(table.find(str(self.along))) == "date"
         return replace(result, step=step, is_date=is_date, passing=tuple(passing))
