@@ -221,6 +221,7 @@ def coded(design: Design, rows: Rows) -> Rows:
             result.refuse(name, "is a category that the model has not seen", result.values[name] < 0)
     for grouping in design.formula.groupings:
         key, known = grouping.key, design.groups[grouping.name]
-        result.values[key] = np.append(known.codes(rows.labels[key]), np.int32(-1))[rows.values[key]]
         result.labels[key] = list(known.labels)
+        if rows.labels[key] != result.labels[key]:
+            result.values[key] = np.append(known.codes(rows.labels[key]), np.int32(-1))[rows.values[key]]
     return result

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -102,11 +103,11 @@ def profile_of(rows: Rows) -> Profile:
         if name in rows.labels:
             cases = None if rows.frequencies is None else rows.frequencies[rows.at()]
             times = np.bincount(values, cases, len(rows.labels[name]))
-            present = np.flatnonzero(times).tolist()
             if name in groupings:
-                check_group_count(groupings[name], len(present))
-                groups[groupings[name]] = dict.fromkeys(rows.labels[name][code] for code in present)
+                check_group_count(groupings[name], np.count_nonzero(times))
+                groups[groupings[name]] = dict.fromkeys(compress(rows.labels[name], times.tolist()))
             else:
+                present = np.flatnonzero(times).tolist()
                 levels[name] = _bounded(name, Counter({rows.labels[name][code]: int(times[code]) for code in present}))
             continue
         low, high = rows.extremes[name] if rows.kept is None else (float(values.min()), float(values.max()))

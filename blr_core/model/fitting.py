@@ -13,7 +13,6 @@ from blr_core.design.derived.expressions import sources_of
 from blr_core.design.design import Design
 from blr_core.design.formula import Formula, Precision
 from blr_core.design.learning import learn_design
-from blr_core.design.parser import Vocabulary, parse_formula
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows, category_columns, gather
 from blr_core.design.tally import Tally
@@ -121,28 +120,14 @@ def _fit(opened: Source, specification: Specification) -> tuple[Model, Table]:
     return model, absorbed.sample
 
 
-class _Unread(Vocabulary):
-    """Notes whether a formula can be understood only with all of a table's columns in view."""
-
-    needs_all = False
-
-    def others(self, response: str) -> list[str]:
-        self.needs_all = True
-        return ["."]
-
-    def column(self, name: str, must_exist: bool) -> str:
-        self.needs_all |= must_exist
-        return name
-
-
 def open_for(source: Data, specification: Specification, options: ReadOptions | None = None) -> Source:
     """With only the columns that the formula mentions, and those inside `C()` read as labels where that matters."""
-    formula = parse_formula(specification.formula, unread := _Unread())
+    formula, needs_all = specification.unread
     labelled = tuple(factor.column for factor in formula.factors if factor.shape.is_category)
     labelled += tuple(name for name in formula.group_columns if name not in formula.predictors)
     habits = ReadingHabits(labelled=labelled) if labelled else None
     return open_source(
-        source, options, habits, None if unread.needs_all or options else _needed(source, formula, specification)
+        source, options, habits, None if needs_all or options else _needed(source, formula, specification)
     )
 
 

@@ -51,15 +51,20 @@ def spread_of(values: np.ndarray, extremes: tuple[float, float] | None = None) -
     if not math.isfinite(high - low):
         values = values[np.isfinite(values)]
         low, high = extremes_of(values)
-    suspects = Counter[float]()
+    if low not in _SUSPECTS and high not in _SUSPECTS:
+        return Spread(low, high, len(values))
+    suspects, is_other = Counter[float](), np.ones(len(values), bool)
     while ends := _SUSPECTS.intersection((low, high)):
         for end in ends:
-            others = values[values != end]
-            suspects[end], values = len(values) - len(others), others
-        if not len(values):
+            differs = values != values.dtype.type(end)
+            suspects[end] = len(values) - int(np.count_nonzero(differs))
+            is_other &= differs
+        if suspects.total() == len(values):
             return Spread(suspects=suspects)
-        low, high = float(values.min()) if low in ends else low, float(values.max()) if high in ends else high
-    return Spread(low, high, len(values), suspects)
+        some = values[is_other.argmax()]
+        low = float(values.min(where=is_other, initial=some)) if low in ends else low
+        high = float(values.max(where=is_other, initial=some)) if high in ends else high
+    return Spread(low, high, len(values) - suspects.total(), suspects)
 
 
 def find_codes(spread: Spread, before: tuple[float, float] | None) -> tuple[frozenset[float], float | None]:

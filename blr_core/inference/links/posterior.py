@@ -14,9 +14,8 @@ from blr_core.inference.links.likelihoods import Binomial, Likelihood
 from blr_core.inference.links.outcomes import Chances, Outcomes
 from blr_core.inference.links.propagation import UNSETTLED
 from blr_core.inference.links.tilting import Belief, cavity_of
-from blr_core.inference.mixed.loadings import Loadings
 from blr_core.inference.mixed.nodes import Nodes
-from blr_core.inference.mixed.posterior import Groups, Members, MixedPosterior
+from blr_core.inference.mixed.posterior import Members, MixedPosterior
 from blr_core.inference.posterior import MANY_DRAWS, DesignRows, Forecast, batches
 from blr_core.notices import InputError
 
@@ -94,14 +93,14 @@ class LinkPosterior(MixedPosterior):
     def cells_a_row(self) -> int:
         return super().cells_a_row + 16
 
-    def _loadings(self, block: np.ndarray, groups: Groups, members: Iterable[int]) -> Iterator[Loadings]:
-        if not (groups and self.parts):
-            yield from super()._loadings(block, groups, members)
+    def _holders(self, members: Iterable[int]) -> Iterator[tuple[MixedPosterior, Iterable[int]]]:
+        if not self.parts:
+            yield self, members
             return
         wanted, start = np.fromiter(members, int), 0
         for part in self.parts:
             if len(own := wanted[(start <= wanted) & (wanted < start + part.n_members)] - start):
-                yield from part._loadings(block, groups, own)
+                yield part, own
             start += part.n_members
 
     def simulate(self, rows: DesignRows, draws: int, random: np.random.Generator) -> Iterator[np.ndarray]:

@@ -129,6 +129,7 @@ def group_sums_of(
     """
     rows, width = len(codes[0]), len(centre) + 1
     sums = [np.zeros((1 + len(own), width, size)) for size, own in zip(sizes, slopes, strict=True)]
+    counts = [np.zeros(size, np.int64) for size in sizes]
     pairings = list(itertools.combinations(range(len(codes)), 2))
     parts: list[list[PairSums]] = [[] for _ in pairings]
     # Each run costs a pass over the levels, so it has at least as many rows.
@@ -136,19 +137,20 @@ def group_sums_of(
     for start in range(0, max(rows, 1), run):
         stop = min(start + run, rows)
         columns, weights = read(start, stop)
-        ones = np.ones(stop - start) if constant is None else constant[start:stop]
+        ones = np.broadcast_to(1.0, stop - start) if constant is None else constant[start:stop]
         u = [ones, *(column - shift for column, shift in zip(columns, centre, strict=True))]
         z = [[u[0], *(u[1 + column] for column in own)] for own in slopes]
         levels = [each[start:stop].astype(np.int64, copy=False) for each in codes]
         weighted = z if weights is None else [[each * weights for each in own] for own in z]
-        for total, level, own, places, size in zip(sums, levels, weighted, slopes, sizes, strict=True):
-            total += _level_sums(level, size, own, u, places, is_plain=weights is None and constant is None)
+        for total, count, level, own, places in zip(sums, counts, levels, weighted, slopes, strict=True):
+            times = np.bincount(level, minlength=len(count))
+            count += times
+            total += _level_sums(level, times, own, u, places, is_plain=weights is None and constant is None)
         for found, (a, b) in zip(parts, pairings, strict=True):
             products = np.einsum("in,jn->nij", np.array(weighted[a]), np.array(z[b]))
             found.append(PairSums.gathered(np.column_stack([levels[a], levels[b]]), products))
     groupings = (
-        LevelSums(own, np.moveaxis(total, 2, 0), np.bincount(level, minlength=size))
-        for own, total, level, size in zip(slopes, sums, codes, sizes, strict=True)
+        LevelSums(own, np.moveaxis(total, 2, 0), count) for own, total, count in zip(slopes, sums, counts, strict=True)
     )
     crossings = (
         PairSums.gathered(np.vstack([each.pairs for each in found]), np.vstack([each.sums for each in found]))
@@ -158,13 +160,20 @@ def group_sums_of(
 
 
 def _level_sums(
-    levels: np.ndarray, size: int, z: list[np.ndarray], u: list[np.ndarray], slopes: tuple[int, ...], is_plain: bool
+    levels: np.ndarray,
+    times: np.ndarray,
+    z: list[np.ndarray],
+    u: list[np.ndarray],
+    slopes: tuple[int, ...],
+    is_plain: bool,
 ) -> np.ndarray:
-    """`z` has been weighted. If it `is_plain`, its first is all ones."""
-    sums, own = np.empty((len(z), len(u), size)), [0, *(1 + column for column in slopes)]
+    """`times` counts each level's rows. `z` has been weighted; if it `is_plain`, its first is all ones."""
+    sums, own = np.empty((len(z), len(u), len(times))), [0, *(1 + column for column in slopes)]
     for a, b in itertools.product(range(len(z)), range(len(u))):
         if b in own[:a]:
             sums[a, b] = sums[own.index(b), own[a]]
+        elif is_plain and not a:
+            sums[a, b] = np.bincount(levels, u[b], len(times)) if b else times
         else:
-            sums[a, b] = np.bincount(levels, u[b] if is_plain and not a else z[a] * u[b], size)
+            sums[a, b] = np.bincount(levels, z[a] * u[b], len(times))
     return sums

@@ -73,18 +73,34 @@ class Levels:
         return total
 
     def scatter(self, noise: float) -> np.ndarray:
-        """Roughly `ΛΛᵀ`, from the levels' own least-squares effects on the last column, whose variance is `noise`."""
-        toward = np.einsum("abj,aj->bj", self.roots, self.between[:, -1].reshape(len(self.roots), -1))
-        sizes = np.maximum((self.roots**2).sum(axis=0), 1e-100)
-        effects = toward / np.sqrt(sizes)
-        lengths = np.sqrt(sizes)
-        return (effects @ effects.T / noise - self.count * np.eye(len(sizes))) / (lengths @ lengths.T)
+        """`ΛΛᵀ` by the method of moments, from the last column, whose variance within a level is `noise`.
+
+        With `S` as `R` in columns of unit length, `Sᵀb` has covariance `noise·(SᵀR·ΛΛᵀ·RᵀS + SᵀS)` in each level.
+        """
+        size, lengths = len(self.roots), np.sqrt(np.maximum((self.roots**2).sum(axis=0), 1e-100))
+        unit = self.roots / lengths
+        seen = np.einsum("abj,aj->bj", unit, self.between[:, -1].reshape(size, -1))
+        cosines = np.einsum("abj,acj->bcj", unit, unit)
+        # Each column is in units of its typical length, so that the equations are alike in size.
+        typical = np.linalg.norm(lengths, axis=1)
+        gains = (cosines * (lengths / typical[:, None])).reshape(size * size, -1)
+        system = (gains @ gains.T).reshape((size,) * 4).swapaxes(1, 2).reshape(size * size, -1)
+        excess = seen @ seen.T / noise - cosines.sum(axis=2)
+        return np.linalg.lstsq(system, excess.ravel(), 1e-6)[0].reshape(size, size) / np.outer(typical, typical)
 
     def rows_of(self, levels: np.ndarray) -> np.ndarray:
         """`B` for some levels, shape (q, levels, columns)."""
         places = (levels + self.count * np.arange(len(self.roots))[:, None]).ravel()
         rows = self.between.take(places, axis=0) if isinstance(self.between, np.ndarray) else self.between[places]
         return dense(rows).reshape(len(self.roots), len(levels), self.between.shape[1])
+
+    def mean_effects(self, root: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Of every level, given the other weights; shape (q, levels)."""
+        scaled = np.tensordot(root, self.roots, (0, 1))
+        inverse, _ = inverse_root(scaled)
+        residuals = (self.between @ np.append(-weights, 1)).reshape(len(root), -1)
+        white = np.einsum("ijn,jn->in", inverse, np.einsum("jan,an->jn", scaled, residuals))
+        return root @ np.einsum("ijn,in->jn", inverse, white)
 
     def given_weights(self, root: np.ndarray, levels: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Given the other weights, `zᵀ` times a level's effect has mean `gainᵀ·(B's residuals)`, and a variance.

@@ -91,7 +91,7 @@ def _lattice(log_density: LogDensity, mode: np.ndarray, steps: np.ndarray) -> No
     """Through the mode, grown until the density has fallen by `_DEPTH`."""
     moves = list(itertools.product((-1, 0, 1), repeat=len(mode)))
     heights: dict[tuple[int, ...], float] = {}
-    frontier = list(itertools.product(range(-2, 3), repeat=len(mode)))
+    frontier = list(itertools.product(range(-3, 4), repeat=len(mode)))  # A normal one needs no more.
     while frontier:
         heights.update(zip(frontier, log_density(mode + np.array(frontier) * steps).tolist(), strict=True))
         floor = max(heights.values()) - _DEPTH

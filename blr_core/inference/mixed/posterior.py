@@ -97,14 +97,27 @@ class MixedPosterior(Posterior):
         centres, leverage = self._locate(rows.T, {})
         return self._mixture(centres + constants[:, None], leverage, np.inf)
 
-    def _loadings(self, block: np.ndarray, groups: Groups, members: Iterable[int]) -> Iterator[Loadings]:
-        """For working rows, one a column of `block`, under each of these members."""
+    def _widened(self, block: np.ndarray, groups: Groups) -> np.ndarray:
+        """Working rows, one a column of `block`, followed by what they take of the smaller groupings' effects."""
         x = np.zeros((self.members.means.shape[1] if groups else self._width, block.shape[1]))
         x[: self._width] = block
         for place, (codes, z) in groups.items():
             if place in self.starts:
                 known = np.flatnonzero(codes >= 0)
                 x[self.starts[place] + codes[known] * len(z) + np.arange(len(z))[:, None], known] = z[:, known]
+        return x
+
+    def _loadings(self, block: np.ndarray, groups: Groups, members: Iterable[int]) -> Iterator[Loadings]:
+        """For working rows, under each of these members."""
+        for holder, own in self._holders(members) if groups else [(self, members)]:
+            yield from holder._own_loadings(block, groups, own)
+
+    def _holders(self, members: Iterable[int]) -> Iterator[tuple[MixedPosterior, Iterable[int]]]:
+        """The posteriors that know these members' group effects, with the members' places in each."""
+        yield self, members
+
+    def _own_loadings(self, block: np.ndarray, groups: Groups, members: Iterable[int]) -> Iterator[Loadings]:
+        x = self._widened(block, groups)
         own = groups.get(self.largest)
         between = self.levels.rows_of(np.maximum(own[0], 0)).swapaxes(1, 2) if own and self.levels else np.empty(0)
         for k in members:
@@ -135,8 +148,18 @@ class MixedPosterior(Posterior):
         return centres + self.coordinates.offset, leverage
 
     def rough_fit(self, rows: DesignRows) -> np.ndarray:
-        (likeliest,) = self._loadings(*self._working(rows), [int(self.members.nodes.weights.argmax())])
-        return likeliest.centre + self.coordinates.offset + rows.offsets
+        ((holder, (likeliest,)),) = self._holders([int(self.members.nodes.weights.argmax())])
+        return holder._centres(*self._working(rows), likeliest) + self.coordinates.offset + rows.offsets
+
+    def _centres(self, block: np.ndarray, groups: Groups, member: int) -> np.ndarray:
+        """Those of `_loadings`. With no variance to find, the work is for each level and not for each row."""
+        x, weights = self._widened(block, groups), self.members.means[member]
+        centres = weights[: len(x)] @ x
+        if self.largest not in groups or not self.levels:
+            return centres
+        codes, z = groups[self.largest]
+        effects = self.levels.mean_effects(self._group_roots[self.largest][member], weights)
+        return centres + (effects.take(np.maximum(codes, 0), axis=1) * z).sum(axis=0) * (codes >= 0)
 
     def simulate(self, rows: DesignRows, draws: int, random: np.random.Generator) -> Iterator[np.ndarray]:
         counts = np.bincount(self.members.nodes.draw(draws, random)[0])

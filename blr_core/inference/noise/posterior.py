@@ -11,7 +11,7 @@ from blr_core.inference.mixed.levels import Levels
 from blr_core.inference.mixed.loadings import Loadings, located
 from blr_core.inference.mixed.mixture import Mixture
 from blr_core.inference.mixed.nodes import Nodes
-from blr_core.inference.mixed.posterior import Groups, Members, MixedPosterior
+from blr_core.inference.mixed.posterior import Members, MixedPosterior
 from blr_core.inference.noise.noise import Noise, Outlook
 from blr_core.inference.posterior import DesignRows, Forecast, Sampler
 
@@ -43,10 +43,8 @@ class NoisePosterior(MixedPosterior):
             )
         return result
 
-    def _loadings(self, block: np.ndarray, groups: Groups, members: Iterable[int]) -> Iterator[Loadings]:
-        if not groups:
-            return super()._loadings(block, groups, members)
-        return (each for k in members for each in self._singles[k]._loadings(block, groups, [0]))
+    def _holders(self, members: Iterable[int]) -> Iterator[tuple[MixedPosterior, Iterable[int]]]:
+        return ((self._singles[k], [0]) for k in members)
 
     def _given(self, block: np.ndarray, carried: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The working columns less what is carried over from earlier rows, and the part of the response that is."""
