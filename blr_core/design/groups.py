@@ -43,9 +43,9 @@ class GroupLevels:
             new = [label for label, code in zip(labels, self.codes(labels), strict=True) if code < 0]
         if not new:
             return self
-        keys, spellings = identities(new, self.keep_case), dict[object, str]()
-        for label in new:
-            spellings.setdefault(keys[label], label)
+        spellings = dict[object, str]()
+        for label, key in identities(new, self.keep_case).items():
+            spellings.setdefault(key, label)
         check_group_count(name, len(self.labels) + len(spellings))
         return GroupLevels((*self.labels, *spellings.values()), self.keep_case)
 

@@ -209,7 +209,7 @@ class Model(State, Printed):
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row a weight: posterior mean and sd, credible interval, and the probability of being positive."""
-        return summary_of(self.weights, level, pd.Index(list(self.names), _SUMMARY.dtype, name="weight"))
+        return summary_of(self.weights, level, pd.Index(self.names, name="weight"))
 
     def noise(self, level: float = 0.95) -> Estimate:
         """The median of the noise's standard deviation (at a row weight of 1), and its credible interval."""

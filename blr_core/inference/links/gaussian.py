@@ -62,7 +62,7 @@ class _KnownNoise(Solver):
     def log_density(self, settings: np.ndarray) -> np.ndarray:
         parts = []
         for factored in map(self._problem.factored, self._problem.in_batches(settings)):
-            factors, _ = self._prior.factors(self._problem.marginal(factored))
+            factors, _ = self._prior.factors(self._problem.marginal(factored.factors))
             parts.append(factored.log_weights + _log_fit(factors))
         return np.concatenate(parts)
 

@@ -55,6 +55,8 @@ class GroupSums(Detail):
         return list(itertools.combinations(range(len(self.groupings)), 2))
 
     def about(self, centre: np.ndarray) -> GroupSums:
+        if centre is self.centre:
+            return self
         move = np.eye(len(centre) + 1)
         move[1:, 0] = self.centre - centre
         of_z = [move[np.ix_(each.own, each.own)] for each in self.groupings]

@@ -1,7 +1,7 @@
 """From a problem and a prior to the members of its posterior, or to its evidence."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 lazy from scipy import sparse
@@ -15,18 +15,29 @@ from blr_core.inference.moments import Moments
 from blr_core.inference.selection.jzs import GMixture
 from blr_core.notices import InputError
 
+# Of each in a stack of `Problem.marginal` rows.
+type LogLikelihood = Callable[[np.ndarray], np.ndarray]
+# Under the bytes of their settings.
+type Factors = dict[bytes, np.ndarray]
+
 
 def log_density(
-    problem: Problem, log_likelihood: Callable[[np.ndarray], np.ndarray], settings: np.ndarray
+    problem: Problem, log_likelihood: LogLikelihood, settings: np.ndarray, latest: Factors | None = None
 ) -> np.ndarray:
-    """Of the penalties' settings, but for a constant. `log_likelihood` takes a stack of `Problem.marginal` rows."""
-    batches = map(problem.factored, problem.in_batches(settings))
-    return np.concatenate([each.log_weights + log_likelihood(problem.marginal(each)) for each in batches])
+    """Of the penalties' settings, but for a constant. The last batch's factors are left in `latest`."""
+    parts = []
+    for batch in problem.in_batches(settings):
+        factored = problem.factored(batch)
+        parts.append(factored.log_weights + log_likelihood(problem.marginal(factored.factors)))
+    if latest is not None:
+        latest.clear()
+        latest.update(zip(map(np.ndarray.tobytes, batch), factored.factors, strict=True))
+    return np.concatenate(parts)
 
 
-def integrate(problem: Problem, log_likelihood: Callable[[np.ndarray], np.ndarray]) -> Nodes:
+def integrate(problem: Problem, log_likelihood: LogLikelihood, latest: Factors | None = None) -> Nodes:
     try:
-        return place_nodes(partial(log_density, problem, log_likelihood), problem.starts, problem.bounds)
+        return place_nodes(partial(log_density, problem, log_likelihood, latest=latest), problem.starts, problem.bounds)
     except np.linalg.LinAlgError:
         raise InputError(
             "The noise is too small beside the groups or the curve to be computed. Use `C()` or `spline` for that term."
@@ -80,18 +91,26 @@ class Solver:
 
     def __init__(self, problem: Problem, prior: PriorRows, variance: float, stated: int) -> None:
         self._problem, self._prior = problem, MemberPrior(prior, variance, stated, problem.moments.count, problem.rank)
+        self._latest: Factors = {}
 
     def nodes(self) -> Nodes:
-        return integrate(self._problem, self._prior.log_likelihood)
+        return integrate(self._problem, self._prior.log_likelihood, self._latest)
+
+    def _factors(self, settings: np.ndarray) -> np.ndarray:
+        """Placing the nodes has often just worked them out."""
+        keys = [row.tobytes() for row in settings]
+        if all(key in self._latest for key in keys):
+            return np.array([self._latest[key] for key in keys])
+        return self._problem.factored(settings).factors
 
     def members(self, nodes: Nodes) -> Members:
         """The weights come out in the design's order, and then the smaller groupings' effects."""
         problem, penalised = self._problem, self._problem.n_penalised
-        factored = problem.factored(nodes.settings)
-        last, _ = self._prior.factors(problem.marginal(factored))
+        factors = self._factors(nodes.settings)
+        last, _ = self._prior.factors(problem.marginal(factors))
         full = np.zeros((len(last), *[penalised + problem.n_fixed + 1] * 2))
-        full[:, :penalised, :penalised] = factored.factors[:, :penalised, :penalised]
-        full[:, :penalised, penalised:] = factored.factors[:, :penalised, penalised:] @ problem.to_columns
+        full[:, :penalised, :penalised] = factors[:, :penalised, :penalised]
+        full[:, :penalised, penalised:] = factors[:, :penalised, penalised:] @ problem.to_columns
         full[:, penalised:, penalised:] = last
         roots = np.linalg.inv(full[:, :-1, :-1])
         transposed = [each.swapaxes(1, 2) for each in problem.penalties.roots(nodes.settings)]
@@ -100,11 +119,11 @@ class Solver:
         noises = np.abs(last[:, -1, -1]) / np.sqrt(2 * self._prior.shape)
         return Members(nodes, means[:, self._order], roots[:, self._order], noises, 2 * self._prior.shape)
 
-    @property
-    def _order(self) -> np.ndarray:
-        problem = self._problem
-        others = problem.n_penalised - sum(problem.penalties.smooths)
-        return np.r_[problem.n_penalised : problem.n_penalised + problem.n_fixed, others : problem.n_penalised, :others]
+    @cached_property
+    def _order(self) -> list[int]:
+        problem, penalised = self._problem, self._problem.n_penalised
+        others = penalised - sum(problem.penalties.smooths)
+        return [*range(penalised, penalised + problem.n_fixed), *range(others, penalised), *range(others)]
 
     def levels(self) -> Levels | None:
         """With the columns in the order of the members' weights, and then the response."""
@@ -118,11 +137,11 @@ class Solver:
 
     def prior_shares(self, nodes: Nodes, combinations: np.ndarray) -> np.ndarray:
         """At the most probable node."""
-        best = self._problem.factored(nodes.settings[[nodes.weights.argmax()]])
+        best = self._factors(nodes.settings[[nodes.weights.argmax()]])
         return self._prior.shares(self._problem.marginal(best), combinations)
 
 
-def g_likelihood(moments: Moments, rank: int, mixture: GMixture) -> Callable[[np.ndarray], np.ndarray]:
+def g_likelihood(moments: Moments, rank: int, mixture: GMixture) -> LogLikelihood:
     """With the g-prior on each member's whitened slopes, against the intercept alone on the plain `moments`."""
     plain_total = moments.factor[:, -1] @ moments.factor[:, -1]
 

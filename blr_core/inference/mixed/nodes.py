@@ -84,7 +84,8 @@ def _mode(log_density: LogDensity, starts: np.ndarray) -> tuple[np.ndarray, floa
 def _weighted(settings: np.ndarray, log_shares: np.ndarray, blur: np.ndarray) -> Nodes:
     total = np.logaddexp.reduce(log_shares)
     kept = log_shares > log_shares.max() - _DEPTH - 1
-    return Nodes(settings[kept], special.softmax(log_shares[kept]), float(total), blur)
+    weights = np.exp(log_shares[kept] - total)
+    return Nodes(settings[kept], weights / weights.sum(), float(total), blur)
 
 
 def _lattice(log_density: LogDensity, mode: np.ndarray, steps: np.ndarray) -> Nodes:

@@ -72,7 +72,8 @@ class Problem:
                 crossed.append((first, second, crossing.sums) if a == self.largest else (second, first, crossing.sums))
             else:
                 gram[first, second] = crossing.sums
-        gram = np.triu(gram) + np.triu(gram, 1).T
+        if others:
+            gram = np.triu(gram) + np.triu(gram, 1).T
         largest = groups.groupings[self.largest]
         stacked = _stacked(against[self.largest].swapaxes(0, 1).reshape(sizes[self.largest], -1), others, crossed)
         self.levels = Levels.of(largest.sums[:, :, largest.own], stacked)
@@ -85,9 +86,11 @@ class Problem:
         """The sums are about `centre`, and start with those of a constant."""
         coordinates = self.coordinates
         if coordinates.intercept:
-            shift = np.append(0, centre - np.append(coordinates.centre[1:], coordinates.offset))
-            return (sums + sums[:, :, :1] * shift) @ self._basis
-        return (sums[:, :, 1:] + sums[:, :, :1] * centre) @ self._basis
+            shift = centre - np.append(coordinates.centre[1:], coordinates.offset)
+            constant, rest = self._basis[0] + shift @ self._basis[1:], self._basis[1:]
+        else:
+            constant, rest = centre @ self._basis, self._basis
+        return np.tensordot(sums, np.vstack([constant, rest]), 1)
 
     def _places(self, grouping: int, groups: GroupSums, levels: np.ndarray) -> np.ndarray:
         """Of some levels' effects: among the rows of `Levels` for the largest grouping, or else among the columns."""
@@ -133,12 +136,13 @@ class Problem:
         lower = np.linalg.cholesky(grams)
         return Factored(lower.swapaxes(1, 2), log_weights - np.log(lower[:, penalised, penalised]).sum(axis=1))
 
-    def marginal(self, factored: Factored) -> np.ndarray:
+    def marginal(self, factors: np.ndarray) -> np.ndarray:
         """Rows with the cross-products of the unpenalised `[X y]`, once the penalised weights are integrated out."""
-        return factored.factors[:, self.n_penalised :, self.n_penalised :] @ self.to_columns
+        return factors[:, self.n_penalised :, self.n_penalised :] @ self.to_columns
 
     def in_batches(self, settings: np.ndarray) -> list[np.ndarray]:
-        return np.array_split(settings, -(-len(settings) // max(1, _CELLS // len(self._gram) ** 2)))
+        size = max(1, _CELLS // len(self._gram) ** 2)
+        return [settings[start : start + size] for start in range(0, len(settings), size)]
 
     @property
     def effect_starts(self) -> dict[int, int]:
