@@ -18,7 +18,7 @@ class Vocabulary:
 
     def others(self, response: str) -> Sequence[str]:
         """The columns that `.` stands for."""
-        return ()
+        raise InputError("`.` stands for a table's other columns, and there is no table here. Name the predictors.")
 
     def column(self, name: str, must_exist: bool) -> str:
         """The column that a name means."""

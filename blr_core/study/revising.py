@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from blr_core.data.file import File
 from blr_core.data.samples import sample_of
+from blr_core.data.source import as_table
 from blr_core.design.design import Design
-from blr_core.design.parser import parse_formula
 from blr_core.families import Auto, Uneven
+from blr_core.model.specification import Specification
 from blr_core.notices import InputError
 from blr_core.priors import Automatic
 from blr_core.study.carrying import Offer, for_another_file, for_another_sheet
@@ -44,7 +45,7 @@ def revise(before: Study | None, wanted: Study, run: Run = operator.call) -> Rev
         else:
             is_prior_new = wanted.choices.prior != before.choices.prior
             offers += _without_stale_family(before.choices, wanted.choices)
-            offers += _without_stale_offset(before.choices, offers)
+            offers += _without_stale_offset(before, offers, run)
     elif before and _is_own_file(before) and _is_own_file(wanted) and wanted.choices == Choices():
         offers = list(for_another_file(before, wanted, run))
 
@@ -70,14 +71,15 @@ def _without_stale_family(before: Choices, wanted: Choices) -> list[Offer]:
     return [(replace(wanted, family=Auto()), [remark])]
 
 
-def _without_stale_offset(before: Choices, offers: list[Offer]) -> list[Offer]:
+def _without_stale_offset(before: Study, offers: list[Offer], run: Run) -> list[Offer]:
     """An exposure that suited the last response or family may not suit the next. One that was just typed stays."""
     further = []
     with suppress(InputError):
-        old = parse_formula(before.formula)
+        old, _ = Specification(before.choices.formula).unread
         for choices, remarks in offers if old.offset else ():
-            new = parse_formula(choices.formula)
-            if new.offset == old.offset and (new.response, choices.family) != (old.response, before.family):
+            reading = run(as_table, before.source, choices.options).reading
+            new, _, _ = Specification(choices.formula, choices.row_weights, choices.family).interpret(reading)
+            if new.offset == old.offset and (new.response, choices.family) != (old.response, before.choices.family):
                 remark = "The exposure is taken out of the formula, since it no longer applies."
                 further.append((replace(choices, formula=str(replace(new, offset=None))), [*remarks, remark]))
     return further

@@ -170,7 +170,8 @@ def same_response(model: Model, formulas: tuple[str, ...]) -> tuple[str, ...]:
 def with_rivals(fit: Fit, comparing: Comparing, texts: list[str], run: Run = operator.call) -> tuple[str, ...]:
     """The added rivals with these too, once it is certain that they can all be weighed."""
     if fit.table is not None:
-        texts = [str(Specification(text).interpret(fit.table.reading)[0]) for text in texts]
+        like = fit.model.specification
+        texts = [str(replace(like, formula=text).interpret(fit.table.reading)[0]) for text in texts]
     formulas = [each for each in map(parse_formula, texts) if each != fit.model.design.formula]
     if _compared_rows(fit) is None and not all(submodel(fit.model, each) for each in formulas):
         raise InputError(_NEEDS_ROWS)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import blr_core as blr
+from blr_core.data.columns.codes import spread_of
 from blr_core.data.source import as_table
 from blr_core.data.table import concat
 from blr_core.export.spreadsheet import table_csv
@@ -225,3 +226,18 @@ def test_the_first_cell_that_is_not_a_number():
 def test_only_a_year_of_two_digits_is_called_one(spelling, is_short):
     days = pd.date_range("2024-01-01", periods=9, freq="MS").strftime(spelling)
     assert ("Two-digit" in said(read(pd.DataFrame({"day": days, "y": range(9)})))) == is_short
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.int64, np.float32, float])
+def test_a_spread_takes_suspects_from_each_end_until_it_meets_another_value(dtype):
+    random, suspects = np.random.default_rng(0), [-999, -99, -98, 97, 98, 99, 999]
+    for _ in range(200):
+        values = random.choice([*suspects, -501, 0, 5, 96, 100], random.integers(1, 9)).astype(dtype)
+        inner, taken = sorted(values.tolist()), []
+        for end in (0, -1):
+            while inner and inner[end] in suspects:
+                taken.append(inner.pop(end))
+        spread = spread_of(values)
+        assert sorted(spread.suspects.elements()) == sorted(taken)
+        assert (spread.low, spread.high) == (min(inner, default=np.inf), max(inner, default=-np.inf))
+        assert spread.others == len(inner)

@@ -8,7 +8,10 @@ import pytest
 from scipy import special, stats
 
 import blr_core as blr
+from blr_core.inference.mixed.levels import Levels
 from blr_core.inference.mixed.nodes import Nodes
+from blr_core.inference.mixed.posterior import MixedPosterior
+from blr_core.inference.posterior import DesignRows
 from blr_core.priors import Beliefs, Flat, ZellnerG
 from tests.examples import assert_same_fit, file, from_json, said, stores, to_json
 
@@ -269,3 +272,32 @@ def test_the_dot_passes_over_a_group_and_rows_with_no_group_are_named():
     frame.loc[3, "store"] = None
     model = blr.fit(frame, "y ~ . - w - day + (1 | store)")
     assert (model.formula, "`store` is blank: 1 row (row 4)" in said(model)) == (FORMULAS[0], True)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "is_sparse"),
+    [*((each, "normal", False) for each in FORMULAS), (FORMULAS[2], "normal", True), (SLOPES, "robust", False)],
+)
+def test_a_rough_fit_is_the_likeliest_member_s_for_known_and_new_groups(formula, family, is_sparse, monkeypatch):
+    if is_sparse:
+        monkeypatch.setattr("blr_core.inference.mixed.problem._DENSE_CELLS", 0)
+    frame = stores(8, 8, slope_spread=0.5)
+    model = blr.fit(frame[frame.store != "S03"], formula, family=family)
+    cases = model.rows_of(blr.read_table(frame)).block()
+    levels = tuple(cases[each.key] for each in model.design.formula.groupings)
+    assert any((each < 0).any() for each in levels)
+    rows, posterior = DesignRows(model.design.all_columns(cases), len(frame), levels=levels), model.posterior
+    centres, _ = MixedPosterior.locate_rows(posterior, rows)
+    np.testing.assert_allclose(posterior.rough_fit(rows), centres[:, posterior.members.nodes.weights.argmax()])
+
+
+@pytest.mark.parametrize("unit", [1, 1e-6, 1e6])
+def test_the_first_guess_at_the_spreads_is_unbiased_where_slopes_lean_on_intercepts(unit):
+    random, count = np.random.default_rng(0), 40_000
+    x = random.normal(size=(count, 3)) + random.normal(size=(count, 1))
+    z, truth = np.stack([np.ones_like(x), x], axis=1), np.array([[4, 0.6], [0.6, 0.25]])
+    y = np.einsum("ja,jai->ji", random.multivariate_normal([0, 0], truth, count), z) + random.normal(size=x.shape)
+    units = np.array([1, unit])
+    z *= units[:, None]
+    levels = Levels.of(z @ z.swapaxes(1, 2), np.einsum("jai,ji->aj", z, y).reshape(-1, 1))
+    np.testing.assert_allclose(levels.scatter(1.0) * np.outer(units, units), truth, atol=0.08)

@@ -132,3 +132,10 @@ def test_a_frame_that_is_one_array_fits_as_its_separate_columns_do(order):
     apart = pd.concat([whole[name].copy() for name in whole], axis=1)
     for formula in ("y ~ .", "y ~ x"):
         pd.testing.assert_frame_equal(blr.fit(whole, formula).summary(), blr.fit(apart, formula).summary())
+
+
+@pytest.mark.parametrize("formula", ["y ~ . - 1", "y ~ 0 + .", "y ~ .:x - 1"])
+@pytest.mark.parametrize("response", [rows().y, rows().y > 23], ids=["amount", "yes or no"])
+def test_the_dot_needs_no_intercept_beside_it(formula, response):
+    frame = rows()[["x", "z"]].assign(y=response)
+    assert_same_fit(blr.fit(frame, formula), blr.fit(frame, formula.replace(".", "(x + z)")))

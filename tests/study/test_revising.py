@@ -6,10 +6,10 @@ import blr_core as blr
 from blr_core.design.parser import parse_formula
 from blr_core.priors import Automatic, Beliefs, Flat, KnownNoise
 from blr_core.study import requests
-from blr_core.study.choices import Choices
+from blr_core.study.choices import Choices, Comparing
 from blr_core.study.revising import Unfitted, revise
-from blr_core.study.study import Study
-from tests.examples import FORMULA, assert_same_fit, file, rows
+from blr_core.study.study import Study, carry_out, with_rivals
+from tests.examples import FORMULA, assert_same_fit, events, file, rows
 
 STATED = Beliefs({"Intercept": (20, 1), "x": (1, 0.1), "z": (0, 0.1), "group[c]": (2, 0.1)})
 
@@ -82,3 +82,17 @@ def test_a_predictor_comes_back_beside_what_was_chosen_meanwhile():
     away = requests.with_response(Choices(), parse_formula("y ~ log(x) * z + log(x) * group"), "x")
     back = requests.with_response(away, parse_formula("x ~ z + w"), "y")
     assert back.formula == "y ~ log(x) + z + w + log(x):z"
+
+
+def test_an_exposure_that_gives_way_leaves_the_predictors_that_the_dot_stands_for():
+    source = file(events()[["claims", "x", "plan", "years"]])
+    counted = revise(None, Study("data.csv", source, Choices("claims ~ . - years + offset(log(years))")))
+    assert counted.fit.model.formula == "claims ~ x + plan + offset(log(years))"
+    assert change(counted, family=blr.families.Normal()).fit.model.formula == "claims ~ x + plan"
+
+
+def test_the_dot_in_a_rival_means_what_it_does_in_the_model():
+    fit = change(start(Automatic(), "y ~ x"), row_weights="w").fit
+    assert with_rivals(fit, Comparing(), ["y ~ ."]) == (blr.fit(rows(), "y ~ .", row_weights="w").formula,)
+    with pytest.raises(blr.InputError, match="there is no table"):
+        with_rivals(carry_out(Study("model.json", fit.model, Choices())), Comparing(), ["y ~ ."])
