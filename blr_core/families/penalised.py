@@ -79,7 +79,7 @@ class PenalisedSolution(Solution):
                 f"The {self.prior.title} prior is for the plain model, since it says nothing of how groups or curves "
                 "vary. With a group or `smooth` term, use Automatic, Beliefs or Flat."
             )
-        return Solver(self._problem, *self._resolved(strength))
+        return Solver.of(self._problem, *self._resolved(strength))
 
     @property
     def _all_slopes(self) -> tuple[Slopes, ...]:

@@ -56,7 +56,7 @@ class NoiseSolution(PenalisedSolution):
     def at_mean_spreads(self, member: Moments) -> MixedPosterior:
         """Of any one set of whitened moments, with the penalties' spreads at their posterior mean."""
         problem = self.weighing().problem(member)
-        solver = Solver(problem, *self._resolved(1))
+        solver = Solver.of(problem, *self._resolved(1))
         nodes = solver.nodes()
         mean = replace(nodes, settings=(nodes.weights @ nodes.settings)[None], weights=np.ones(1))
         return self._with_groups(problem, solver, mean)
@@ -103,7 +103,7 @@ class NoiseSolution(PenalisedSolution):
         parts, levels = [], []
         for k in np.unique(owners):
             problem, own = weighing.integrated[members[k]][0], nodes.settings[owners == k]
-            solver = Solver(problem, *self._resolved(strength))
+            solver = Solver.of(problem, *self._resolved(strength))
             parts.append(solver.members(replace(nodes, settings=own)))
             levels += [solver.levels()] * len(own)
         means, roots = np.vstack([each.means for each in parts]), np.vstack([each.roots for each in parts])
@@ -132,7 +132,7 @@ class NoiseSolution(PenalisedSolution):
         if not weighing.is_penalised:
             return self.member_prior().shares(weighing.marginals([best]), combinations)
         problem, nodes = weighing.integrated[best]
-        return Solver(problem, *self._resolved(1)).prior_shares(nodes, combinations)
+        return Solver.of(problem, *self._resolved(1)).prior_shares(nodes, combinations)
 
     def log_bayes_factor(self, mixture: GMixture) -> float:
         weighing = self.weighing(g_likelihood(self.memory.learned, self.context.spectrum.rank, mixture))

@@ -8,7 +8,7 @@ import numpy as np
 from blr_core.inference.coordinates import Coordinates
 from blr_core.inference.links.held import PseudoRows
 from blr_core.inference.mixed.group_sums import GroupSums
-from blr_core.inference.mixed.integration import MemberPrior, Solver
+from blr_core.inference.mixed.integration import MemberPrior, Solver, log_density
 from blr_core.inference.mixed.nodes import Nodes
 from blr_core.inference.mixed.penalties import Penalties
 from blr_core.inference.mixed.posterior import Members, MixedPosterior, Slopes
@@ -54,17 +54,8 @@ class _StatedPrior(MemberPrior):
         rows = np.broadcast_to(self._rows, (len(marginal), *self._rows.shape))
         return np.asarray(np.linalg.qr(np.concatenate([marginal, rows], axis=1), mode="r")), np.ones(len(marginal))
 
-
-class _KnownNoise(Solver):
-    def __init__(self, problem: Problem, prior: np.ndarray) -> None:
-        self._problem, self._prior = problem, _StatedPrior(prior)
-
-    def log_density(self, settings: np.ndarray) -> np.ndarray:
-        parts = []
-        for factored in map(self._problem.factored, self._problem.in_batches(settings)):
-            factors, _ = self._prior.factors(self._problem.marginal(factored.factors))
-            parts.append(factored.log_weights + _log_fit(factors))
-        return np.concatenate(parts)
+    def log_likelihood(self, marginal: np.ndarray) -> np.ndarray:
+        return _log_fit(self.factors(marginal)[0])
 
 
 def _log_fit(factors: np.ndarray) -> np.ndarray:
@@ -102,7 +93,7 @@ class Gaussian:
         constant = self.rows.log_scale + self._frame.log_det
         if not self._frame.n_settings:
             return np.full(len(settings), constant + _log_fit(self._factor))
-        return constant + 0.5 + _KnownNoise(self._problem, self._frame.prior).log_density(settings)
+        return constant + 0.5 + log_density(self._problem, _StatedPrior(self._frame.prior).log_likelihood, settings)
 
     def posterior(self, nodes: Nodes) -> MixedPosterior:
         frame, noises = self._frame, np.ones(len(nodes.weights))
@@ -111,7 +102,7 @@ class Gaussian:
             members = Members(nodes, (root @ self._factor[:-1, -1])[None], root[None], noises, np.inf)
             return MixedPosterior(frame.coordinates, frame.penalties, (), members)
         problem = self._problem
-        solver = _KnownNoise(problem, frame.prior)
+        solver = Solver(problem, _StatedPrior(frame.prior))
         return MixedPosterior(
             frame.coordinates,
             frame.penalties,

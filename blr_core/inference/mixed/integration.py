@@ -87,11 +87,14 @@ class MemberPrior:
 
 
 class Solver:
-    """The arguments after the problem are those of `MemberPrior`."""
-
-    def __init__(self, problem: Problem, prior: PriorRows, variance: float, stated: int) -> None:
-        self._problem, self._prior = problem, MemberPrior(prior, variance, stated, problem.moments.count, problem.rank)
+    def __init__(self, problem: Problem, prior: MemberPrior) -> None:
+        self._problem, self._prior = problem, prior
         self._latest: Factors = {}
+
+    @staticmethod
+    def of(problem: Problem, prior: PriorRows, variance: float, stated: int) -> Solver:
+        """The arguments after the problem are those of `MemberPrior`."""
+        return Solver(problem, MemberPrior(prior, variance, stated, problem.moments.count, problem.rank))
 
     def nodes(self) -> Nodes:
         return integrate(self._problem, self._prior.log_likelihood, self._latest)
