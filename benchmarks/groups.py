@@ -44,15 +44,15 @@ def in_r(package, call, frame=None, rounds=3):
     return {} if done.returncode else {package: float(done.stdout.split()[-1])}
 
 
-def with_groups(frame, response, term):
-    formula = f"{response} ~ x + z + ({term} | g)"
+def with_groups(frame, response, term, group="g"):
+    formula = f"{response} ~ x + z + ({term} | {group})"
     contenders = {"blr": lambda: blr.fit(frame, formula).summary()}
     if find_spec("mixedlm_rs"):
         import mixedlm_rs
 
         slopes = None if term == "1" else f"~{term}"
         contenders["mixedlm-rs"] = lambda: (
-            mixedlm_rs.mixedlm(f"{response} ~ x + z", frame, groups=frame.g, re_formula=slopes).fit().conf_int()
+            mixedlm_rs.mixedlm(f"{response} ~ x + z", frame, groups=frame[group], re_formula=slopes).fit().conf_int()
         )
     show(formula, race(contenders, warm=0.1) | in_r("lme4", f"confint(lmer({formula}, d), method='Wald')", frame))
 
@@ -94,6 +94,7 @@ def main():
     frame = grouped(100_000, 1_000)
     with_groups(frame, "y", "1")
     with_groups(frame, "sloped", "x")
+    with_groups(frame.assign(store="Store " + frame.g.astype(str)), "sloped", "x", "store")
     ours = race({"blr": lambda: blr.fit(frame, "bent ~ smooth(x) + smooth(z)").summary()}, warm=0.1)
     call = "bam(bent ~ s(x, bs='cr', k=20) + s(z, bs='cr', k=20), data=d, discrete=TRUE)"
     show("two smooths", ours | in_r("mgcv", call, frame))

@@ -10,7 +10,7 @@ _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 def tidy(text: str) -> str:
     """With accents joined to their letters, and full-width letters and digits made plain."""
-    return unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
+    return text if text.isascii() else unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
 
 
 def simplify(name: str) -> str:

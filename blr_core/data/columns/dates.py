@@ -22,9 +22,14 @@ _COMPACT_DIGITS = (8, 10, 12, 14)
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: month for month, name in enumerate(_NAMES.split(), 1) for size in (3, 4, 9)}
-_LIKELY = r"(?i)^(?:\d{1,4}(?:[-/. 年qm]|st|nd|rd|th|[a-z]{3})|\d{8}|q\d|[a-z]{3,9}[-.,/ ]+(?:\d|[a-z]{3,9}\.? +\d))"
+_WEEKDAY = "mon|tue|wed|thu|fri|sat|sun"
+_NAMED = "|".join([_WEEKDAY, *(name[:3] for name in _NAMES.split())])
+_LIKELY = (
+    r"(?i)^(?:\d{1,4}(?:[-/. 年qm]|st|nd|rd|th|[a-z]{3})|\d{8}|q\d"
+    rf"|(?:{_NAMED})[a-z]{{0,6}}[-.,/ ]+(?:\d|[a-z]{{3,9}}\.? +\d))"
+)
 _PARTS = (
-    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +)?(?P<date>.+?)"
+    rf"(?i)^(?:(?:{_WEEKDAY})[a-z]*[.,]* +)?(?P<date>.+?)"
     r"(?:(?:T|,? +(?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
     r"[ \x{202f}]?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:(?P<side>[+-])(?P<ahead>\d\d??):?(?P<more>\d\d)?)?)?$"
 )

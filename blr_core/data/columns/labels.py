@@ -50,12 +50,12 @@ def identities(labels: Collection[str], keep_case: bool = False) -> Mapping[str,
 
 
 def _identity(label: str) -> str:
-    if label.isascii() and label.isalnum() and not label.isalpha():
-        return label.lower()  # The usual identifier, spared the patterns below.
     word = " ".join(tidy(label).split())
-    word = re.sub(r"(?<=.)\.$|(?<=\d)\.0$", "", word)
+    if word.endswith((".", ".0")):
+        word = re.sub(r"(?<=.)\.$|(?<=\d)\.0$", "", word)
+    folded = word.casefold()
     # AA, Aa and aa are three genotypes, not one word typed three ways.
-    return word if re.fullmatch(r"(?:([a-z])\1)+", word.casefold()) else word.casefold()
+    return word if folded.isalpha() and folded.isascii() and folded[::2] == folded[1::2] else folded
 
 
 def respellings(spellings: Mapping[str, int], keep_case: bool) -> dict[str, str]:
