@@ -57,4 +57,4 @@ def fan_of(model: Model, rows: Table | None, steps: int, series: int, given: Cas
         order = np.flatnonzero(is_shown)[np.argsort(past_times[is_shown], kind="stable")][-MOST_POINTS:]
         past_times, past = past_times[order], past[order]
     total = model.total(future, level) if steps > 1 and table["estimate"].notna().all() else None
-    return Fan(horizon.times(steps), table, inner, past_times, past, horizon.notices(cells), total)
+    return Fan(horizon.times(steps)[series], table, inner, past_times, past, horizon.notices(cells), total)

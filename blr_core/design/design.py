@@ -220,9 +220,11 @@ class Design:
             parts = [self._used(factor, made[factor], full) for factor, full in zip(term, in_full, strict=True)]
             result += [reduce(np.multiply, choice) for choice in _crossed(parts)]
         for factor in self.smooths:
-            x = self.measure(factor, np.asarray(cases[factor.column], float))
-            result += factor.shape.bends(x, self.anchors_of(factor))
+            result += self._bends(factor, cases[factor.column])
         return result
+
+    def _bends(self, factor: Factor, values: np.ndarray) -> list[np.ndarray]:
+        return factor.shape.bends(self.measure(factor, np.asarray(values, float)), self.anchors_of(factor))
 
     @cached_property
     def smooths(self) -> dict[Factor, int]:
@@ -254,6 +256,12 @@ class Design:
         for place, key in enumerate(self.keys):
             if parts := [own[name] for name in key if name in own]:
                 yield place, np.prod(parts, axis=0), frozenset(key).difference(own)
+        start = len(self.keys)
+        for factor, number in self.smooths.items():
+            if factor.column == column:
+                for place, bend in enumerate(self._bends(factor, values), start):
+                    yield place, bend, frozenset()
+            start += number
 
     def all_columns(self, cases: EncodedCases) -> list[np.ndarray]:
         """With the intercept's, if there is one. A column of length 1 stands for every case."""

@@ -206,6 +206,8 @@ class PenalisedSolution(Solution):
             parts.append(
                 f"Group effects were normal, with a half-Cauchy(1) prior on each standard deviation {units}{uniform}."
             )
+        if any(each.intercept and each.slopes for each in self.design.formula.groupings):
+            parts.append("Group intercepts were taken at the mean of each predictor whose slope varies, not at zero.")
         if self.design.smooths:
             parts.append(
                 "Smooth terms were natural cubic splines, penalised by their squared second derivative, with a "

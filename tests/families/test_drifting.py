@@ -211,3 +211,29 @@ def test_a_time_outside_the_formula_is_read_from_a_frame_for_leaving_one_out():
     frame = series()
     model = blr.fit(frame, "y ~ x", family="drifting")
     assert blr.leave_one_out(model, frame).score == blr.leave_one_out(model, blr.read_table(frame)).score
+
+
+@pytest.mark.parametrize("terms", ["(1 | kind/store)", "(1 | kind) + (1 | store)", "(1 | kind)"])
+def test_a_series_is_forecast_within_its_groups_even_if_it_came_later(terms):
+    frame = panel(20)
+    model = blr.fit(frame[frame.store != "S0"], f"y ~ {terms}", family=Drifting("date", "store"))
+    model = from_json(to_json(model.update(frame[frame.store == "S0"])))
+    forecast = model.forecast(1).sort_values("store")
+    expected = model.predict(frame[-6:].assign(date=pd.Timestamp("2002-09-01")))
+    np.testing.assert_allclose(forecast[["lower", "upper"]], expected[["lower", "upper"]])
+    assert not model.family.anonymous.homes
+
+
+@pytest.mark.parametrize(("frequency", "series_count"), [("MS", 12), ("ME", 3), ("D", 7)])
+def test_series_that_take_turns_are_forecast_at_their_own_times(frequency, series_count):
+    dates = pd.date_range("2001-01-01", periods=84 + 2 * series_count, freq=frequency)
+    frame = series(len(dates)).assign(date=dates, turn=[f"t{day % series_count}" for day in range(len(dates))])
+    forecast = blr.fit(frame[:84], "y ~ 1", family=Drifting("date", "turn")).forecast(2).sort_values("date")
+    assert forecast[["date", "turn"]].values.tolist() == frame[84:][["date", "turn"]].values.tolist()
+
+
+def test_the_month_can_be_both_part_of_the_time_and_the_series():
+    frame = series(96).assign(year=lambda rows: rows.date.dt.year, month=lambda rows: rows.date.dt.month)
+    forecast = blr.fit(frame.drop(columns="date"), "y ~ (1 | month)", family="drifting").forecast(1)
+    assert forecast[["year", "month"]].values.tolist() == [[2009, month] for month in range(1, 13)]
+    assert forecast.estimate.notna().all()

@@ -204,3 +204,27 @@ def test_one_mistyped_value_among_grouped_rows_is_not_called_uneven_scatter():
     frame = stores(32, 8, slope_spread=0.5).assign(arm=lambda each: each.store.str[1:].astype(int) // 8)
     frame.loc[7, "y"] *= 10
     assert blr.fit(frame, "y ~ x + C(arm) + (1 | store)").family.name == "normal"
+
+
+@pytest.mark.parametrize("term", ["(1 | store)", "(x | store)", "(1 | treated/store)"])
+def test_a_robust_model_learns_groups_that_come_later(term):
+    frame, formula = stores(8, 10, spread=5).sort_values("store"), f"y ~ x + {term}"
+    model = blr.fit(frame[:60], formula, family="robust").update(frame[60:])
+    expected, spreads = ends(blr.fit(frame, formula, family="robust"), frame[::10])
+    assert np.abs((ends(model, frame[::10])[0] - expected) / spreads).max() < 0.3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_uneven_scatter_outlasts_rows_over_a_wider_range(seed):
+    """The first rows overstate how fast it grows."""
+    random = np.random.default_rng(seed)
+    x = random.uniform(-5, 15, 400)
+    sd = np.exp(0.08 * x) * np.where(x < -2.5, 0.4, 1)
+    frame, cases = pd.DataFrame({"x": x, "y": x + sd * random.normal(size=400)}), {"x": [-4, 5, 14]}
+    first = blr.fit(frame[x < 1], "y ~ x")
+    model, whole = Model.from_json(first.update(frame[x >= 1]).to_json()), blr.fit(frame, "y ~ x")
+    widths = [(each.predict(cases).upper - each.predict(cases).lower) for each in (model, whole)]
+    np.testing.assert_allclose(*widths, rtol=0.15)
+    assert model.noise().median == pytest.approx(whole.noise().median, rel=0.05)
+    assert "in the first fit" not in said(first)
+    assert said(model.update(frame[:20] + 0.01)).count("That was in the first fit") == 1

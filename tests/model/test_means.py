@@ -84,3 +84,16 @@ def test_the_covariance_is_that_of_least_squares_and_of_the_draws():
 def test_a_name_that_has_no_levels_is_refused():
     with pytest.raises(blr.InputError, match="no category called `x`"):
         blr.fit(rows(), "y ~ x + group").means("x")
+
+
+@pytest.mark.parametrize("terms", ["smooth(x)", "smooth(z) + smooth(x) + group", "smooth(x) + x:group + group"])
+def test_a_smooth_s_whole_effect_is_the_change_in_the_average_prediction(terms):
+    frame = rows(300)
+    frame["y"] += 6 * np.sin(frame.x) + (frame.z - 3) ** 2
+    model = blr.fit(frame, f"y ~ {terms}", family="normal")
+    effects = average_effects(model)
+    assert len(effects) == terms.count("smooth")
+    for effect in (each for each in effects if each.step.kind == "stretch"):
+        step = effect.step
+        start, stop = (model.predict(frame.assign(**{step.column: end})).estimate for end in (step.start, step.stop))
+        assert effect.difference.mean == pytest.approx((stop - start).mean(), abs=0.01)

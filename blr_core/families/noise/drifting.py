@@ -41,7 +41,8 @@ class Drifting(NoiseFamily):
     """`along` is the time column, and `by` gives each of its labels a level of its own. Both are sought if `along`
     is not given. The first fit fixes the `step`, in days if it `is_date`, and `series` lists the labels seen.
     Beside a column of years, it takes any that numbers their months or quarters as `part` of the time.
-    `passing` names the predictors whose latest value says little about their next, such as a promotion."""
+    `passing` names the predictors whose latest value says little about their next, such as a promotion.
+    `homes` pairs each other column of a group term with every series' label in it."""
 
     along: str | None = None
     by: str | None = None
@@ -50,6 +51,7 @@ class Drifting(NoiseFamily):
     part: str | None = field(default=None, repr=False)
     series: tuple[str, ...] = field(default=(), repr=False)
     passing: tuple[str, ...] = field(default=(), repr=False)
+    homes: tuple[tuple[str, tuple[str, ...]], ...] = field(default=(), repr=False)
 
     name = "drifting"
     title = "An amount that drifts over time"
@@ -64,10 +66,11 @@ class Drifting(NoiseFamily):
             raise InputError('`along` and `by` each name one column, as in `Drifting(along="date", by="store")`.')
         object.__setattr__(self, "series", tuple(self.series))
         object.__setattr__(self, "passing", tuple(self.passing))
+        object.__setattr__(self, "homes", tuple((name, tuple(labels)) for name, labels in self.homes))
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(name for name in (self.along, self.part, self.by) if name)
+        return tuple(dict.fromkeys(name for name in (self.along, self.part, self.by) if name))
 
     @property
     def time_column(self) -> str | None:
@@ -79,7 +82,7 @@ class Drifting(NoiseFamily):
 
     @property
     def anonymous(self) -> Drifting:
-        return replace(self, series=())
+        return replace(self, series=(), homes=())
 
     @property
     def period(self) -> str:
@@ -156,6 +159,7 @@ class Drifting(NoiseFamily):
             codes, labels = table.labelled(table.find(self.by))
             seen = (labels[code] for code in np.unique(codes[rows.at()]).tolist())
             result = replace(self, series=GroupLevels(self.series, design.keep_case).extended(self.by, seen).labels)
+            result = replace(result, homes=result._homes(design, rows))
         if self.step:
             return result
         cases = result.with_inputs(design, rows).block()
@@ -170,6 +174,18 @@ class Drifting(NoiseFamily):
         passing = [name for name in design.formula.predictors if is_passing(cases[name], pairs, name in design.levels)]
         is_date = table.kind(table.find(str(self.along))) == "date"
         return replace(result, step=step, is_date=is_date, passing=tuple(passing))
+
+    def _homes(self, design: Design, rows: Rows) -> tuple[tuple[str, tuple[str, ...]], ...]:
+        table, homes = rows.table, dict(self.homes)
+        if others := [name for name in design.formula.group_columns if not match_name(name, self.columns)]:
+            series = self.with_inputs(design, rows).values[SERIES][rows.at()]
+            for name in others:
+                codes, labels = table.labelled(table.find(name))
+                own, earlier = np.full(len(self.series), "", object), homes.get(name, ())
+                own[: len(earlier)] = earlier
+                own[series] = np.array(labels, object)[codes[rows.at()]]
+                homes[name] = tuple(own)
+        return tuple(homes.items())
 
     def with_inputs(self, design: Design, rows: Rows) -> Rows:
         """A row to predict need not have a time or a series."""

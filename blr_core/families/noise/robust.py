@@ -8,6 +8,7 @@ import numpy as np
 from blr_core.design.design import Design
 from blr_core.families.noise.family import Batch, NoiseFamily
 from blr_core.families.noise.solution import NoiseSolution
+from blr_core.inference.mixed.group_sums import GroupSums
 from blr_core.inference.moments import Moments
 from blr_core.inference.noise.block import Block
 from blr_core.inference.noise.ensemble import Ensemble
@@ -80,9 +81,11 @@ def _least_squares(plain: NoiseSolution, member: Moments, block: Block) -> tuple
 
 
 def _penalised_fit(plain: NoiseSolution, member: Moments, block: Block) -> tuple[np.ndarray, float]:
-    """With the penalties' spreads at their posterior mean."""
+    """With the penalties' spreads at their posterior mean. Groups that the member has not met are new ones."""
     posterior = plain.at_mean_spreads(member)
     columns = list(block.columns[1:] + block.centre[:, None])
     rows = DesignRows([*[np.ones(1)] * plain.design.formula.intercept, *columns[:-1]], len(block))
-    fitted = posterior.rough_fit(replace(rows, levels=block.codes or None))
+    met = member.detail.groupings if isinstance(member.detail, GroupSums) else ()
+    levels = tuple(np.where(codes < len(each.counts), codes, -1) for codes, each in zip(block.codes, met, strict=True))
+    fitted = posterior.rough_fit(replace(rows, levels=levels or None))
     return columns[-1] - fitted, float(posterior.members.noises[0])

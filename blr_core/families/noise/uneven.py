@@ -135,7 +135,7 @@ class Uneven(NoiseFamily):
         scatter, (z,) = earlier.noise, batch.situation
         if not isinstance(scatter, NumberScatter):
             return level_ensemble(batch.block, z, len(self._axis.levels), batch.plain.weighing().roughly, earlier.parts)
-        scatter = scatter.reaching(z)
+        scatter = scatter.reaching(z, earlier.members[0].count)
         return earlier.with_rows(scatter, scatter.reduced(batch.block, z, scatter.settings))
 
     def _settings(self, posterior: NoisePosterior) -> dict[str, np.ndarray]:

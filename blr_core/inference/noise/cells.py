@@ -16,11 +16,12 @@ _MOST_SPLITS = 24
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """`blur` is about a third of the width of the most probable one."""
+    """`blur` is about a third of the width of the most probable one, which is the `best`."""
 
     centres: np.ndarray
     log_priors: np.ndarray
     blur: np.ndarray
+    best: int
 
 
 def refined_cells(
@@ -61,4 +62,5 @@ def refined_cells(
         fresh = centres[best] + moves * widths[best]
         centres, widths = np.vstack([centres, fresh]), np.vstack([widths, np.tile(widths[best], (len(fresh), 1))])
         heights = np.append(heights, log_likelihood(fresh))
-    return Cells(centres, log_priors(), 0.3 * widths[(heights + log_priors()).argmax()])
+    best = int((heights + log_priors()).argmax())
+    return Cells(centres, log_priors(), 0.3 * widths[best], best)

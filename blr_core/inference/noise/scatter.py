@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import special
@@ -16,8 +16,8 @@ from blr_core.inference.noise.noise import Noise, Outlook
 from blr_core.inference.posterior import DesignRows
 
 Weigh = Callable[[Sequence[Moments]], np.ndarray]
-_SLOPES = np.linspace(-4.5, 4.5, 19)
-_FINEST = 0.005
+# The grid is even in `asinh(γ/_BEND)`. It is finest near zero, where later rows over a wider range tend to move `γ`.
+_BEND, _PLACES, _FINEST = 0.25, np.linspace(-3.6, 3.6, 31), 0.002
 # In sds of `z`.
 _REACH = 3
 # In the log of the sd. Past it, one row would outweigh the others by more than rounding allows.
@@ -41,11 +41,12 @@ class NumberScatter(Scatter):
     """The sd is `σ·exp(γz)`, with `γ` Student-t on 3 degrees of freedom and of scale ½.
 
     Beyond the `ends` of the rows' `z` it is held on the quiet side. On the loud side it follows its tangent,
-    unless `z` is a log, so that it is a power already.
+    unless `z` is a log, so that it is a power already. `middle` is the mean of the rows' `z`.
     """
 
     ends: np.ndarray
     is_log: np.ndarray
+    middle: np.ndarray = field(default_factory=lambda: np.zeros(()))
 
     kind = "number"
 
@@ -57,23 +58,32 @@ class NumberScatter(Scatter):
         beyond = np.maximum(np.clip(z - inside, -1e50, 1e50)[:, None] * settings[:, 0], 0)
         return logs + (np.minimum(beyond, 100) if self.is_log else np.log1p(beyond))
 
+    def sizes(self, settings: np.ndarray) -> np.ndarray:
+        return np.exp(self.log_sds(settings, self.middle.reshape(1))[0])
+
     def reduced(self, block: Block, z: np.ndarray, settings: np.ndarray) -> list[Moments]:
         return [block.weighted(-2 * self.log_sds(each[None], z)[:, 0]) for each in settings]
 
-    def reaching(self, z: np.ndarray) -> NumberScatter:
-        """With its ends moved out to take in later rows, as one fit's would. A stray value does not move them."""
+    def reaching(self, z: np.ndarray, earlier: float) -> NumberScatter:
+        """With rows added to that many `earlier` ones. The ends move out as one fit's would, but not for a stray."""
         near = np.append(self.ends, z[(z > self.ends[0] - _REACH) & (z < self.ends[1] + _REACH)])
-        return replace(self, ends=np.array([np.floor(10 * near.min()), np.ceil(10 * near.max())]) / 10)
+        ends = np.array([np.floor(10 * near.min()), np.ceil(10 * near.max())]) / 10
+        middle = (earlier * self.middle + np.clip(z, *ends).sum()) / (earlier + len(z))
+        return replace(self, ends=ends, middle=np.array(middle))
 
     def ensemble(self, block: Block, z: np.ndarray, weigh: Weigh) -> Ensemble:
         members = list[Moments]()
 
-        def log_likelihood(settings: np.ndarray) -> np.ndarray:
-            members.extend(fresh := self.reduced(block, z, settings))
+        def slopes(places: np.ndarray) -> np.ndarray:
+            return _BEND * np.sinh(places)
+
+        def log_likelihood(places: np.ndarray) -> np.ndarray:
+            members.extend(fresh := self.reduced(block, z, slopes(places)))
             return weigh(fresh)
 
-        cells = refined_cells(log_likelihood, lambda slope: special.stdtr(3, 2 * slope), [_SLOPES], _FINEST)
-        return Ensemble(replace(self, settings=cells.centres, blur=cells.blur), cells.log_priors, tuple(members))
+        cells = refined_cells(log_likelihood, lambda places: special.stdtr(3, 2 * slopes(places)), [_PLACES], _FINEST)
+        blur = cells.blur * _BEND * np.cosh(cells.centres[cells.best])
+        return Ensemble(replace(self, settings=slopes(cells.centres), blur=blur), cells.log_priors, tuple(members))
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,13 +29,17 @@ _MOST_ROWS = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class Horizon:
-    """`recent` has, for each series, the design's columns averaged over its latest rows. `last` is the latest time."""
+    """`recent` has, for each series, the design's columns averaged over its latest rows. `last` is the latest time.
+
+    `lags` are the steps by which each series' own latest time comes before that.
+    """
 
     design: Design
     profile: Profile
     family: Drifting
     recent: np.ndarray
     last: float
+    lags: np.ndarray
 
     @staticmethod
     def of(design: Design, profile: Profile, family: Family, posterior: Posterior) -> Horizon:
@@ -50,7 +54,9 @@ class Horizon:
             raise InputError("This link leaves out where each series stands. Ask for the model file to forecast.")
         levels = drift.levels[posterior.members.nodes.weights.argmax()]
         recent = levels[:, 1:-1] / np.where(levels[:, :1] > 0, levels[:, :1], np.nan)
-        return Horizon(design, profile, family, recent, float(f"{np.nanmax(drift.times) * family.step:.13g}"))
+        last = np.nanmax(drift.times)
+        lags = np.nan_to_num(last - drift.times)
+        return Horizon(design, profile, family, recent, float(f"{last * family.step:.13g}"), lags)
 
     @property
     def series(self) -> tuple[str, ...]:
@@ -87,13 +93,16 @@ class Horizon:
         return int(periods)
 
     def times(self, steps: int) -> np.ndarray:
-        """In days, or in the time column's units."""
-        ahead = np.arange(1, steps + 1)
+        """A row for each series, in days or in the time column's units. One that reports on Fridays keeps to them."""
+        ahead, step = np.arange(1, steps + 1), self.family.step
         if not self.family.is_date or self.period not in _MONTHS:
-            return np.round(self.last + ahead * self.family.step, 9)
+            behind = np.where(np.abs(self.lags - np.round(self.lags)) < 1e-4, 0, self.lags % 1)
+            return np.round(self.last + (ahead - behind[:, None]) * step, 9)
         last, months = pd.Timestamp(stamps_of(self.last)), _MONTHS[self.period]
+        behind = np.round(self.lags * step / PERIOD_LENGTHS["month"]).astype(int) % months
         offset = pd.offsets.MonthEnd if last.is_month_end else lambda count: pd.DateOffset(months=count)
-        return days_of(np.array([(last + offset(months * step)).to_datetime64() for step in ahead.tolist()]))
+        counts, places = np.unique(months * ahead - behind[:, None], return_inverse=True)
+        return days_of(np.array([(last + offset(count)).to_datetime64() for count in counts.tolist()]))[places]
 
     def held(self, name: str, series: int) -> float | str:
         """A lasting predictor with a plain term stays where it has lately been in this series. Others are typical."""
@@ -118,11 +127,11 @@ class Horizon:
         steps, count = self.steps(periods), max(len(self.series), 1)
         if steps * count > _MOST_ROWS:
             raise InputError(f"That makes over {_MOST_ROWS:,} rows to forecast. Use a shorter horizon.")
-        times = np.tile(self.times(steps), count)
+        times = self.times(steps).ravel()
         frame = pd.DataFrame({self.along: stamps_of(times) if self.family.is_date else times})
         if self.family.part:
             frame[self.along], frame[self.family.part] = self.family.year_and_part(times)
-        if self.family.by:
+        if self.family.by and self.family.by not in frame:
             frame.insert(0, self.family.by, np.repeat(self.series, steps))
         stated = self._stated(given)
         for name in self.others:
@@ -135,6 +144,9 @@ class Horizon:
                 raise InputError(
                     f"Give {quote(name)} as one value, or as a list of {steps}, one for each {self.period}."
                 )
+        for name, labels in self.family.homes:
+            if not match_name(name, list(frame)):
+                frame[name] = np.repeat(labels, steps)
         return frame
 
     def _stated(self, given: Mapping[str, Any] | None) -> dict[str, Any]:

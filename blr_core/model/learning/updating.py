@@ -27,6 +27,7 @@ from blr_core.notices import InputError, Notice, count, quote, quote_all
 
 _REMARKS_KEPT = 40
 _CHECKS_KEPT = 10
+_FROM_FIRST = " That was in the first fit, before rows were added."
 _FEWEST_IN_A_FRAME = 10
 
 
@@ -153,7 +154,7 @@ def with_addition[S: State](state: S, addition: Addition, forget: float, finding
     fresh = (*batch.notices, *_batch_notices(state, design, batch.profile), *findings)
     if reading.origin.is_file:
         fresh = tuple(notice.about_file(reading.origin.name) for notice in fresh)
-    earlier = tuple(notice for notice in state.remarks if notice.topic != "update")
+    earlier = tuple(_dated(notice, design) for notice in state.remarks if notice.topic != "update")
     remarks = tuple(dict.fromkeys(earlier + fresh))
     checks = tuple(notice for notice in remarks[:-_REMARKS_KEPT] if notice.topic == "check")
     rows = None if batch.rows is None else coded(design, batch.rows)
@@ -168,6 +169,13 @@ def with_addition[S: State](state: S, addition: Addition, forget: float, finding
         ledger=state.ledger.with_batch(batch.hashes),
         remarks=checks[:_CHECKS_KEPT] + remarks[-_REMARKS_KEPT:],
     )
+
+
+def _dated(notice: Notice, design: Design) -> Notice:
+    """What the choice of noise saw and did is not worked out again."""
+    if notice.topic != "family" or design.tally:
+        return notice
+    return notice._replace(text=notice.text.removesuffix(_FROM_FIRST) + _FROM_FIRST)
 
 
 def _fingerprint(batch: Absorbed) -> str:
