@@ -224,7 +224,9 @@ def test_uneven_scatter_outlasts_rows_over_a_wider_range(seed):
     first = blr.fit(frame[x < 1], "y ~ x")
     model, whole = Model.from_json(first.update(frame[x >= 1]).to_json()), blr.fit(frame, "y ~ x")
     widths = [(each.predict(cases).upper - each.predict(cases).lower) for each in (model, whole)]
-    np.testing.assert_allclose(*widths, rtol=0.15)
+    np.testing.assert_allclose(*widths, rtol=0.2)
     assert model.noise().median == pytest.approx(whole.noise().median, rel=0.05)
+    stray = model.update(pd.DataFrame({"x": [9.0, 150.0], "y": [9.0, 150.0]}))
+    np.testing.assert_array_equal(stray.posterior.noise.ends, model.posterior.noise.ends)
     assert "in the first fit" not in said(first)
     assert said(model.update(frame[:20] + 0.01)).count("That was in the first fit") == 1

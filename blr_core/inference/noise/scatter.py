@@ -18,7 +18,7 @@ from blr_core.inference.posterior import DesignRows
 Weigh = Callable[[Sequence[Moments]], np.ndarray]
 # The grid is even in `asinh(γ/_BEND)`. It is finest near zero, where later rows over a wider range tend to move `γ`.
 _BEND, _PLACES, _FINEST = 0.25, np.linspace(-3.6, 3.6, 31), 0.002
-# In sds of `z`.
+# In sds of `z`. A value this far beyond all the others is a stray.
 _REACH = 3
 # In the log of the sd. Past it, one row would outweigh the others by more than rounding allows.
 _WIDEST = 12
@@ -66,8 +66,7 @@ class NumberScatter(Scatter):
 
     def reaching(self, z: np.ndarray, earlier: float) -> NumberScatter:
         """With rows added to that many `earlier` ones. The ends move out as one fit's would, but not for a stray."""
-        near = np.append(self.ends, z[(z > self.ends[0] - _REACH) & (z < self.ends[1] + _REACH)])
-        ends = np.array([np.floor(10 * near.min()), np.ceil(10 * near.max())]) / 10
+        ends = np.array([-_reached(-self.ends[0], -z), _reached(self.ends[1], z)])
         middle = (earlier * self.middle + np.clip(z, *ends).sum()) / (earlier + len(z))
         return replace(self, ends=ends, middle=np.array(middle))
 
@@ -84,6 +83,12 @@ class NumberScatter(Scatter):
         cells = refined_cells(log_likelihood, lambda places: special.stdtr(3, 2 * slopes(places)), [_PLACES], _FINEST)
         blur = cells.blur * _BEND * np.cosh(cells.centres[cells.best])
         return Ensemble(replace(self, settings=slopes(cells.centres), blur=blur), cells.log_priors, tuple(members))
+
+
+def _reached(end: float, z: np.ndarray) -> float:
+    """The highest value that can be reached from the `end` with no long jump, rounded up."""
+    path = np.append(end, np.sort(z[z > end]))
+    return float(np.ceil(10 * path[np.argmax(np.diff(path, append=np.inf) >= _REACH)]) / 10)
 
 
 @dataclass(frozen=True, eq=False)
