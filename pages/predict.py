@@ -47,12 +47,16 @@ def show_forecast() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         steps = whole_number(f"{horizon.period.title()}s ahead", USUAL_STEPS, 1, limits.FORECAST_STEPS, width=150)
         if labels := horizon.series:
-            label = view_widget(st.selectbox, quote(horizon.family.by), in_order(labels), scope=labels, width=220)
+            label = view_widget(st.selectbox, quote(horizon.family.by_name), in_order(labels), scope=labels, width=220)
             series = labels.index(label)
         if others := horizon.others:
             with st.popover("Set the other predictors"):
                 for name in view_widget(st.multiselect, "Set these", others, scope=tuple(others), width=300):
-                    given[name] = value_input(model, name, "forecast", start=horizon.held(name, series))
+                    own = horizon.held(name, series)
+                    if (value := value_input(model, name, "forecast", start=own)) != own:
+                        given[name] = value
+                if labels:
+                    st.caption(f"A value that you change applies to every {quote(horizon.family.by_name)}.")
     fan = session.run(fan_of, model, rows, steps, series, given, level)
     said = about_series.fan_sentence(model, fan, level)
     if fan.total:
@@ -99,9 +103,8 @@ def ask_threshold(answer: CaseForecast) -> float:
 
 def show_case() -> None:
     offset = model.design.formula.offset
-    case = dict(case_inputs(model, list(dict.fromkeys([*predictors, *([offset.column] if offset else [])])), "case"))
-    if model.design.groups:
-        case |= group_inputs(model)
+    names = list(dict.fromkeys([*predictors, *([offset.column] if offset else [])]))
+    case = case_inputs(model, names, "case", implied=group_inputs(model) if model.design.groups else None)
     answer = forecast(model, case, row_weight_input(model))
     st.markdown(about_cases.forecast_sentence(model, answer, level))
     if answer.extrapolated:

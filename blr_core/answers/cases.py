@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from blr_core import limits
+from blr_core.design.averaging import value_at
+from blr_core.design.formula import Grouping
 from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
 from blr_core.notices import InputError, quote, unknown
@@ -16,6 +18,18 @@ Case = Mapping[str, float | str]
 
 def typical_case(model: Model) -> dict[str, float | str]:
     return {name: model.profile.typical(name) for name in model.design.formula.predictors}
+
+
+def implied_by(model: Model, grouping: Grouping, label: str) -> dict[str, float | str]:
+    """What goes with a known group: the groups that hold it, and the predictors that never vary within one."""
+    design = model.design
+    if (level := int(design.groups[grouping.name].codes([label])[0])) < 0:
+        return {}
+    effects = model.grouping(grouping.name)
+    traits = effects.traits(level)
+    values = {name: value_at(design, model.profile, traits, name) for name in design.formula.predictors}
+    outer = {each.key: design.groups[each.name].labels[own] for each, own in effects.outer_levels(level).items()}
+    return {name: value for name, value in values.items() if value is not None} | outer
 
 
 def encode(model: Model, cases: Sequence[Case]) -> dict[str, np.ndarray]:

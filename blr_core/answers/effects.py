@@ -137,8 +137,24 @@ def steps_of(model: Model, name: str, given: Case) -> list[Step]:
         return [Step(name, "percent", span.mean, span.mean * (1 + model.link.proportional_step), given), *seasons]
     if trends == [Factor(name)]:
         return [Step(name, "step", 0.0, _usual_step(model, name, span.high - span.low), given), *seasons]
-    stretches = itertools.pairwise(_landmarks(model, name))
+    landmarks = _landmarks(model, name)
+    stretches = itertools.pairwise(landmarks if given else _through_turns(model, name, landmarks))
     return [*(Step(name, "stretch", start, stop, given) for start, stop in stretches), *seasons]
+
+
+def _through_turns(model: Model, name: str, landmarks: list[float]) -> list[float]:
+    """With a trough or a peak in place of the middle landmark, if it lies clearly and far beyond all three."""
+    low, _, high = landmarks
+    grid = np.linspace(low, high, 41)[1:-1]
+    grid = np.round(grid, 0 if name in model.design.clocks else 2 - int(np.ceil(np.log10(high - low) + 0.3)))
+    values = [*landmarks, *grid[(low < grid) & (grid < high)].tolist()]
+    rows = contrasts(model, [Step(name, "stretch", low, value, {}) for value in values])
+    heights, turns = rows @ model.posterior.mean_weights, []
+    for side in (heights, -heights):
+        beyond = model.posterior.combine(rows[[side.argmax()]] - rows[side[:3].argmax()])[0]
+        if abs(beyond.mean) > max(np.ptp(heights) / 4, 3 * beyond.spread):
+            turns.append(values[side.argmax()])
+    return [low, *sorted(turns), high] if turns else landmarks
 
 
 def _usual_step(model: Model, name: str, width: float) -> float:

@@ -24,6 +24,7 @@ _BACK, _FEWEST_BACK = 6, 60
 class Fan:
     """`table` is the series' part of `Model.forecast`, and `inner` the same at `INNER_LEVEL`. Dates are in days."""
 
+    label: str
     times: np.ndarray
     table: pd.DataFrame
     inner: pd.DataFrame
@@ -52,9 +53,10 @@ def fan_of(model: Model, rows: Table | None, steps: int, series: int, given: Cas
         past = own.values[model.design.formula.response.column][own.at()]
         is_shown = past_times >= horizon.last - max(_BACK * steps, _FEWEST_BACK) * horizon.family.step
         if horizon.family.by:
-            codes, labels = rows.labelled(rows.find(horizon.family.by))
+            codes, labels = rows.labelled_together(horizon.family.by_columns)
             is_shown &= GroupLevels(horizon.series, model.design.keep_case).codes(labels)[codes[own.at()]] == series
         order = np.flatnonzero(is_shown)[np.argsort(past_times[is_shown], kind="stable")][-MOST_POINTS:]
         past_times, past = past_times[order], past[order]
     total = model.total(future, level) if steps > 1 and table["estimate"].notna().all() else None
-    return Fan(horizon.times(steps)[series], table, inner, past_times, past, horizon.notices(cells), total)
+    label = horizon.series[series] if horizon.series else ""
+    return Fan(label, horizon.times(steps)[series], table, inner, past_times, past, horizon.notices(cells), total)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from blr_core.design.formula import Formula
 from blr_core.inference.memory import Memory
 from blr_core.inference.selection.jzs import MEDIUM_SCALE, GMixture
 from blr_core.inference.selection.weighing import Progress, unwatched
+from blr_core.model.fitting import fit_model
 from blr_core.model.model import Model
 from blr_core.notices import InputError, Notice, count, quote, quote_all
 from blr_core.priors import Prior, ZellnerG
@@ -61,7 +63,10 @@ class Scoring:
         return replace(self, prior=self.own.bound_to(max((model.names for model in models), key=len)))
 
     def log_factor(self, model: Model, width: float = 1) -> float:
-        """Against the intercept alone, with the prior's spread multiplied by `width`. NaN if rows are too few."""
+        """With the prior's spread multiplied by `width`. NaN if rows are too few.
+
+        For an amount it is against the intercept alone with plain scatter, so that families can be weighed too.
+        """
         if self.own is not None:
             model.conjugate("A Bayes factor under your own prior")
             memory = model.memory.mapped(lambda moments: moments.select([]))
@@ -72,6 +77,15 @@ class Scoring:
         if model.memory.whole is not model.memory.learned:
             model = Model.of(model, memory=Memory.of(model.memory.learned))
         return model.solution.log_bayes_factor(self.mixture(model.rows_remembered, width))
+
+    def log_baseline(self, models: Sequence[Model], table: Table | None) -> float:
+        """The `log_factor` of the intercept alone, under the kind of noise that these models of the `table` share."""
+        first = models[0]
+        if first.family.is_additive or first.link.ratio or table is None:
+            return 0.0
+        formula = Formula(first.design.formula.response, ())
+        alone = next((model for model in models if model.design.formula == formula), None)
+        return self.log_factor(alone or fit_model(table, replace(first.specification, formula=str(formula)))[0])
 
 
 def _evidence(prior: Prior, model: Model, width: float) -> float:
@@ -105,6 +119,8 @@ def compare_rivals(
         measured.append(_measure(model, scoring, has_factor, sample))
         progress(len(measured) / len(models))
     factors = np.array([each.log_factor for each in measured])
+    if same_scale.any():
+        factors -= scoring.log_baseline(list(compress(models, same_scale)), rivals.table)
     if crowded := int((np.isnan(factors) & same_scale).sum()):
         notices.append(
             Notice(f"Too few rows to weigh {count(crowded, 'model')}: no row is left for the noise.", "rows", True)

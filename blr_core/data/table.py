@@ -115,6 +115,15 @@ class Table:
         encoded = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
         return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
 
+    def labelled_together(self, names: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+        """The same for each combination of several columns, with labels such as `North:12`. A gap in any is a gap."""
+        (codes, labels), *others = (self.labelled(self.find(name)) for name in names)
+        for inner, own in others:
+            is_blank = (codes < 0) | (inner < 0)
+            codes, pairs = pd.factorize(np.where(is_blank, np.nan, codes.astype(float) * len(own) + inner))
+            labels = [f"{labels[pair // len(own)]}:{own[pair % len(own)]}" for pair in pairs.astype(int).tolist()]
+        return codes, labels
+
     def take(self, rows: np.ndarray) -> Table:
         columns = {name: values.take(rows) for name, values in self.columns.items()}
         written = {name: values.take(rows) for name, values in self.written.items()}

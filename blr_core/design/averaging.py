@@ -1,9 +1,12 @@
-"""The design's row with one predictor set to a value and the others averaged over the rows, from column means alone."""
+"""What the means of a design's columns say: its row with all but one predictor averaged, or a predictor's value."""
 
 import numpy as np
 
 from blr_core.design.design import Design
+from blr_core.design.profile import Profile
 from blr_core.notices import InputError, quote
+
+_UNDOING: dict[str | None, np.ufunc] = {None: np.positive, "log": np.exp, "sqrt": np.square}
 
 
 def averaged_rows(design: Design, column_means: np.ndarray, column: str, values: np.ndarray) -> np.ndarray:
@@ -31,3 +34,19 @@ def _mean_of(design: Design, known: dict[frozenset[str], float], parts: frozense
         f"To average over what {quote(column)} interacts with, the formula needs those as terms of their own. "
         "Write the interaction with `*`."
     )
+
+
+def value_at(design: Design, profile: Profile, column_means: np.ndarray, name: str) -> float | str | None:
+    """A category's commonest level, or a number's mean. None unless the predictor has a plain term of its own."""
+    first = int(design.formula.intercept)
+    for (factor, *rest), span in design.spans.items():
+        values = column_means[span.start - first : span.stop - first]
+        if rest or factor.column != name or np.isnan(values).any():
+            continue
+        if levels := design.levels.get(name):
+            shares = values if len(values) == len(levels) else np.append(1 - values.sum(), values)
+            return levels[int(shares.argmax())]
+        if factor.is_straight and name not in design.clocks:
+            value = float(_UNDOING[factor.transform](values[0]))
+            return float(round(value)) if profile.ranges[name].is_binary else float(f"{value:.6g}")
+    return None

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from blr_core import limits
 from blr_core.data.cells import match_name
@@ -114,16 +113,11 @@ class Rows:
         if not is_required and not all(match_name(name, table.columns) for name in grouping.columns):
             self.values[grouping.key], self.labels[grouping.key] = np.full(len(table), -1, np.int32), []
             return
-        parts = [table.labelled(table.find(name)) for name in grouping.columns]
-        for name, (own, _) in zip(grouping.columns, parts, strict=True):
+        codes, labels = table.labelled_together(grouping.columns)
+        for name in grouping.columns:
             self._check_words(name)
-            if is_required:
-                self.refuse(name, "is blank", own < 0)
-        codes, labels = parts[0]
-        for inner, names in parts[1:]:
-            is_blank = (codes < 0) | (inner < 0)
-            codes, pairs = pd.factorize(np.where(is_blank, np.nan, codes.astype(float) * len(names) + inner))
-            labels = [f"{labels[pair // len(names)]}:{names[pair % len(names)]}" for pair in pairs.astype(int).tolist()]
+            if is_required and (codes < 0).any():
+                self.refuse(name, "is blank", table.labelled(table.find(name))[0] < 0)
         self.values[grouping.key], self.labels[grouping.key] = codes, labels
 
     def add_measure(self, name: str) -> None:

@@ -160,9 +160,9 @@ class Family(ABC):
         """Of later rows, as `continued` takes them."""
         return self.reduce(design, rows)
 
-    def continued(self, design: Design, rows: Rows | None, earlier: Moments, batch: Moments) -> Moments:
-        """The statistic after a `batch`. Its `rows` are given unless the family `is_additive`."""
-        return earlier + batch
+    def continued(self, design: Design, rows: Rows | None, earlier: Moments, batch: Moments, keep: float) -> Moments:
+        """After a `batch`, with `keep` of each earlier row. Its `rows` are given unless the family `is_additive`."""
+        return earlier.faded(keep) + batch
 
     @property
     def tally(self) -> Tally | None:

@@ -77,10 +77,10 @@ class Log(Link):
         return values
 
     def change(self, difference: Any) -> Any:
-        return 100 * (self.inverse(difference) - 1)
+        return 100 * (Log().inverse(difference) - 1)
 
     def difference(self, change: Any) -> Any:
-        return self.forward(1 + change / 100)
+        return Log().forward(1 + change / 100)
 
 
 @dataclass(frozen=True)

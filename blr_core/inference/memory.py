@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import add
 
 from blr_core.inference.moments import Moments
+
+# From the moments of earlier rows, those of a batch, and what each earlier row is to count for.
+type Continuation = Callable[[Moments, Moments, float], Moments]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +42,12 @@ class Memory:
         """As if nothing had been forgotten."""
         return Memory.of(self.whole) if self.has_forgotten else self
 
-    def then(self, batch: Moments, keep: float = 1.0, add: Callable[[Moments, Moments], Moments] = add) -> Memory:
+    def then(self, batch: Moments, keep: float, continued: Continuation) -> Memory:
         """After a batch, with each earlier row counting for `keep` of what it did."""
-        learned = add(self.learned.faded(keep), batch)
+        learned = continued(self.learned, batch, keep)
         if keep == 1 and not self.has_forgotten:
             return Memory.of(learned)
-        return Memory(learned, self.n_rows + round(batch.count), add(self.whole, batch), learned)
+        return Memory(learned, self.n_rows + round(batch.count), continued(self.whole, batch, 1.0), learned)
 
     def faded_to(self, remembered: Moments) -> Memory:
         """The same rows, as far as they are `remembered`."""

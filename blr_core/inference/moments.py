@@ -90,6 +90,11 @@ class Moments:
         sums = self.count * keep, self.weight * keep, self.log_weights * keep
         return Moments(*sums, self.means, factor, detail, self.whitened.faded(keep) if self.whitened else None)
 
+    def reweighted(self, log_precision: float) -> Moments:
+        """Of the same rows, with each one's precision multiplied alike."""
+        log_weights = self.log_weights + self.count * log_precision
+        return replace(self.faded(np.exp(log_precision)), count=self.count, log_weights=log_weights)
+
     def select(self, predictors: Sequence[int]) -> Moments:
         """The moments of some predictors and the response."""
         columns, detail = [*predictors, -1], self.detail.select(predictors) if self.detail else None

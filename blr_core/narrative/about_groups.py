@@ -2,9 +2,11 @@
 
 import pandas as pd
 
+from blr_core.answers.effects import contrasts, steps_of
 from blr_core.answers.groups import Ranking
 from blr_core.checks.left_out_groups import LeftOutGroups
 from blr_core.model.model import Model
+from blr_core.narrative.about_fit import step_phrase
 from blr_core.narrative.phrases import estimate_text, mean_phrase, response_of
 from blr_core.notices import count, listing, quote, quote_all
 from blr_core.rounding import bracketed, chance, percent, rounded
@@ -16,14 +18,29 @@ def share_sentences(model: Model, level: float) -> list[str]:
     """For each grouping: how much of the variation lies between its groups, and how their slopes differ."""
     sentences, settings = [], model.solution.settings(level) if model.design.formula.groupings else {}
     what = "the variation that the predictors leave" if model.design.formula.terms else "the variation"
+    scale = f" in log {'odds' if model.link.is_chance else 'units'}" if model.link.change_unit else ""
     for grouping in model.design.formula.groupings:
         groups, name = model.grouping(grouping.name), quote(grouping.name)
         share, low, high = (f"{each:.0%}" for each in groups.share(level))
         sentences.append(f"**{share}** of {what} ({low} to {high}) lies between one {name} and another.")
         for slope in groups.slopes:
-            spread = estimate_text(*settings[f"{slope} | {grouping.name} sd"], level)
-            sentences.append(f"The effect of {quote(slope)} differs by {name}, with a standard deviation of {spread}.")
+            subject, size = _usual_change(model, slope)
+            middle, lower, upper = (size * each for each in settings[f"{slope} | {grouping.name} sd"])
+            spread = estimate_text(middle, lower, upper, level)
+            sentences.append(
+                f"The effect of {subject} differs by {name}, with a standard deviation of {spread}{scale}."
+            )
     return sentences
+
+
+def _usual_change(model: Model, weight: str) -> tuple[str, float]:
+    """The change that a slope's own sentence tells of, and how many of the weight's units that is."""
+    place = model.names.index(weight)
+    (factor, *_) = next(term for term, span in model.design.spans.items() if place in span)
+    steps = [step for step in steps_of(model, factor.column, {}) if step.kind in ("step", "percent")]
+    if not steps:
+        return quote(weight), 1.0
+    return step_phrase(model, steps[0]), float(contrasts(model, steps[:1])[0, place])
 
 
 def ranking_sentence(ranking: Ranking, level: float) -> str:

@@ -17,7 +17,7 @@ def fan_sentence(model: Model, fan: Fan, level: float) -> str:
     last, horizon = fan.table.iloc[-1], model.horizon
     if np.isnan(last["estimate"]):
         return f"There is no forecast, since {quote(last['reason'])}."
-    whose = f" for {quote(last[horizon.family.by])}" if horizon.family.by else ""
+    whose = f" for {quote(fan.label)}" if fan.label else ""
     when = horizon.family.time_text(fan.times[-1])
     plain = {name: last[name] for name in horizon.others if name in last and name not in model.design.clocks}
     where = f"if {case_text(model, plain, 3)} throughout, " if plain else ""

@@ -237,3 +237,32 @@ def test_the_month_can_be_both_part_of_the_time_and_the_series():
     forecast = blr.fit(frame.drop(columns="date"), "y ~ (1 | month)", family="drifting").forecast(1)
     assert forecast[["year", "month"]].values.tolist() == [[2009, month] for month in range(1, 13)]
     assert forecast.estimate.notna().all()
+
+
+@pytest.mark.parametrize(
+    ("frame", "formula", "by"), [(series(90), "y ~ x", None), (panel(40), "y ~ x + store", "store")]
+)
+def test_forgetting_runs_from_one_fit_of_all_the_rows_to_one_of_the_new_ones(frame, formula, by):
+    def ends(model):
+        return np.array([*model.summary().loc["Intercept", ["lower", "upper"]], model.noise().median])
+
+    half, family = len(frame) // 2, Drifting("date", by)
+    first = blr.fit(frame[:half], formula, Flat(), family=family)
+    for forget, rows in ((0.9999, frame), (0.0001, frame[half:])):
+        expected = ends(blr.fit(rows, formula, Flat(), family=family))
+        found = ends(first.update(frame[half:], forget=forget))
+        assert np.ptp(found[:2]) == pytest.approx(np.ptp(expected[:2]), rel=0.35)
+        assert found[2] == pytest.approx(expected[2], rel=0.15)
+    replayed = blr.replay(frame, formula, half, Flat(), family=family, half_life=1)[2]
+    np.testing.assert_allclose(ends(replayed), ends(first.update(frame[half:], forget=0.5)), rtol=0.05)
+
+
+@pytest.mark.parametrize("family", ["auto", "drifting", Drifting("date", "store")])
+def test_stores_that_are_numbered_within_their_region_are_series_of_their_own(family):
+    frame, formula = panel(30), "y ~ x + date + (1 | kind/store)"
+    numbered = frame.assign(store=frame.store.str[1].astype(int) // 2)
+    model = from_json(to_json(blr.fit(numbered[:-6], formula, family=family))).update(numbered[-6:])
+    expected = blr.fit(frame[:-6], formula, family=family).update(frame[-6:])
+    assert model.family.by_name == "kind:store"
+    np.testing.assert_allclose(model.summary(), expected.summary(), rtol=1e-5)
+    np.testing.assert_allclose(model.forecast(2).upper, expected.forecast(2).upper, rtol=1e-5)

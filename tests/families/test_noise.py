@@ -230,3 +230,20 @@ def test_uneven_scatter_outlasts_rows_over_a_wider_range(seed):
     np.testing.assert_array_equal(stray.posterior.noise.ends, model.posterior.noise.ends)
     assert "in the first fit" not in said(first)
     assert said(model.update(frame[:20] + 0.01)).count("That was in the first fit") == 1
+
+
+def test_a_robust_model_can_forget_nearly_all_of_its_rows():
+    frame, formula = stores(6, 30), "y ~ x + (1 | store)"
+    found = blr.fit(frame[:40], formula, family="robust").update(frame[40:], forget=0.01).summary().loc["x"]
+    expected = blr.fit(frame[40:], formula, family="robust").summary().loc["x"]
+    assert found["mean"] == pytest.approx(expected["mean"], abs=0.3 * expected.sd)
+
+
+@pytest.mark.parametrize("case", ["drift", "number", "robust"])
+def test_bayes_factors_are_against_the_intercept_alone_with_the_same_noise(case):
+    frame, _, family = MODELS[case]
+    listed = blr.compare(frame, ["y ~ x", "y ~ 1"], family=family).log_bayes_factor
+    assert listed["y ~ 1"] == 0
+    assert blr.compare(frame, ["y ~ x"], family=family).log_bayes_factor["y ~ x"] == pytest.approx(listed["y ~ x"])
+    found = blr.search(frame, "y ~ x", family=family).models.log_bayes_factor
+    np.testing.assert_allclose(found[listed.index], listed, atol=1e-6)

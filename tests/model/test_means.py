@@ -8,6 +8,7 @@ import statsmodels.formula.api as smf
 from scipy import stats
 
 import blr_core as blr
+from blr_core.answers.effects import effects_of
 from blr_core.answers.slopes import average_effects
 from tests.examples import rows, stores
 
@@ -97,3 +98,19 @@ def test_a_smooth_s_whole_effect_is_the_change_in_the_average_prediction(terms):
         step = effect.step
         start, stop = (model.predict(frame.assign(**{step.column: end})).estimate for end in (step.start, step.stop))
         assert effect.difference.mean == pytest.approx((stop - start).mean(), abs=0.01)
+
+
+@pytest.mark.parametrize(("response", "shift"), [("log1p(y)", 1), ("log(y + 10)", 10), ("log(y - 5)", -5)])
+def test_a_shifted_log_gives_percentages_of_the_shifted_response(response, shift):
+    model = blr.fit(rows(), f"{response} ~ x + group")
+    added = blr.fit(rows().assign(y=rows().y + shift), "log(y) ~ x + group")
+    np.testing.assert_allclose(model.contrasts("group"), added.contrasts("group"))
+    assert model.link.difference(25) == pytest.approx(np.log(1.25))
+
+
+def test_a_curve_is_told_through_a_dip_that_its_middle_would_miss():
+    frame = rows(400).assign(x=np.linspace(0, 100, 400))
+    dipping = blr.fit(frame.assign(y=frame.z - 20 * np.exp(-(((frame.x - 30) / 6) ** 2))), "y ~ smooth(x)")
+    down, up = effects_of(dipping)
+    assert (down.step.stop, down.difference.mean, up.difference.mean) == pytest.approx((30, -20, 20), abs=2)
+    assert [each.step.stop for each in effects_of(blr.fit(frame, "z ~ smooth(x)"))] == [50, 90]

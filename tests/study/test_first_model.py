@@ -171,3 +171,15 @@ def test_the_names_of_standards_are_no_groups():
     conc = np.repeat([0.5, 1, 2, 5, 10, 20, 50], 3)
     frame = pd.DataFrame({"sample": [f"Std {each}" for each in conc], "conc": conc, "signal": conc + rows(21).x})
     assert blr.suggest(frame) == "signal ~ conc"
+
+
+@pytest.mark.parametrize("keeps_its_day", [True, False])
+def test_a_weekly_cycle_is_suggested_only_if_a_store_is_seen_on_several_weekdays(keeps_its_day):
+    random, store, week = np.random.default_rng(0), np.repeat(np.arange(12), 40), np.tile(np.arange(40), 12)
+    days = 7 * week + 2 * ((store if keeps_its_day else store + week) % 3)
+    frame = pd.DataFrame(
+        {"date": pd.to_datetime(days, unit="D", origin="2021-01-04"), "store": [f"S{k}" for k in store]}
+    )
+    formula = blr.suggest(frame.assign(sales=50 + 3 * store + random.normal(size=len(store))))
+    assert "| store)" in formula
+    assert ("week" in formula) != keeps_its_day

@@ -7,13 +7,14 @@ import streamlit as st
 
 from blr_core import limits
 from blr_core.answers.bands import MOST_GROUPS, View, default_view
-from blr_core.answers.cases import Case
+from blr_core.answers.cases import Case, implied_by
 from blr_core.answers.effects import Step, clearest, effects_of, partners, steps_of
 from blr_core.answers.weights import clearest_weights
 from blr_core.dashboard.controls.numbers import date_input, number
 from blr_core.dashboard.controls.widgets import view_widget
 from blr_core.dashboard.session import Session
 from blr_core.data.columns.labels import in_order
+from blr_core.design.groups import GroupLevels
 from blr_core.model.model import Model
 from blr_core.narrative.about_fit import step_phrase
 from blr_core.notices import as_plain_text, quote
@@ -33,43 +34,48 @@ def value_input(model: Model, name: str, scope: object, label: str | None = None
     return number(label, start, span.high - span.low, scope=scope)
 
 
-def case_inputs(model: Model, names: Sequence[str], scope: str, across: int = 4) -> Case:
+def case_inputs(model: Model, names: Sequence[str], scope: str, across: int = 4, implied: Case | None = None) -> Case:
+    """Each starts from its `implied` value, and does so afresh when that changes."""
+    case = dict(implied or {})
     if len(names) > _MOST_INPUTS:
         names = view_widget(
             st.multiselect, "Set these; the rest stay typical", names, names[:across], scope=(scope, *names)
         )
-    case = {}
     for start in range(0, len(names), across):
         for column, name in zip(st.columns(across), names[start : start + across], strict=False):
             with column:
-                case[name] = value_input(model, name, scope)
+                case[name] = value_input(model, name, (scope, case.get(name)), start=case.get(name))
     return case
 
 
 def group_inputs(model: Model) -> Case:
-    """For each grouping, a group that the model knows, or a new one."""
-    case = {}
+    """For each grouping, a group that the model knows or a new one, with what goes with it. Inner ones come first."""
+    case, groups = dict[str, float | str](), model.design.groups
     with st.container(horizontal=True):
-        for grouping in model.design.formula.groupings:
-            label, known = quote(grouping.name), model.design.groups[grouping.name].labels
-            if len(known) > limits.LEVELS:
-                picked = view_widget(st.text_input, label, placeholder="A new one", width=260).strip()
-            else:
-                options = [None, *in_order(known)]
-                picked = view_widget(
-                    st.selectbox,
-                    label,
-                    options,
-                    0,
-                    lambda each: each or "A new one",
-                    scope=known,
-                    placeholder="A new one",
-                    width=260,
-                )
-            if picked and model.design.groups[grouping.name].codes([picked])[0] < 0:
-                st.caption(f"The model has not seen {quote(picked)}, so it is predicted as a new one.")
-            case[grouping.key] = picked or ""
+        for grouping in sorted(model.design.formula.groupings, key=lambda each: -len(groups[each.name])):
+            if grouping.key not in case:
+                case[grouping.key] = picked = _group_input(grouping.name, groups[grouping.name])
+                case = implied_by(model, grouping, picked) | case
     return case
+
+
+def _group_input(name: str, known: GroupLevels) -> str:
+    if len(known) > limits.LEVELS:
+        picked = view_widget(st.text_input, quote(name), placeholder="A new one", width=260).strip()
+    else:
+        picked = view_widget(
+            st.selectbox,
+            quote(name),
+            [None, *in_order(known.labels)],
+            0,
+            lambda each: each or "A new one",
+            scope=known.labels,
+            placeholder="A new one",
+            width=260,
+        )
+    if picked and known.codes([picked])[0] < 0:
+        st.caption(f"The model has not seen {quote(picked)}, so it is predicted as a new one.")
+    return picked or ""
 
 
 def row_weight_input(model: Model) -> float | None:

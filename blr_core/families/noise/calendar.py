@@ -103,3 +103,13 @@ def series_names(rows: Rows, along: str, times: np.ndarray) -> Iterator[str]:
         could_be = codes.min() >= 0 and 2 <= count <= len(times) / 4 and not table.reading.columns[name].question
         if could_be and len(pd.unique(codes * (len(distinct) + 1) + times)) >= 0.98 * len(times):
             yield name
+
+
+def nest_of(rows: Rows, by: str) -> tuple[str, ...]:
+    """The columns of a group term such as `(1 | region:store)`, if `by` is its last and has fewer labels than it."""
+    for grouping in rows.formula.groupings:
+        if len(grouping.columns) > 1 and match_name(by, grouping.columns[-1:]):
+            alone = rows.table.labelled_together([by])[0]
+            if len(pd.unique(alone[rows.at()])) < len(pd.unique(rows.values[grouping.key][rows.at()])):
+                return grouping.columns
+    return ()

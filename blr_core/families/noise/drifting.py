@@ -9,6 +9,7 @@ from blr_core.data.columns.dates import date_text
 from blr_core.data.columns.numbers import as_numbers
 from blr_core.data.table import Table
 from blr_core.design.design import Design, EncodedCases
+from blr_core.design.formula import Grouping
 from blr_core.design.groups import GroupLevels
 from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
@@ -17,6 +18,7 @@ from blr_core.families.noise.calendar import (
     PARTS,
     PERIOD_LENGTHS,
     is_passing,
+    nest_of,
     part_of,
     series_names,
     step_of,
@@ -42,7 +44,8 @@ class Drifting(NoiseFamily):
     is not given. The first fit fixes the `step`, in days if it `is_date`, and `series` lists the labels seen.
     Beside a column of years, it takes any that numbers their months or quarters as `part` of the time.
     `passing` names the predictors whose latest value says little about their next, such as a promotion.
-    `homes` pairs each other column of a group term with every series' label in it."""
+    `homes` pairs each other column of a group term with every series' label in it. Where the labels of `by`
+    repeat from one outer group to the next, `nest` holds the columns of the group term that tells them apart."""
 
     along: str | None = None
     by: str | None = None
@@ -51,6 +54,7 @@ class Drifting(NoiseFamily):
     part: str | None = field(default=None, repr=False)
     series: tuple[str, ...] = field(default=(), repr=False)
     passing: tuple[str, ...] = field(default=(), repr=False)
+    nest: tuple[str, ...] = field(default=(), repr=False)
     homes: tuple[tuple[str, tuple[str, ...]], ...] = field(default=(), repr=False)
 
     name = "drifting"
@@ -64,13 +68,22 @@ class Drifting(NoiseFamily):
     def __post_init__(self) -> None:
         if not all(isinstance(each, str | None) for each in (self.along, self.by)):
             raise InputError('`along` and `by` each name one column, as in `Drifting(along="date", by="store")`.')
-        object.__setattr__(self, "series", tuple(self.series))
-        object.__setattr__(self, "passing", tuple(self.passing))
+        for name in ("series", "passing", "nest"):
+            object.__setattr__(self, name, tuple(getattr(self, name)))
         object.__setattr__(self, "homes", tuple((name, tuple(labels)) for name, labels in self.homes))
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for name in (self.along, self.part, self.by) if name))
+        return tuple(dict.fromkeys(name for name in (self.along, self.part, *self.by_columns) if name))
+
+    @property
+    def by_columns(self) -> tuple[str, ...]:
+        return self.nest or ((self.by,) if self.by else ())
+
+    @property
+    def by_name(self) -> str:
+        """What a series is one of, such as `region:store`. Empty if there is just one."""
+        return ":".join(self.by_columns)
 
     @property
     def time_column(self) -> str | None:
@@ -95,7 +108,7 @@ class Drifting(NoiseFamily):
         return name if name in PERIOD_LENGTHS and self.step == 1 else "step"
 
     def description(self, design: Design) -> str:
-        own = f", with a level for each {quote(self.by)}" if self.by else ""
+        own = f", with a level for each {quote(self.by_name)}" if self.by else ""
         return (
             f"Errors were modelled as a level that drifts along {quote(self.along)} (a Gaussian process with an "
             f"exponential kernel{own}), plus independent normal scatter."
@@ -105,8 +118,8 @@ class Drifting(NoiseFamily):
         table, rows = rows.table, replace(rows, problems=list(rows.problems))
         if self.along:
             rows.refuse(self.along, "is blank", ~np.isfinite(self.times(table)))
-        if self.by:
-            rows.refuse(self.by, "is blank", table.labelled(table.find(self.by))[0] < 0)
+        for name in self.by_columns:
+            rows.refuse(name, "is blank", table.labelled(table.find(name))[0] < 0)
         return rows
 
     def times(self, table: Table) -> np.ndarray:
@@ -148,15 +161,15 @@ class Drifting(NoiseFamily):
         if self.along is None:
             by = by or next(series_names(rows, along, timed.times(table)), None)
         if by is None and rows.formula.groupings and not self.step:
-            by = max(rows.formula.group_columns, key=lambda name: len(table.labelled(table.find(name))[1]))
+            by = max(rows.formula.groupings, key=lambda each: len(rows.labels[each.key])).columns[-1]
         if table.find(along) == table.find(rows.formula.response.column):
             raise InputError(f"{quote(along)} is the response, so it cannot be the time too. Choose another column.")
-        return replace(timed, by=by)
+        return replace(timed, by=by, nest=self.nest if self.step or by is None else nest_of(rows, by))
 
     def settled(self, design: Design, rows: Rows) -> Drifting:
         table, result = rows.table, self
         if self.by:
-            codes, labels = table.labelled(table.find(self.by))
+            codes, labels = table.labelled_together(self.by_columns)
             seen = (labels[code] for code in np.unique(codes[rows.at()]).tolist())
             result = replace(self, series=GroupLevels(self.series, design.keep_case).extended(self.by, seen).labels)
             result = replace(result, homes=result._homes(design, rows))
@@ -177,7 +190,8 @@ class Drifting(NoiseFamily):
 
     def _homes(self, design: Design, rows: Rows) -> tuple[tuple[str, tuple[str, ...]], ...]:
         table, homes = rows.table, dict(self.homes)
-        if others := [name for name in design.formula.group_columns if not match_name(name, self.columns)]:
+        names = dict.fromkeys([*self.nest, *design.formula.group_columns])
+        if others := [name for name in names if not match_name(name, [self.by_name])]:
             series = self.with_inputs(design, rows).values[SERIES][rows.at()]
             for name in others:
                 codes, labels = table.labelled(table.find(name))
@@ -194,8 +208,8 @@ class Drifting(NoiseFamily):
             values[TIME] = self.times(table)
         if self.by is None:
             values[SERIES] = np.zeros(len(table), np.int32)
-        elif match_name(self.by, table.columns):
-            codes, labels = table.labelled(table.find(self.by))
+        elif all(match_name(name, table.columns) for name in self.by_columns):
+            codes, labels = table.labelled_together(self.by_columns)
             values[SERIES] = self._series_codes(design, labels)[codes]
         return replace(rows, values=values)
 
@@ -209,13 +223,24 @@ class Drifting(NoiseFamily):
         if (along := match_name(str(self.along), design.formula.predictors)) and along not in design.levels:
             times = cases[along] + self._within_year(design, cases)
         if self.by and SERIES not in cases:
-            if name := match_name(self.by, design.levels):
+            if name := match_name(self.by_name, design.levels):
                 series = self._series_codes(design, design.levels[name])[cases[name]]
             for grouping in design.formula.groupings:
-                if match_name(self.by, [grouping.name]) and grouping.key in cases:
-                    codes = self._series_codes(design, design.groups[grouping.name].labels)
-                    series = codes[np.maximum(cases[grouping.key], -1)]
+                if grouping.key in cases and (labels := self._series_of(design, grouping)) is not None:
+                    series = self._series_codes(design, labels)[np.maximum(cases[grouping.key], -1)]
         return cases.get(TIME, times) / self.step, cases.get(SERIES, series)
+
+    def _series_of(self, design: Design, grouping: Grouping) -> list[str] | None:
+        """The series that each level of a grouping is, or None if its levels are not series."""
+        labels = design.groups[grouping.name].labels
+        if match_name(self.by_name, [grouping.name]):
+            return list(labels)
+        homes = dict(self.homes) | {match_name(self.by_name, grouping.columns): self.series}
+        if None in homes or not homes.keys() >= set(grouping.columns):
+            return None
+        joined = map(":".join, zip(*(homes[name] for name in grouping.columns), strict=True))
+        series = dict(zip(joined, self.series, strict=True))
+        return [series.get(label, "") for label in labels]
 
     def _within_year(self, design: Design, cases: EncodedCases) -> np.ndarray | float:
         if self.part is None:
@@ -266,7 +291,7 @@ class Drifting(NoiseFamily):
                 f"{quote(self.along)}, {self.time_text(end)}. Add only later rows, or "
                 "fit all the rows afresh as one table."
             )
-        return earlier.with_rows(*drift.after(batch.block.take(line.order), line, max(len(self.series), 1)))
+        return earlier.with_rows(*drift.after(batch.block.take(line.order), line, max(len(self.series), 1), batch.keep))
 
     def _settings(self, posterior: NoisePosterior) -> dict[str, np.ndarray]:
         """The memory is the time in which half of the level is lost, in days or in the time column's units."""

@@ -25,11 +25,15 @@ _FEWEST_SPARE = 3
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Some rows in the forms that a family needs. `plain` solves them under Automatic, together with earlier ones."""
+    """Some rows in the forms that a family needs. `plain` solves them under Automatic, together with earlier ones.
+
+    Those have been faded, so that each counts for `keep` of what it did.
+    """
 
     block: Block
     situation: tuple[np.ndarray, ...]
     plain: NoiseSolution
+    keep: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -71,11 +75,13 @@ class NoiseFamily(Normal):
         self._require_noise(design, batch.plain.context)
         return replace(moments, whitened=self._first(batch))
 
-    def continued(self, design: Design, rows: Rows | None, earlier: Moments, batch: Moments) -> Moments:
+    def continued(self, design: Design, rows: Rows | None, earlier: Moments, batch: Moments, keep: float) -> Moments:
+        earlier = earlier.faded(keep)
         ensemble = earlier.whitened
         assert isinstance(ensemble, Ensemble) and rows is not None
         moments = earlier + batch
-        return replace(moments, whitened=self._later(ensemble, self._batch(design, rows, None, None, moments)))
+        later = replace(self._batch(design, rows, None, None, moments), keep=keep)
+        return replace(moments, whitened=self._later(ensemble, later))
 
     def _require_noise(self, design: Design, context: PriorContext) -> None:
         if design.precision:

@@ -13,7 +13,7 @@ from scipy import special
 
 from blr_core.design.rows import Rows
 from blr_core.families.family import Family
-from blr_core.families.noise.calendar import is_regular, part_of, series_names, time_columns
+from blr_core.families.noise.calendar import is_regular, nest_of, part_of, series_names, time_columns
 from blr_core.families.noise.drifting import Drifting
 from blr_core.families.noise.glance import Glance
 from blr_core.families.noise.robust import Robust
@@ -84,7 +84,9 @@ def _drift_suspects(glance: Glance) -> Iterator[Drifting]:
         own = next(series_names(rows, along, every), None)
         for by in dict.fromkeys([own, *groups] if groups else [None, own]):
             if by is not None or not groups:
-                series = table.labelled(by)[0][rows.at()] if by else np.zeros(len(times), int)
+                series = np.zeros(len(times), int)
+                if by:
+                    series = table.labelled_together(nest_of(rows, by) or [by])[0][rows.at()]
                 if _neighbours_agree(times[known], series[known], glance.residuals[known]):
                     yield Drifting(along, by)
 
@@ -98,7 +100,7 @@ def _drift_finding(glance: Glance, trial: Trial) -> str | None:
     # A run of wrong values is alike from one time to the next too, but outliers then explain it better.
     if (robust := _with_outliers(glance, trial)) and robust.log_odds > log_odds:
         return None
-    within = f" within each {quote(family.by)}" if family.by else ""
+    within = f" within each {quote(family.by_name)}" if family.by else ""
     if family.period == "step":
         return f"Rows that are close in {quote(family.along)} move together{within}"
     return f"Neighbouring {family.period}s in {quote(family.along)} move together{within}"

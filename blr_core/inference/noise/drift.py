@@ -140,8 +140,13 @@ class Drift(Noise):
         own = np.transpose([_innovations(ordered[:1], line.starts, gaps, *member)[1][back] for member in each])
         return Outlook(own, carried=lambda k: columns - _innovations(ordered, line.starts, gaps, *each[k])[0][:, back])
 
-    def after(self, block: Block, line: Timeline, series: int) -> tuple[Drift, list[Moments]]:
-        """With more rows, already in the `line`'s order, and each member's moments of them."""
+    def after(self, block: Block, line: Timeline, series: int, keep: float = 1.0) -> tuple[Drift, list[Moments]]:
+        """With more rows, already in the `line`'s order, and each member's moments of them.
+
+        Earlier rows count for `keep`. As far as a row's forerunner is forgotten, the row starts its series afresh.
+        Nothing would otherwise say where the level wanders about, and the evidence would favour endless wandering.
+        """
+        block, afresh = _restarted(block, line, keep)
         grown = Drift.unstarted(self.settings, series, len(block.columns))
         levels, variances, times, known = grown.levels, grown.variances, grown.times, len(self.times)
         levels[:, :known], variances[:, :known], times[:known] = self.levels, self.variances, self.times
@@ -155,9 +160,23 @@ class Drift(Noise):
             now = (last - doubt * errors[:, line.ends]).T
             levels[k, line.series], variances[k, line.series] = now + now[:, :1] * shift, scatter * (1 - doubt)
             errors *= 1 / np.sqrt(sizes)
-            members.append(block.moments(errors, -block.total(np.log(sizes))))
+            member = block.moments(errors, -block.total(np.log(sizes)))
+            members.append(member + afresh.reweighted(-np.log(level + scatter)) if afresh else member)
         times[line.series] = line.times[line.ends]
         return replace(grown, blur=self.blur), members
+
+
+def _restarted(block: Block, line: Timeline, keep: float) -> tuple[Block, Moments | None]:
+    """The rows, each counting for no more than its forerunner; and the plain moments of what that leaves of them."""
+    if block.shares is None and keep == 1:
+        return block, None
+    shares = np.ones(len(block)) if block.shares is None else block.shares
+    before = np.roll(shares, 1)
+    before[line.starts] = keep * shares[line.starts]
+    if not len(places := np.flatnonzero(shares > before)):
+        return block, None
+    rest = replace(block.take(places), shares=(shares - before)[places])
+    return replace(block, shares=np.minimum(shares, before)), rest.moments(rest.columns, 0.0)
 
 
 def _wandering(

@@ -114,14 +114,8 @@ def level_ensemble(block: Block, z: np.ndarray, count: int, weigh: Weigh, earlie
     start = LevelScatter(np.zeros((1, size)), np.zeros(size))
 
     def members_at(settings: np.ndarray) -> list[Moments]:
-        members = []
-        for logs in -2 * start.log_sds(settings, np.arange(count)).T:
-            scaled = (
-                replace(each.faded(np.exp(log)), count=each.count, log_weights=each.count * log)
-                for each, log in zip(parts, logs, strict=True)
-            )
-            members.append(sum(scaled, empty))
-        return members
+        logs = -2 * start.log_sds(settings, np.arange(count)).T
+        return [sum(map(Moments.reweighted, parts, own, strict=True), empty) for own in logs]
 
     def log_density(settings: np.ndarray) -> np.ndarray:
         return weigh(members_at(settings)) - (settings**2).sum(axis=1) / 2 - size / 2 * np.log(2 * np.pi)

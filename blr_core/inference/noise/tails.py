@@ -96,7 +96,9 @@ class Tails(Noise):
         """With later rows. The earlier ones keep their weights."""
         result = []
         for (freedom, curvature), member in zip(self.settings, members, strict=True):
-            residuals, noise = fit(member, block)
+            # The earlier rows are the safer start, unless so little is remembered of them that they cannot be fitted.
+            is_enough = member.count >= len(block.columns) + 3
+            residuals, noise = fit(member if is_enough else member + block.moments(block.columns, 0.0), block)
             start = _Mode(residuals, noise * np.sqrt(curvature), curvature, member)
             result.append(_climbed(block, fit, freedom, start, member).member)
         return result

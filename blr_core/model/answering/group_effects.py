@@ -62,6 +62,25 @@ class GroupEffects:
         parts = [posterior.effects(self._place, np.arange(start, stop), z) for start, stop in runs]
         return parts[0].joined(parts)
 
+    def traits(self, level: int) -> np.ndarray:
+        """A level's value of each of the design's columns that never varies within a level. The others are NaN."""
+        groups, learned = self._solution.group_sums, self._solution.memory.learned
+        sums = groups.about(learned.means).groupings[self._place].sums[:, 0]
+        means = sums[:, 1:-1] / np.maximum(sums[:, :1], 1e-300)
+        is_fixed = sums[:, 0] @ means**2 > (1 - 1e-9) * learned.weight * learned.spreads[:-1] ** 2
+        return np.where(is_fixed, learned.means[:-1] + means[level], np.nan)
+
+    def outer_levels(self, level: int) -> dict[Grouping, int]:
+        """The level that holds this one, in each grouping that this one is nested in."""
+        groups, found = self._solution.group_sums, {}
+        for places, crossing in zip(groups.pairings, groups.crossings, strict=True):
+            if self._place in places:
+                side = places.index(self._place)
+                own, other = crossing.pairs[:, side], crossing.pairs[:, 1 - side]
+                if len(np.unique(own)) == len(own) and level in own:
+                    found[self._solution.design.formula.groupings[places[1 - side]]] = int(other[own == level][0])
+        return found
+
     @property
     def raw_means(self) -> np.ndarray:
         """Each level's mean residual from the predictors' part of the fit: its effect if nothing were pooled."""

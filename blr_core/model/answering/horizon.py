@@ -12,6 +12,7 @@ import pandas as pd
 from blr_core import limits
 from blr_core.data.cells import match_name
 from blr_core.data.columns.dates import days_of, stamps_of
+from blr_core.design.averaging import value_at
 from blr_core.design.derived.expressions import sources_of
 from blr_core.design.design import Design
 from blr_core.design.profile import Profile
@@ -23,7 +24,6 @@ from blr_core.inference.posterior import Posterior
 from blr_core.notices import InputError, Notice, quote, quote_all, unknown
 
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
-_UNDOING: dict[str | None, np.ufunc] = {None: np.positive, "log": np.exp, "sqrt": np.square}
 _MOST_ROWS = 1_000_000
 
 
@@ -106,21 +106,8 @@ class Horizon:
 
     def held(self, name: str, series: int) -> float | str:
         """A lasting predictor with a plain term stays where it has lately been in this series. Others are typical."""
-        if name in self.family.passing:
-            return self.profile.typical(name)
-        design, first = self.design, int(self.design.formula.intercept)
-        for (factor, *rest), span in design.spans.items():
-            values = self.recent[series, span.start - first : span.stop - first]
-            if rest or factor.column != name or np.isnan(values).any():
-                continue
-            if levels := design.levels.get(name):
-                return levels[
-                    int((values if len(values) == len(levels) else np.append(1 - values.sum(), values)).argmax())
-                ]
-            if factor.is_straight and name not in design.clocks:
-                value = float(_UNDOING[factor.transform](values[0]))
-                return float(round(value)) if self.profile.ranges[name].is_binary else float(f"{value:.6g}")
-        return self.profile.typical(name)
+        own = None if name in self.family.passing else value_at(self.design, self.profile, self.recent[series], name)
+        return self.profile.typical(name) if own is None else own
 
     def rows(self, periods: int | str, given: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """Each series at each time to come. A predictor is `given` as one value, or as one for each time."""
@@ -131,8 +118,10 @@ class Horizon:
         frame = pd.DataFrame({self.along: stamps_of(times) if self.family.is_date else times})
         if self.family.part:
             frame[self.along], frame[self.family.part] = self.family.year_and_part(times)
-        if self.family.by and self.family.by not in frame:
-            frame.insert(0, self.family.by, np.repeat(self.series, steps))
+        labels = dict(self.family.homes) | {self.family.by_name: self.series}
+        for name in reversed(self.family.by_columns):
+            if name not in frame:
+                frame.insert(0, name, np.repeat(labels[name], steps))
         stated = self._stated(given)
         for name in self.others:
             if name not in stated:
@@ -144,9 +133,9 @@ class Horizon:
                 raise InputError(
                     f"Give {quote(name)} as one value, or as a list of {steps}, one for each {self.period}."
                 )
-        for name, labels in self.family.homes:
+        for name, _ in self.family.homes:
             if not match_name(name, list(frame)):
-                frame[name] = np.repeat(labels, steps)
+                frame[name] = np.repeat(labels[name], steps)
         return frame
 
     def _stated(self, given: Mapping[str, Any] | None) -> dict[str, Any]:

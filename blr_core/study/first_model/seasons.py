@@ -4,22 +4,27 @@ import numpy as np
 
 from blr_core.design.formula import Factor
 from blr_core.design.shapes.cycle import PERIOD_DAYS, Cycle
-from blr_core.families.noise.calendar import is_regular
+from blr_core.families.noise.calendar import is_regular, successive
 
 _MOST_HARMONICS = {"year": 4, "week": 3, "day": 3}
 # A wave that keeps less than this of its swing on the series' own times is a blur of the others.
 _LEAST_SWING = 0.2
+_ROWS_FOR_GAPS = 20_000
 
 
-def seasons_of(name: str, days: np.ndarray) -> list[Factor]:
-    """Each takes at most a sixth of the distinct times' freedom."""
+def seasons_of(name: str, days: np.ndarray, series: np.ndarray) -> list[Factor]:
+    """Each takes at most a sixth of the distinct times' freedom. `series` holds a code for each row's store or unit."""
     times = np.unique(days[np.isfinite(days)])
     if not is_regular(times):
         return []
-    step, seasons = float(np.median(np.diff(times))), []
+    before, after = successive(days[:_ROWS_FOR_GAPS], series[:_ROWS_FOR_GAPS])
+    step, gaps, seasons = float(np.median(np.diff(times))), days[after] - days[before], []
     for period, most in _MOST_HARMONICS.items():
         length = PERIOD_DAYS[period]
         if np.ptp(times) + step < 1.98 * length or step > length / 3:
+            continue
+        # Stores that each keep to their own weekday show how they differ, and nothing of the week.
+        if len(gaps) and np.mean(gaps % length == 0) > 0.9:
             continue
         if period == "year" and step > 80:
             seasons.append(Factor(f"quarter({Factor(name).text()})"))

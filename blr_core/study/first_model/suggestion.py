@@ -74,7 +74,8 @@ def suggestion_for(table: Table, response: str | None = None) -> Suggestion:
     chosen = [each for each in others if each in choice.chosen]
     terms = [Factor(each.name, shape=Category()) if each.role == "code" else Factor(each.name) for each in chosen]
     for date in [each.name for each in others if each.role == "date"][:1]:
-        terms += seasons_of(date, table.columns[date])
+        series = table.labelled_together([each.name for each in units])[0] if units else np.zeros(len(table))
+        terms += seasons_of(date, table.columns[date], series)
     groupings = tuple(Grouping((each.name,)) for each in units)
     offset = Factor(size.name, "log") if size and size.is_exposure else None
     formula = Formula(Factor(response), tuple((factor,) for factor in terms), groupings=groupings, offset=offset)
