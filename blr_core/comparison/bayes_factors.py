@@ -99,7 +99,7 @@ def _evidence(prior: Prior, model: Model, width: float) -> float:
 def compare_rivals(
     rivals: Rivals, scoring: Scoring, prior_odds: Sequence[float] | None = None, progress: Progress = unwatched
 ) -> pd.DataFrame:
-    """A row a rival. `attrs` holds `notices`, `n_rows` and the `prior` in use."""
+    """A row a rival. `attrs` holds `notices`, `n_rows`, the `prior` in use and the `log_baseline`."""
     models, notices = rivals.models, list(rivals.notices)
     scoring = scoring.for_rivals(models)
     same_scale = np.array([model.link == models[0].link for model in models])
@@ -118,9 +118,8 @@ def compare_rivals(
     for model, has_factor in zip(models, same_scale, strict=True):
         measured.append(_measure(model, scoring, has_factor, sample))
         progress(len(measured) / len(models))
-    factors = np.array([each.log_factor for each in measured])
-    if same_scale.any():
-        factors -= scoring.log_baseline(list(compress(models, same_scale)), rivals.table)
+    baseline = scoring.log_baseline(list(compress(models, same_scale)), rivals.table) if same_scale.any() else 0.0
+    factors = np.array([each.log_factor for each in measured]) - baseline
     if crowded := int((np.isnan(factors) & same_scale).sum()):
         notices.append(
             Notice(f"Too few rows to weigh {count(crowded, 'model')}: no row is left for the noise.", "rows", True)
@@ -137,7 +136,12 @@ def compare_rivals(
         },
         pd.Index([model.formula for model in models], name="formula"),
     )
-    table.attrs = {"notices": tuple(notices), "n_rows": models[0].n_rows, "prior": str(scoring)}
+    table.attrs = {
+        "notices": tuple(notices),
+        "n_rows": models[0].n_rows,
+        "prior": str(scoring),
+        "log_baseline": baseline,
+    }
     return with_odds(table, prior_odds)
 
 

@@ -24,7 +24,9 @@ def series(n=20, p=2):
 
 
 def log_factor(frame, formula, family):
-    return blr.compare(frame, [formula], family=family).log_bayes_factor.iloc[0]
+    """Against the intercept alone with normal noise."""
+    table = blr.compare(frame, [formula], family=family)
+    return table.log_bayes_factor.iloc[0] + table.attrs["log_baseline"]
 
 
 def test_a_drifting_factor_equals_brute_force():
@@ -39,8 +41,8 @@ def test_an_uneven_factor_equals_brute_force_though_the_rival_lacks_what_the_sca
     frame, slopes = series(), np.arange(-3, 3, 0.05)
     z = stats.zscore(frame.v1.to_numpy())
     noises, log_priors = [np.diag(np.exp(2 * each * z)) for each in slopes], stats.t.logpdf(slopes, 3, scale=0.5)
-    found = blr.compare(frame, ["y ~ v0 + v1", "y ~ v0"], family=blr.families.Uneven("v1")).log_bayes_factor
-    for columns, ours in zip((["v0", "v1"], ["v0"]), found, strict=True):
+    found = blr.compare(frame, ["y ~ v0 + v1", "y ~ v0"], family=blr.families.Uneven("v1"))
+    for columns, ours in zip((["v0", "v1"], ["v0"]), found.log_bayes_factor + found.attrs["log_baseline"], strict=True):
         expected = brute_force(frame.y.to_numpy(), frame[columns].to_numpy(), noises, log_priors + np.log(0.05))
         assert ours == pytest.approx(expected, abs=0.05)
 
@@ -62,7 +64,7 @@ def test_a_robust_factor_is_near_that_of_the_exact_student_t_likelihood():
 def test_lake_huron_s_trend_is_weighed_under_the_drift_that_the_fullest_model_chose(reference):
     path = reference / "data/LakeHuron.csv"
     factors = blr.compare(path, ["level ~ 1", "level ~ year"]).log_bayes_factor
-    assert np.exp(factors.diff().iloc[1]) == pytest.approx(0.51, abs=0.02)
+    assert np.exp(factors.iloc[1]) == pytest.approx(0.51, abs=0.02)
     assert np.exp(blr.search(path, "level ~ year").terms.log_bayes_factor["year"]) == pytest.approx(0.51, abs=0.02)
     assert np.exp(log_factor(path, "level ~ year", "normal")) == pytest.approx(304_000, rel=0.01)
 
@@ -76,7 +78,7 @@ def test_each_rival_and_subset_has_a_fit_of_its_own(family):
     rivals = rivals_of(model, blr.read_table(frame), ()).models
     assert {each.formula: Scoring().log_factor(each) for each in rivals} == pytest.approx(factors)
     found = blr.search(frame, model.formula, family=family, model_prior="uniform")
-    assert found.models.log_bayes_factor.to_dict() == pytest.approx(factors)
+    assert (found.models.log_bayes_factor + factors["y ~ 1"]).to_dict() == pytest.approx(factors)
     assert found.terms.inclusion_probability["v1"] == pytest.approx(special.softmax(list(factors.values()))[2:].sum())
     with pytest.raises(blr.InputError, match="needs all the rows"):
         Search(Model.from_json(model.to_json()), Scoring())
