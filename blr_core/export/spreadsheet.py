@@ -38,7 +38,8 @@ def _text(cells: pa.Array) -> pa.Array:
 
 
 def _column(values: Values) -> pa.Array:
-    if isinstance(values, np.ndarray) and values.dtype.kind == "M":
+    if isinstance(values, np.ndarray | pd.Series) and values.dtype.kind == "M":
+        values = np.asarray(values, "datetime64[ms]")
         unit = "D" if not np.nansum(days_of(values) % 1) else "ms"
         return pa.array(values.astype(f"datetime64[{unit}]"), from_pandas=True).cast(pa.string())
     array = values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)

@@ -51,3 +51,9 @@ def test_chunks_keep_full_precision_and_every_row(as_parquet):
     pd.testing.assert_frame_equal(
         found.iloc[:, :-1], frame.join(model.predict(frame).iloc[:, :-1]), check_dtype=False, rtol=1e-13
     )
+
+
+def test_a_date_has_a_time_only_in_a_column_that_needs_one():
+    days = pd.to_datetime(["2025-04-01", None])
+    found = cells(table_csv(pd.DataFrame({"day": days, "moment": days + pd.Timedelta(hours=9)})))
+    assert found[1:] == [["2025-04-01", "2025-04-01 09:00:00.000"], ["", ""]]

@@ -48,3 +48,9 @@ def test_the_scatter_s_predictor_can_be_chosen_and_then_removed():
     assert app.model.summary().equals(
         blr.fit(blr.read_table(app.test.session_state["session"].study.source), "y ~ x").summary()
     )
+
+
+def test_a_predictor_is_given_to_every_store_only_once_its_value_is_changed():
+    app = App().upload(panel()).set("Formula", "y ~ x + kind").go("predict").set("Set these", ["kind"])
+    assert "typical value: `x` and `kind`" in app.set("`store`", "S1").text
+    assert "typical value: `x`." in app.set("`kind`", "a").text
