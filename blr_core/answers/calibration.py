@@ -254,7 +254,7 @@ def _describe(
     estimate = inside[0] if len(inside) == 1 else np.nan
     notes = []
     if np.isinf([low, high]).any():
-        notes.append("Unbounded: the slope is too uncertain to limit the answer.")
+        notes.append("Unbounded: the slope is too uncertain, or the scatter grows too fast, to limit the answer.")
     if len(main) > 1:
         listed = " or ".join(f"{a:.4g} to {b:.4g}" for a, b in main[:4])
         notes.append(f"The set is in {'two' if len(main) == 2 else len(main)} pieces ({listed}).")

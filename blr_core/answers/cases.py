@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from blr_core import limits
-from blr_core.design.averaging import value_at
+from blr_core.design.averaging import value_at, value_matching
 from blr_core.design.formula import Grouping
 from blr_core.inference.distribution import Distribution
 from blr_core.model.model import Model
@@ -28,6 +28,9 @@ def implied_by(model: Model, grouping: Grouping, label: str) -> dict[str, float 
     effects = model.grouping(grouping.name)
     traits = effects.traits(level)
     values = {name: value_at(design, model.profile, traits, name) for name in design.formula.predictors}
+    for name in values.keys() - design.levels.keys():
+        if values[name] is None:
+            values[name] = value_matching(design, model.profile, traits, name)
     outer = {each.key: design.groups[each.name].labels[own] for each, own in effects.outer_levels(level).items()}
     return {name: value for name, value in values.items() if value is not None} | outer
 

@@ -111,10 +111,20 @@ def _landmarks(model: Model, name: str) -> list[float]:
     span = model.profile.ranges[name].rounded
     if span.is_binary or span.low == span.high:
         return [span.low, span.mean, span.high]
-    values = span.low + (span.high - span.low) * np.array([0.1, 0.5, 0.9])
-    rounded = np.round(values, 0 if span.is_date else 2 - int(np.ceil(np.log10(span.high - span.low) + 0.3)))
+    values, rounded = _along(model, name, span.low, span.high, np.array([0.1, 0.5, 0.9]))
     is_sound = len(set(rounded)) == 3 and span.low <= rounded[0] and rounded[2] <= span.high
     return (rounded if is_sound and (rounded[0] > 0 or not is_positive_only(model, name)) else values).tolist()
+
+
+def _along(model: Model, name: str, low: float, high: float, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values at these shares of the way, by ratios where the model takes the log. Then the same, rounded."""
+    if low > 0 and any(each.column == name and each.transform == "log" for each in model.design.formula.factors):
+        values = low * (high / low) ** shares
+        widths = np.minimum(high - low, values)
+    else:
+        values, widths = low + (high - low) * shares, np.full(len(shares), high - low)
+    places = (2 - np.ceil(np.log10(widths) + 0.3)).astype(int) * (name not in model.design.clocks)
+    return values, np.array(list(map(round, values.tolist(), places.tolist(), strict=True)))
 
 
 def steps_of(model: Model, name: str, given: Case) -> list[Step]:
@@ -145,8 +155,7 @@ def steps_of(model: Model, name: str, given: Case) -> list[Step]:
 def _through_turns(model: Model, name: str, landmarks: list[float]) -> list[float]:
     """With a trough or a peak in place of the middle landmark, if it lies clearly and far beyond all three."""
     low, _, high = landmarks
-    grid = np.linspace(low, high, 41)[1:-1]
-    grid = np.round(grid, 0 if name in model.design.clocks else 2 - int(np.ceil(np.log10(high - low) + 0.3)))
+    _, grid = _along(model, name, low, high, np.linspace(0, 1, 41))
     values = [*landmarks, *grid[(low < grid) & (grid < high)].tolist()]
     rows = contrasts(model, [Step(name, "stretch", low, value, {}) for value in values])
     heights, turns = rows @ model.posterior.mean_weights, []

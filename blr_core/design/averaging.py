@@ -50,3 +50,17 @@ def value_at(design: Design, profile: Profile, column_means: np.ndarray, name: s
             value = float(_UNDOING[factor.transform](values[0]))
             return float(round(value)) if profile.ranges[name].is_binary else float(f"{value:.6g}")
     return None
+
+
+def value_matching(design: Design, profile: Profile, column_values: np.ndarray, name: str) -> float | None:
+    """The number at which its own columns, such as a curve's, have these values. None unless all of them are known."""
+    span, first = profile.ranges[name].rounded, int(design.formula.intercept)
+    low, high = span.low, span.high
+    for _ in range(4):
+        grid = np.linspace(low, high, 201)
+        parts = [own - column_values[place - first] for place, own, rest in design.parts_with(name, grid) if not rest]
+        if not parts or np.isnan(parts).any():
+            return None
+        best = int(np.square(parts).sum(axis=0).argmin())
+        low, high = grid[max(best - 1, 0)], grid[min(best + 1, 200)]
+    return float(f"{grid[best]:.6g}")

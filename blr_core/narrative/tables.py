@@ -93,7 +93,8 @@ def unusual_rows(loo: LeaveOneOut, by_influence: bool, lines: LineNames, most: i
     sizes = loo.influence if by_influence else np.abs(loo.misses)
     if loo.model.family.time_column:
         sizes = sizes * loo.scored  # The first rows had nothing to be predicted from.
-    rows = np.argpartition(-sizes, min(most, len(sizes) - 1))[:most]
+    rows = np.flatnonzero(np.diff(loo.rows.lines, prepend=-1))  # A line that stands for many cases comes once.
+    rows = rows[np.argpartition(-sizes[rows], min(most, len(rows) - 1))[:most]]
     rows, units = rows[np.argsort(-sizes[rows])], loo.model.link.of_rows.inverse
     return pd.DataFrame(
         {

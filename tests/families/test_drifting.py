@@ -266,3 +266,26 @@ def test_stores_that_are_numbered_within_their_region_are_series_of_their_own(fa
     assert model.family.by_name == "kind:store"
     np.testing.assert_allclose(model.summary(), expected.summary(), rtol=1e-5)
     np.testing.assert_allclose(model.forecast(2).upper, expected.forecast(2).upper, rtol=1e-5)
+
+
+def weekly(stores):
+    """Each store has a weekday that no other in its region has."""
+    parts = [series(50, store).assign(store=f"S{store}", region="NS"[store // 4]) for store in range(stores)]
+    days = [pd.date_range(f"2024-01-0{1 + store % 4}", periods=50, freq="7D") for store in range(stores)]
+    frame = pd.concat(part.assign(date=own) for part, own in zip(parts, days, strict=True))
+    return frame.sort_values("date", kind="stable")[["date", "region", "store", "x", "y"]]
+
+
+@pytest.mark.parametrize("stores", [4, 8])
+def test_stores_that_report_on_different_weekdays_are_found_as_series(stores):
+    frame = weekly(stores)
+    family = blr.fit(frame, "y ~ date + x + store").family
+    assert (family.request, family.period) == (Drifting("date", "store"), "week")
+    assert "week" not in blr.suggest(frame, "y")
+
+
+@pytest.mark.parametrize("spelling", ["%b", "%B", "%m-%b"])
+def test_the_months_of_one_series_are_not_taken_for_series(spelling):
+    frame = series(240, memory=0.3).assign(season=lambda rows: rows.date.dt.strftime(spelling))
+    frame["y"] += 5 * (-1) ** frame.date.dt.month
+    assert not getattr(blr.fit(frame, "y ~ date + x").family, "by", None)

@@ -114,3 +114,13 @@ def test_a_curve_is_told_through_a_dip_that_its_middle_would_miss():
     down, up = effects_of(dipping)
     assert (down.step.stop, down.difference.mean, up.difference.mean) == pytest.approx((30, -20, 20), abs=2)
     assert [each.step.stop for each in effects_of(blr.fit(frame, "z ~ smooth(x)"))] == [50, 90]
+
+
+@pytest.mark.parametrize("curve", ["smooth({})", "spline({}, 4)", "poly({}, 3)"])
+def test_a_curve_in_a_log_is_told_over_the_range_of_the_log(curve):
+    random = np.random.default_rng(0)
+    frame = rows(200).assign(x=np.exp(random.uniform(0, 9, 200)))
+    frame["y"] = 10 / (1 + (10 / frame.x) ** 1.5) + random.normal(0, 0.3, 200)
+    (found,) = average_effects(blr.fit(frame, "y ~ " + curve.format("log(x)"), family="normal"))
+    (expected,) = average_effects(blr.fit(frame.assign(x=np.log(frame.x)), "y ~ " + curve.format("x"), family="normal"))
+    assert found.difference.mean == pytest.approx(expected.difference.mean, rel=0.1)

@@ -1,6 +1,7 @@
 """Choosing a yes/no response or a count on the pages, and what follows it."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import blr_core as blr
@@ -63,3 +64,9 @@ def test_a_saved_straight_line_of_a_yes_or_no_stays_one():
     line = blr.Model.from_json(blr.fit(frame[:120], "churn ~ x", family="normal").to_json()).update(frame[120:])
     assert line.family.name == "normal"
     assert line.summary()["mean"].to_numpy() == pytest.approx(np.polyfit(frame.x, frame.churn, 1)[::-1], abs=2e-3)
+
+
+def test_a_line_that_stands_for_many_cases_is_listed_once():
+    frame = pd.DataFrame({"arm": list("AABBCC"), "y": [1, 0] * 3, "Freq": [20, 80, 40, 60, 30, 60]})
+    tables = App().upload(frame).set("Formula", "y ~ arm").go("check", "Unusual rows").tables
+    assert [sorted(each["Line"]) for each in tables] == [list("234567")] * 2

@@ -39,6 +39,8 @@ def test_from_a_failed_check_to_the_ranking_a_known_store_and_a_batch_with_a_new
     [
         ("y ~ x + date + kind + (1 | store)", "store", "S3"),
         ("y ~ x + date + size + (1 | store)", "store", "S3"),
+        ("y ~ x + date + scale(size) + (1 | store)", "store", "S3"),
+        ("y ~ x + date + spline(size, 2) + (1 | store)", "store", "S3"),
         ("y ~ x + date + (1 | kind/store)", "kind:store", "b:S3"),
         ("y ~ x + date + (1 | kind) + (1 | store)", "store", "S3"),
     ],

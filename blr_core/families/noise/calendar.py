@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from blr_core.data.cells import match_name
+from blr_core.data.columns.dates import WEEKDAYS_AND_MONTHS
 from blr_core.data.table import Table
 from blr_core.design.rows import Rows
 
@@ -14,6 +15,7 @@ from blr_core.design.rows import Rows
 PERIOD_LENGTHS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.44, "quarter": 91.31, "year": 365.25}
 _TIME = re.compile(r"(?i)(?:.*[ _.-])?(?:year|yr|quarter|month|week|day|date|time|period|t)s?")
 _YEAR = re.compile(r"(?i)(?:.*[ _.-])?(?:year|yr)")
+_IN_CALENDAR = re.compile(rf"(?i)(?:\d+\W*)?(?:{WEEKDAYS_AND_MONTHS}|q\d)[a-z]*\.?")
 # How many of each a year has.
 PARTS = {"month": 12, "quarter": 4}
 _CYCLES = PARTS | {"week": 53, "day": 31}
@@ -86,23 +88,47 @@ def is_regular(times: np.ndarray) -> bool:
     return len(distinct) >= 0.5 * np.ptp(distinct) / np.quantile(np.diff(distinct), 0.25)
 
 
-def series_names(rows: Rows, along: str, times: np.ndarray) -> Iterator[str]:
-    """The columns within whose labels hardly any time repeats, where it does without them. Group terms' come first."""
+def series_names(rows: Rows, along: str, times: np.ndarray, may_take_turns: bool = False) -> Iterator[str]:
+    """The columns within whose labels hardly any time repeats, where it does without them.
+
+    Group terms' come first, and then those whose labels each keep a steady calendar. If series `may_take_turns`, as
+    stores on different weekdays do, those count even where no time repeats.
+    """
     table, at = rows.table, rows.at()
-    times, distinct = pd.factorize(times[at])
-    if len(distinct) > 0.95 * len(times):
-        return
+    places, distinct = pd.factorize(times := times[at])
+    do_repeat = len(distinct) <= 0.95 * len(times)
     groups = [table.find(name) for name in rows.formula.group_columns]
-    whole = [name for name in table.names("number") if (table.columns[name][:200] % 1 == 0).all()]
-    whole = [name for name in whole if not _TIME.fullmatch(name)]
-    taken = {along, match_name(rows.formula.response.column, table.columns)}
-    names = dict.fromkeys([*groups, *table.names("category", "text"), *whole])
-    for name in [name for name in names if name not in taken][:_MOST_TRIED]:
+    names = table.names("category", "text")
+    if do_repeat:
+        whole = [name for name in table.names("number") if (table.columns[name][:200] % 1 == 0).all()]
+        names = [*groups, *names, *(name for name in whole if not _TIME.fullmatch(name))]
+    else:
+        names = [name for name in names if may_take_turns and not _is_of_calendar(table, name)]
+    taken, unsteady = {along, match_name(rows.formula.response.column, table.columns)}, []
+    for name in [name for name in dict.fromkeys(names) if name not in taken][:_MOST_TRIED]:
         codes = table.labelled(name)[0][at].astype(np.int64)
         count = len(pd.unique(codes))
         could_be = codes.min() >= 0 and 2 <= count <= len(times) / 4 and not table.reading.columns[name].question
-        if could_be and len(pd.unique(codes * (len(distinct) + 1) + times)) >= 0.98 * len(times):
-            yield name
+        if could_be and len(pd.unique(codes * (len(distinct) + 1) + places)) >= 0.98 * len(times):
+            if name in groups or _is_steady(times, codes):
+                yield name
+            elif do_repeat:
+                unsteady.append(name)
+    yield from unsteady
+
+
+def _is_steady(times: np.ndarray, series: np.ndarray) -> bool:
+    """Whether nearly every gap within a series is the usual one, and the series run side by side."""
+    before, after = pairs = successive(times, series)
+    gaps, step = times[after] - times[before], step_of(times, pairs)
+    is_side_by_side = gaps.sum() > 1.5 * (np.nanmax(times) - np.nanmin(times))
+    return bool(is_side_by_side and np.mean(np.abs(gaps / step - 1) < 0.15) > 0.9)
+
+
+def _is_of_calendar(table: Table, name: str) -> bool:
+    """Weekdays and months take turns too, within one series."""
+    first = table.as_written(name)[:50].drop_null().to_pylist()
+    return bool(_TIME.fullmatch(name)) or all(_IN_CALENDAR.fullmatch(label) for label in first)
 
 
 def nest_of(rows: Rows, by: str) -> tuple[str, ...]:

@@ -81,7 +81,7 @@ def _drift_suspects(glance: Glance) -> Iterator[Drifting]:
         known = np.isfinite(times)
         if known.mean() < 0.9 or len(pd.unique(times[known])) < 12:
             continue
-        own = next(series_names(rows, along, every), None)
+        own = next(series_names(rows, along, every, may_take_turns=True), None)
         for by in dict.fromkeys([own, *groups] if groups else [None, own]):
             if by is not None or not groups:
                 series = np.zeros(len(times), int)

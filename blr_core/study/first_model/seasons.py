@@ -9,15 +9,14 @@ from blr_core.families.noise.calendar import is_regular, successive
 _MOST_HARMONICS = {"year": 4, "week": 3, "day": 3}
 # A wave that keeps less than this of its swing on the series' own times is a blur of the others.
 _LEAST_SWING = 0.2
-_ROWS_FOR_GAPS = 20_000
 
 
 def seasons_of(name: str, days: np.ndarray, series: np.ndarray) -> list[Factor]:
-    """Each takes at most a sixth of the distinct times' freedom. `series` holds a code for each row's store or unit."""
+    """Each takes at most a sixth of the distinct times' freedom. `series` says which of the first rows go together."""
     times = np.unique(days[np.isfinite(days)])
     if not is_regular(times):
         return []
-    before, after = successive(days[:_ROWS_FOR_GAPS], series[:_ROWS_FOR_GAPS])
+    before, after = successive(days[: len(series)], series)
     step, gaps, seasons = float(np.median(np.diff(times))), days[after] - days[before], []
     for period, most in _MOST_HARMONICS.items():
         length = PERIOD_DAYS[period]

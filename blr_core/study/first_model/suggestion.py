@@ -26,6 +26,7 @@ from blr_core.study.first_model.sizes import is_rate, size_column
 
 _ORDER = ("amount", "code", "category", "date")
 _MOST_GROUPINGS = 2
+_ROWS_FOR_GAPS = 20_000
 _ASKED_FIRST = ("--decimal", "--date-order")
 _REASONS = {
     "identifier": "only labels the rows",
@@ -74,7 +75,9 @@ def suggestion_for(table: Table, response: str | None = None) -> Suggestion:
     chosen = [each for each in others if each in choice.chosen]
     terms = [Factor(each.name, shape=Category()) if each.role == "code" else Factor(each.name) for each in chosen]
     for date in [each.name for each in others if each.role == "date"][:1]:
-        series = table.labelled_together([each.name for each in units])[0] if units else np.zeros(len(table))
+        first = table.take(np.arange(min(len(table), _ROWS_FOR_GAPS)))
+        labelled = [each.name for each in (*units, *chosen) if each.role not in ("amount", "date")]
+        series = first.labelled_together(labelled)[0] if labelled else np.zeros(len(first))
         terms += seasons_of(date, table.columns[date], series)
     groupings = tuple(Grouping((each.name,)) for each in units)
     offset = Factor(size.name, "log") if size and size.is_exposure else None
