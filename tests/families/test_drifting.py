@@ -287,5 +287,6 @@ def test_stores_that_report_on_different_weekdays_are_found_as_series(stores):
 @pytest.mark.parametrize("spelling", ["%b", "%B", "%m-%b"])
 def test_the_months_of_one_series_are_not_taken_for_series(spelling):
     frame = series(240, memory=0.3).assign(season=lambda rows: rows.date.dt.strftime(spelling))
-    frame["y"] += 5 * (-1) ** frame.date.dt.month
-    assert not getattr(blr.fit(frame, "y ~ date + x").family, "by", None)
+    frame["y"] += np.random.default_rng(0).normal(size=(20, 12)).cumsum(axis=0).ravel()
+    assert not getattr(blr.fit(frame, "y ~ date + x + season").family, "by", None)
+    assert blr.fit(frame.assign(season="S" + frame.season), "y ~ date + x + season").family.by == "season"

@@ -92,7 +92,7 @@ def series_names(rows: Rows, along: str, times: np.ndarray, may_take_turns: bool
     """The columns within whose labels hardly any time repeats, where it does without them.
 
     Group terms' come first, and then those whose labels each keep a steady calendar. If series `may_take_turns`, as
-    stores on different weekdays do, those count even where no time repeats.
+    stores on different weekdays do, such a predictor counts even where no time repeats.
     """
     table, at = rows.table, rows.at()
     places, distinct = pd.factorize(times := times[at])
@@ -103,7 +103,8 @@ def series_names(rows: Rows, along: str, times: np.ndarray, may_take_turns: bool
         whole = [name for name in table.names("number") if (table.columns[name][:200] % 1 == 0).all()]
         names = [*groups, *names, *(name for name in whole if not _TIME.fullmatch(name))]
     else:
-        names = [name for name in names if may_take_turns and not _is_of_calendar(table, name)]
+        predictors = rows.formula.predictors if may_take_turns else []
+        names = [name for name in names if match_name(name, predictors) and not _is_of_calendar(table, name)]
     taken, unsteady = {along, match_name(rows.formula.response.column, table.columns)}, []
     for name in [name for name in dict.fromkeys(names) if name not in taken][:_MOST_TRIED]:
         codes = table.labelled(name)[0][at].astype(np.int64)
