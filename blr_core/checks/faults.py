@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.polynomial import chebyshev
 from scipy import special
 
 from blr_core.checks.loo import LeaveOneOut
 from blr_core.design.formula import Factor
-from blr_core.families.noise.calendar import time_columns
+from blr_core.families.noise.calendar import series_names, successive, time_columns
 from blr_core.model.model import Model
 
 ALPHA = 0.005
@@ -41,10 +42,20 @@ class HeavyTails:
 
 @dataclass(frozen=True)
 class Following:
-    """Each residual's correlation with the one before, along a `time` column, or if None in the file's order."""
+    """Each residual's correlation with the one before, along a `time` column, or if None in the file's order.
+
+    With `by`, it is the one before in the same series.
+    """
 
     time: str | None
     correlation: float
+    by: str | None = None
+
+    def suggests_drift(self, model: Model) -> bool:
+        """Whether it lies along a time, or within series, that the model does not follow yet."""
+        family = model.family
+        is_followed = self.time == family.time_column and (self.by is None or self.by in family.columns)
+        return self.time is not None and not is_followed
 
 
 @dataclass(frozen=True)
@@ -184,19 +195,27 @@ def following(loo: LeaveOneOut) -> Following | None:
     table, at = loo.rows.table, loo.rows.at(places)
     residuals = np.clip(loo.misses[places], -4, 4)
     residuals -= residuals.mean()
-    shuffle = np.random.default_rng(0)
-    orders: dict[str | None, np.ndarray] = {}
-    for name in time_columns(table, loo.model.design.formula.response.column)[:3]:
+    shuffle, least = np.random.default_rng(0), max(0.2, -special.ndtri(ALPHA) / np.sqrt(max(len(residuals), 1)))
+    for time in time_columns(table, loo.model.design.formula.response.column)[:3]:
+        times = table.columns[time]
         # Rows of one time come in no order, whatever the file's.
-        orders[name] = np.lexsort((shuffle.random(len(residuals)), table.columns[name][at]))
-    moves = np.sign(np.diff(loo.observed))
-    if max(np.mean(moves >= 0), np.mean(moves <= 0)) < 0.9:  # Sorting by the response sorts the residuals too.
-        orders[None] = np.arange(len(residuals))
-    for time, order in orders.items():
-        link = residuals[order[1:]] @ residuals[order[:-1]] / max(residuals @ residuals, 1e-300)
-        if link >= max(0.2, -special.ndtri(ALPHA) / np.sqrt(len(residuals))):
-            return Following(time, min(float(link), 0.99))
-    return None
+        order = np.lexsort((shuffle.random(len(residuals)), times[at]))
+        if (link := _link(residuals, order[:-1], order[1:])) >= least:
+            return Following(time, link)
+        if by := next(series_names(loo.rows, time, times, may_take_turns=True), None):
+            series = pd.factorize(table.labelled(by)[0][at])[0]
+            # A series that is merely high or low throughout is for the Groups check.
+            within = residuals - (np.bincount(series, residuals) / np.bincount(series))[series]
+            if (link := _link(within, *successive(times[at], series))) >= least:
+                return Following(time, link, by)
+    moves, order = np.sign(np.diff(loo.observed)), np.arange(len(residuals))
+    is_sorted = max(np.mean(moves >= 0), np.mean(moves <= 0)) >= 0.9  # Sorting by the response sorts residuals too.
+    link = _link(residuals, order[:-1], order[1:])
+    return Following(None, link) if link >= least and not is_sorted else None
+
+
+def _link(residuals: np.ndarray, before: np.ndarray, after: np.ndarray) -> float:
+    return min(float(residuals[before] @ residuals[after] / max(residuals @ residuals, 1e-300)), 0.99)
 
 
 def collinearity(model: Model) -> Collinear | None:

@@ -73,9 +73,9 @@ def _of_family(model: Model, fault: Fault) -> Iterator[Remedy]:
     if isinstance(fault, faults.UnevenScatter):
         label = f"Let the scatter change with {quote(fault.column)}" if fault.column else "Let the scatter change"
         yield Remedy(label, replace(model.specification, family=Uneven(fault.column)))
-    if isinstance(fault, faults.Following) and fault.time and fault.time != model.family.time_column:
-        label = f"Allow for drift along {quote(fault.time)}"
-        yield Remedy(label, replace(model.specification, family=Drifting(fault.time)))
+    if isinstance(fault, faults.Following) and fault.suggests_drift(model):
+        label = f"Allow for drift along {quote(fault.time)}" + (f" in each {quote(fault.by)}" if fault.by else "")
+        yield Remedy(label, replace(model.specification, family=Drifting(fault.time, fault.by)))
 
 
 def _differs(first: Fault | None, second: Fault) -> bool:

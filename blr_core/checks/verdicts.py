@@ -83,16 +83,17 @@ def _described(model: Model, fault: Fault, lines: LineNames) -> str:
                 f"Neighbouring rows in the file have like residuals (correlation {link:.2f}). If its order is that of "
                 "time or place, the intervals are too narrow. If it is merely sorted, they stand."
             )
-        case faults.Following(time, link) if time == model.family.time_column:
+        case faults.Following(time, link) if not fault.suggests_drift(model):
             return (
                 f"Even allowing for drift, residuals follow each other along {quote(time)} (correlation {link:.2f}), "
                 "so some intervals may be too narrow. Add a season, or a predictor for what the rows have in common."
             )
-        case faults.Following(time, link):
+        case faults.Following(time, link, by):
+            within = f" within each {quote(by)}" if by else ""
             return (
-                f"Residuals follow each other along {quote(time)} (correlation {link:.2f}), so the weights' intervals "
-                f"are too narrow, perhaps {math.sqrt((1 + link) / (1 - link)):.1f} times. Allow for drift, or add "
-                "a trend or a season."
+                f"Residuals follow each other along {quote(time)}{within} (correlation {link:.2f}), so the weights' "
+                f"intervals are too narrow, perhaps {math.sqrt((1 + link) / (1 - link)):.1f} times. Allow for drift, "
+                "or add a trend or a season."
             )
         case likeness.Likeness(column, share, widening):
             harm = "predictions for them could be sharper"

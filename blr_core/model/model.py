@@ -439,6 +439,8 @@ class Model(State, Printed):
             self.predictor.forecast(case)
             self.predictor.is_extrapolated(case)
             _ = self.notices, self.solution.settings(0.5)
+            if self.family.time_column and not self.is_read_only:
+                _ = self.horizon
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -85,11 +85,11 @@ def ranking_table(model: Model, ranking: Ranking, level: float) -> pd.DataFrame:
 
 def left_out_sentence(found: LeftOutGroups, level: float) -> str:
     name = quote(found.name)
-    how = (
-        f"each {name}" if found.folds == found.groups else f"a tenth of the {found.groups:,} groups of {name} at a time"
-    )
+    how = f"each {name} left out whole"
+    if found.folds < found.groups:
+        how = f"the {found.groups:,} groups of {name} left out whole, in {found.folds} turns,"
     return (
-        f"With {how} left out whole and predicted as new, **{found.coverage:.1%}** of rows fall inside their "
+        f"With {how} and predicted as new, **{found.coverage:.1%}** of rows fall inside their "
         f"{percent(level)} interval, with a log score of {rounded(found.log_score, 0.01)} a row."
     )
 

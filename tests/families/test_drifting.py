@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -290,3 +292,20 @@ def test_the_months_of_one_series_are_not_taken_for_series(spelling):
     frame["y"] += np.random.default_rng(0).normal(size=(20, 12)).cumsum(axis=0).ravel()
     assert not getattr(blr.fit(frame, "y ~ date + x + season").family, "by", None)
     assert blr.fit(frame.assign(season="S" + frame.season), "y ~ date + x + season").family.by == "season"
+
+
+@pytest.mark.parametrize("frame", [panel(40), weekly(4)], ids=["on one day", "taking turns"])
+def test_drift_within_each_store_fails_a_check_whose_remedy_follows_the_stores(frame):
+    checks = blr.fit(frame, "y ~ date + x + store", family="normal").checks
+    assert "along `date` within each `store`" in " ".join(notice.text for notice in checks.notices)
+    assert [each.specification.family for each in checks.remedies("Independence")][-1] == Drifting("date", "store")
+    shuffled = frame.assign(date=frame.groupby("store").date.transform(np.random.default_rng(0).permutation))
+    assert "follow each other" not in said(blr.fit(shuffled, "y ~ x", family="normal"))
+
+
+@pytest.mark.parametrize("damage", [{"homes": [["kind", ["a"]]]}, {"nest": ["kind", "store"]}, {"series": ["S0"]}])
+def test_a_file_whose_series_disagree_is_refused_as_it_opens(damage):
+    stored = json.loads(blr.fit(panel(15), "y ~ (1 | kind/store)", family="drifting").to_json())
+    stored["family"] |= damage
+    with pytest.raises(blr.InputError):
+        from_json(json.dumps(stored))

@@ -23,7 +23,7 @@ def test_from_a_failed_check_to_the_ranking_a_known_store_and_a_batch_with_a_new
     app = App().upload(frame).set("Formula", "y ~ x + treated").go("check").click("Group the rows by `store`")
     expected = blr.fit(frame, GROUPED)
     assert_same_fit(app.model, expected, 1e-6)
-    assert "With a tenth of the 12 groups of `store` at a time left out" in app.text
+    assert "With the 12 groups of `store` left out whole, in 10 turns," in app.text
     assert f"**clearly above**: `{expected.groups('store')['mean'].idxmax()}`" in app.go("weights", "Groups").text
     case = pd.DataFrame({"x": [4], "treated": 1, "store": "S03"})
     app.go("predict", "One case").set("`x`", 4).set("`treated`", 1).set("`store`", "S03")

@@ -41,6 +41,12 @@ class Horizon:
     last: float
     lags: np.ndarray
 
+    def __post_init__(self) -> None:
+        homes = dict(self.family.homes)
+        sizes = {len(self.lags), max(len(self.series), 1), *map(len, homes.values())}
+        if len(sizes) > 1 or not homes.keys() >= set(self.family.nest):
+            raise ValueError
+
     @staticmethod
     def of(design: Design, profile: Profile, family: Family, posterior: Posterior) -> Horizon:
         if not (isinstance(family, Drifting) and isinstance(posterior, NoisePosterior)):
