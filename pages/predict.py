@@ -104,7 +104,7 @@ def ask_threshold(answer: CaseForecast) -> float:
 def show_case() -> None:
     offset = model.design.formula.offset
     names = list(dict.fromkeys([*predictors, *([offset.column] if offset else [])]))
-    case = case_inputs(model, names, "case", implied=group_inputs(model) if model.design.groups else None)
+    case = case_inputs(model, names, "case", implied=group_inputs(session, model) if model.design.groups else None)
     answer = forecast(model, case, row_weight_input(model))
     st.markdown(about_cases.forecast_sentence(model, answer, level))
     if answer.extrapolated:

@@ -1,9 +1,8 @@
 """Bayes factors between rivals, and how they depend on the prior's width and on the rows seen."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -78,14 +77,13 @@ class Scoring:
             model = Model.of(model, memory=Memory.of(model.memory.learned))
         return model.solution.log_bayes_factor(self.mixture(model.rows_remembered, width))
 
-    def log_baseline(self, models: Sequence[Model], table: Table | None) -> float:
-        """The `log_factor` of the intercept alone, under the kind of noise that these models of the `table` share."""
-        first = models[0]
-        if first.family.is_additive or first.link.ratio or table is None:
+    def log_baseline(self, model: Model, table: Table | None, known: Mapping[Formula, float]) -> float:
+        """The `log_factor` of the intercept alone, under the model's kind of noise. It may be among those `known`."""
+        if model.family.is_additive or model.link.ratio or table is None:
             return 0.0
-        formula = Formula(first.design.formula.response, ())
-        alone = next((model for model in models if model.design.formula == formula), None)
-        return self.log_factor(alone or fit_model(table, replace(first.specification, formula=str(formula)))[0])
+        if (alone := Formula(model.design.formula.response, ())) in known:
+            return known[alone]
+        return self.log_factor(fit_model(table, replace(model.specification, formula=str(alone)))[0])
 
 
 def _evidence(prior: Prior, model: Model, width: float) -> float:
@@ -118,7 +116,8 @@ def compare_rivals(
     for model, has_factor in zip(models, same_scale, strict=True):
         measured.append(_measure(model, scoring, has_factor, sample))
         progress(len(measured) / len(models))
-    baseline = scoring.log_baseline(list(compress(models, same_scale)), rivals.table) if same_scale.any() else 0.0
+    known = {model.design.formula: each.log_factor for model, each in zip(models, measured, strict=True)}
+    baseline = scoring.log_baseline(models[same_scale.argmax()], rivals.table, known) if same_scale.any() else 0.0
     factors = np.array([each.log_factor for each in measured]) - baseline
     if crowded := int((np.isnan(factors) & same_scale).sum()):
         notices.append(

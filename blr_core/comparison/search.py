@@ -167,7 +167,7 @@ class Search(Printed):
         else:
             explained = np.array([self._refits.fitted(row).r_squared for row in best.members])
         texts = [str(formula_with(formula, self._free, row)) for row in best.members]
-        factors = best.log_factors - self.scoring.log_baseline([self.model], self._refits.table)
+        factors = best.log_factors - self.scoring.log_baseline(self.model, self._refits.table, {})
         columns = {"probability": best.probabilities, "log_bayes_factor": factors, "r_squared": explained}
         return pd.DataFrame(columns, pd.Index(texts, name="formula"))
 

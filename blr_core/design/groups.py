@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, repeat
 
 import numpy as np
 
@@ -24,11 +23,11 @@ class GroupLevels:
 
     @cached_property
     def _exact(self) -> dict[str, int]:
-        return dict(zip(self.labels, count()))
+        return {label: code for code, label in enumerate(self.labels)}
 
     def codes(self, labels: Sequence[str]) -> np.ndarray:
         """Each label's position, however it is spelt. New ones count down from −2, which leaves −1 for a blank."""
-        codes = np.fromiter(map(self._exact.get, labels, repeat(-1)), np.int32, len(labels))
+        codes = np.array([self._exact.get(label, -1) for label in labels], np.int32)
         if len(missing := np.flatnonzero(codes < 0)):
             others = [labels[place] for place in missing.tolist()]
             keys = identities([*self.labels, *others], self.keep_case)

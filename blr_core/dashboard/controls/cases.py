@@ -48,14 +48,14 @@ def case_inputs(model: Model, names: Sequence[str], scope: str, across: int = 4,
     return case
 
 
-def group_inputs(model: Model) -> Case:
+def group_inputs(session: Session, model: Model) -> Case:
     """For each grouping, a group that the model knows or a new one, with what goes with it. Inner ones come first."""
     case, groups = dict[str, float | str](), model.design.groups
     with st.container(horizontal=True):
         for grouping in sorted(model.design.formula.groupings, key=lambda each: -len(groups[each.name])):
             if grouping.key not in case:
                 case[grouping.key] = picked = _group_input(grouping.name, groups[grouping.name])
-                case = implied_by(model, grouping, picked) | case
+                case = session.run(implied_by, model, grouping, picked) | case
     return case
 
 

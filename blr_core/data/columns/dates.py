@@ -23,7 +23,8 @@ _EPOCH = dt.date(1970, 1, 1).toordinal()
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: month for month, name in enumerate(_NAMES.split(), 1) for size in (3, 4, 9)}
 _WEEKDAY = "mon|tue|wed|thu|fri|sat|sun"
-WEEKDAYS_AND_MONTHS = "|".join([_WEEKDAY, *(name[:3] for name in _NAMES.split())])
+MONTH_STARTS = "|".join(name[:3] for name in _NAMES.split())
+WEEKDAYS_AND_MONTHS = f"{_WEEKDAY}|{MONTH_STARTS}"
 _LIKELY = (
     r"(?i)^(?:\d{1,4}(?:[-/. 年qm]|st|nd|rd|th|[a-z]{3})|\d{8}|q\d"
     rf"|(?:{WEEKDAYS_AND_MONTHS})[a-z]{{0,6}}[-.,/ ]+(?:\d|[a-z]{{3,9}}\.? +\d))"

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from blr_core.data.cells import Cells, flags, holds
+from blr_core.data.columns.dates import MONTH_STARTS
 from blr_core.data.columns.labels import GAP_WORDS
 
-MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+MONTH = f"(?:{MONTH_STARTS})[a-z]*"
 _VALUE = re.compile(
     rf"""(?ix) [-+−(<>≤≥~'$€£¥₹\s]* [.,]? \d [\d\s.,:/'’%)$€£¥₹+−*-]*
       (?:[et][-+]?\d[\d:.+-]*z?|[ap]m|eur|usd|kr|(?<=\s)[bepru]{{1,2}})? (?:\s?(?:gmt|utc)[-+\d:]*)?

@@ -1,10 +1,8 @@
 """Telling from a table which value of a response is the event, and which columns hold trials or frequencies."""
 
-import math
 import re
 from collections.abc import Collection
 from functools import lru_cache
-from itertools import filterfalse
 from operator import or_
 
 import numpy as np
@@ -140,8 +138,8 @@ def values_of(source: Source, response: str) -> list[str]:
             codes, labels = table.labelled(name)
             return {labels[code] for code in np.flatnonzero(np.bincount(codes[codes >= 0]))[:20]}
         values = table.columns[name]
-        if len(first := sorted(set(filterfalse(math.isnan, values[:100].tolist())))) > 2:
-            return set(map(number_label, first[:3]))
+        if len(first := np.unique(values[:100][~np.isnan(values[:100])])) > 2:
+            return set(map(number_label, first[:3].tolist()))
         low, high = table.extremes(name) if len(table) else (np.nan, np.nan)
         if np.isnan(low) and len(values := values[~np.isnan(values)]):
             low, high = values.min(), values.max()

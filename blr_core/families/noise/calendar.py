@@ -120,10 +120,10 @@ def series_names(rows: Rows, along: str, times: np.ndarray, may_take_turns: bool
 
 def _is_steady(times: np.ndarray, series: np.ndarray) -> bool:
     """Whether nearly every gap within a series is the usual one, and the series run side by side."""
-    before, after = pairs = successive(times, series)
-    gaps, step = times[after] - times[before], step_of(times, pairs)
+    before, after = successive(times, series)
+    gaps = times[after] - times[before]
     is_side_by_side = gaps.sum() > 1.5 * (np.nanmax(times) - np.nanmin(times))
-    return bool(is_side_by_side and np.mean(np.abs(gaps / step - 1) < 0.15) > 0.9)
+    return bool(is_side_by_side and np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.15) > 0.9)
 
 
 def _is_of_calendar(table: Table, name: str) -> bool:

@@ -172,7 +172,8 @@ class Drifting(NoiseFamily):
             codes, labels = table.labelled_together(self.by_columns)
             seen = (labels[code] for code in np.unique(codes[rows.at()]).tolist())
             result = replace(self, series=GroupLevels(self.series, design.keep_case).extended(self.by, seen).labels)
-            result = replace(result, homes=result._homes(design, rows))
+            series = result._series_codes(design, labels)[codes[rows.at()]]
+            result = replace(result, homes=result._homes(design, rows, series))
         if self.step:
             return result
         cases = result.with_inputs(design, rows).block()
@@ -188,12 +189,11 @@ class Drifting(NoiseFamily):
         is_date = table.kind(table.find(str(self.along))) == "date"
         return replace(result, step=step, is_date=is_date, passing=tuple(passing))
 
-    def _homes(self, design: Design, rows: Rows) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    def _homes(self, design: Design, rows: Rows, series: np.ndarray) -> tuple[tuple[str, tuple[str, ...]], ...]:
+        """With what these rows add. `series` holds each one's code."""
         table, homes = rows.table, dict(self.homes)
-        names = dict.fromkeys([*self.nest, *design.formula.group_columns])
-        if others := [name for name in names if not match_name(name, [self.by_name])]:
-            series = self.with_inputs(design, rows).values[SERIES][rows.at()]
-            for name in others:
+        for name in dict.fromkeys([*self.nest, *design.formula.group_columns]):
+            if not match_name(name, [self.by_name]):
                 codes, labels = table.labelled(table.find(name))
                 own, earlier = np.full(len(self.series), "", object), homes.get(name, ())
                 own[: len(earlier)] = earlier
@@ -235,8 +235,10 @@ class Drifting(NoiseFamily):
         labels = design.groups[grouping.name].labels
         if match_name(self.by_name, [grouping.name]):
             return list(labels)
-        homes = dict(self.homes) | {match_name(self.by_name, grouping.columns): self.series}
-        if None in homes or not homes.keys() >= set(grouping.columns):
+        if (by := match_name(self.by_name, grouping.columns)) is None:
+            return None
+        homes = dict(self.homes) | {by: self.series}
+        if not homes.keys() >= set(grouping.columns):
             return None
         joined = map(":".join, zip(*(homes[name] for name in grouping.columns), strict=True))
         series = dict(zip(joined, self.series, strict=True))
