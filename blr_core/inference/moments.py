@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from blr_core.inference.products import cross_products, padded, suits_threads
+from blr_core.inference.products import cross_products, empty_block, suits_threads
 from blr_core.notices import InputError
 from blr_core.threads import WORKERS, in_shares
 
@@ -189,8 +189,8 @@ def _blocks(
     Threads fill their blocks in `turn`: two runs of short calls would only wait on each other for the interpreter.
     """
     used = len(centre) + 1
-    block = np.empty((padded(used), runs[0][1] - runs[0][0]))
-    block[0], block[used:], targets = 1, 0, list(block[1:used])
+    block = empty_block(used, runs[0][1] - runs[0][0])
+    block[0], targets = 1, list(block[1:used])
     for start, stop in runs:
         if stop - start < block.shape[1]:
             block = block[:, : stop - start]

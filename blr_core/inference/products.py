@@ -10,6 +10,9 @@ import numpy as np
 
 _NARROW = 64
 _LONE_PRODUCT = 250_000
+# With AVX-512, OpenBLAS has a general product for results this small that takes under half the time of its symmetric one.
+_SMALL = 35 if "X86_V4" in np.show_config("dicts")["SIMD Extensions"].get("found", ()) else 0
+_LINE = 8  # The numbers in one line of the processor's cache.
 
 
 def suits_threads(size: int, blocks: int) -> bool:
@@ -17,9 +20,18 @@ def suits_threads(size: int, blocks: int) -> bool:
     return size < _NARROW and blocks > 4
 
 
-def padded(size: int) -> int:
-    """The height to give a block, with rows of zeros: BLAS takes four rows faster than it takes two or three."""
-    return size if size % 4 < 2 else size + -size % 4
+def empty_block(size: int, length: int) -> np.ndarray:
+    """Room for `size` rows, laid out as BLAS reads them fastest.
+
+    Each starts a cache line. Rows of zeros may follow, since a symmetric product takes four faster than two or three.
+    """
+    height = size if size <= _SMALL or size % 4 < 2 else size + -size % 4
+    step = length + -length % _LINE
+    room = np.empty(height * step + _LINE)
+    start = -room.ctypes.data // room.itemsize % _LINE
+    block = room[start : start + height * step].reshape(height, step)[:, :length]
+    block[size:] = 0
+    return block
 
 
 def _piece(block: np.ndarray, height: int) -> tuple[int, int]:
@@ -37,9 +49,15 @@ def cross_products(block: np.ndarray) -> np.ndarray:
     """`block·blockᵀ`."""
     piece, cut = _piece(block, len(block))
     result = block[:, cut:] @ block[:, cut:].T
-    if cut:
-        stack = _stacked(block[:, :cut], piece)
-        result += (stack @ stack.swapaxes(1, 2)).sum(axis=0)
+    if not cut:
+        return result
+    stack = _stacked(block[:, :cut], piece)
+    if len(block) > _SMALL:
+        return result + (stack @ stack.swapaxes(1, 2)).sum(axis=0)
+    # Leaving a row out keeps NumPy from choosing the symmetric product.
+    result[1:] += (stack[:, 1:] @ stack.swapaxes(1, 2)).sum(axis=0)
+    result[0, 1:] = result[1:, 0]
+    result[0, 0] = dot(block[0], block[0])
     return result
 
 
