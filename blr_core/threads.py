@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from itertools import count
+from typing import Any
 
 WORKERS = min(4, os.cpu_count() or 1)
 _RUN_CELLS = 1 << 15
@@ -25,15 +27,27 @@ def in_background[A, B](work: Callable[[A], B], items: Iterable[A]) -> Iterator[
             yield pending.popleft().result()
 
 
-def in_shares[A, B](work: Callable[[Sequence[A]], B], items: Sequence[A], worth_it: bool) -> list[B]:
-    """`work` on one consecutive share of the items for each thread; on all at once if threads are not `worth_it`."""
-    if not worth_it or WORKERS == 1 or len(items) < 2:
-        return [work(items)]
-    size = -(-len(items) // WORKERS)
-    first, *rest = (items[start : start + size] for start in range(0, len(items), size))
-    others = [(share, _pool(os.getpid()).submit(work, share)) for share in rest]
-    # A share that still waits behind another caller's is taken back, so no caller is slower than it would be alone.
-    return [work(first), *(work(share) if future.cancel() else future.result() for share, future in others)]
+def shared_out[A, B](work: Callable[[A], B], items: Sequence[A], worth_it: bool) -> list[B]:
+    """`work` on each item, by whichever thread is free, if threads are `worth_it`. The results keep their order."""
+    if not worth_it or len(items) < 2:
+        return list(map(work, items))
+    places, results = count(), dict[int, B]()
+
+    def take() -> None:
+        while (place := next(places)) < len(items):
+            results[place] = work(items[place])
+
+    at_once(*[take] * WORKERS)
+    return [results[place] for place in range(len(items))]
+
+
+def at_once(first: Callable[[], Any], *others: Callable[[], Any], worth_it: bool = True) -> list[Any]:
+    """Each job's result. The first runs on the caller's thread."""
+    if not worth_it or WORKERS == 1:
+        return [job() for job in (first, *others)]
+    begun = [(job, _pool(os.getpid()).submit(job)) for job in others]
+    # A job that still waits behind another caller's is taken back, so no caller is slower than it would be alone.
+    return [first(), *(job() if future.cancel() else future.result() for job, future in begun)]
 
 
 def in_runs[B](work: Callable[[slice], B], rows: int, cells_a_row: int = 1) -> list[B]:
@@ -45,8 +59,7 @@ def in_runs[B](work: Callable[[slice], B], rows: int, cells_a_row: int = 1) -> l
     is_large = rows * cells_a_row > 8 * _RUN_CELLS
     length = max(_RUN_CELLS * (4 if is_large else 1) // cells_a_row, 2048)
     runs = [slice(start, min(start + length, rows)) for start in range(0, max(rows, 1), length)]
-    shares = in_shares(lambda own: [work(each) for each in own], runs, worth_it=is_large)
-    return [result for share in shares for result in share]
+    return shared_out(work, runs, worth_it=is_large)
 
 
 @cache

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from blr_core.threads import in_runs, in_shares
+from blr_core.threads import in_runs, shared_out
 
 
 @pytest.fixture(autouse=True)
@@ -15,14 +15,14 @@ def two_workers(monkeypatch):
 def shares_meet():
     """Each share waits for the other, so this returns only if they run side by side."""
     both = threading.Barrier(2, timeout=20)
-    assert sorted(in_shares(lambda _: both.wait(), [1, 2], worth_it=True)) == [0, 1]
+    assert sorted(shared_out(lambda _: both.wait(), [1, 2], worth_it=True)) == [0, 1]
 
 
 def test_a_caller_does_not_wait_for_threads_that_others_hold():
     release = threading.Event()
     with ThreadPoolExecutor(4) as others:
-        held = [others.submit(in_shares, lambda _: release.wait(20), [1, 2], True) for _ in range(4)]
-        assert in_shares(sum, range(10), worth_it=True) == [10, 35]
+        held = [others.submit(shared_out, lambda _: release.wait(20), [1, 2], True) for _ in range(4)]
+        assert shared_out(abs, range(-9, 0), worth_it=True) == list(range(9, 0, -1))
         assert not any(each.done() for each in held)
         release.set()
 

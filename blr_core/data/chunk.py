@@ -1,7 +1,5 @@
 """A run of cells on its way to becoming a Table."""
 
-from collections.abc import Sequence
-
 from blr_core.data.cells import Cells
 from blr_core.data.columns.chunk import ColumnChunk
 from blr_core.data.columns.labels import number_label
@@ -9,7 +7,7 @@ from blr_core.data.columns.reading import Reading, Survey
 from blr_core.data.row_notes import NAMED, RowNotes
 from blr_core.data.table import Table
 from blr_core.notices import Notice, quote, quote_all
-from blr_core.threads import in_shares
+from blr_core.threads import shared_out
 
 _CELLS_FOR_THREADS = 1_000_000
 
@@ -27,7 +25,7 @@ class Chunk:
     def survey(self) -> Survey:
         if not self.cells.origin.is_file:
             is_large = len(self) * len(self.columns) >= _CELLS_FOR_THREADS
-            in_shares(_find_extremes, list(self.columns.values()), worth_it=is_large)
+            shared_out(ColumnChunk.find_extremes, list(self.columns.values()), worth_it=is_large)
         return {name: column.evidence() for name, column in self.columns.items()}
 
     def table(self, reading: Reading) -> Table:
@@ -47,11 +45,6 @@ class Chunk:
             if len(converted.coded):
                 row_notes += RowNotes.of(_code_remark(name, how.codes), lines[converted.coded])
         return Table(reading, columns, lines, row_notes, written=written, known_extremes=extremes)
-
-
-def _find_extremes(columns: Sequence[ColumnChunk]) -> None:
-    for column in columns:
-        column.find_extremes()
 
 
 def _code_remark(name: str, codes: frozenset[float]) -> Notice:

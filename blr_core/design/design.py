@@ -198,6 +198,11 @@ class Design:
             for first, *rest in self.formula.terms
         ]
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether its columns and its response are just the table's own."""
+        return None not in self._plain and not self.smooths and not self.formula.response.transform
+
     def plain_means(self, means: np.ndarray) -> dict[str, float]:
         """Of the table's columns, as far as the `means` of `[X y]` give them."""
         if self.precision:

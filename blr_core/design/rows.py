@@ -1,6 +1,5 @@
 """The rows of a table that a formula can use, and why the others cannot be."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,7 +15,7 @@ from blr_core.design.derived.values import with_derived
 from blr_core.design.formula import Formula, Grouping, Precision
 from blr_core.design.tally import Tally, events_in
 from blr_core.notices import InputError, Notice, quote
-from blr_core.threads import in_shares
+from blr_core.threads import shared_out
 
 # Floats much larger than this have no fraction left to look at.
 _SURELY_WHOLE = 1e15
@@ -125,15 +124,14 @@ class Rows:
         if self.table.kind(self.table.find(name)) == "date":
             self.dates.add(name)
 
-    def find_extremes(self, names: Sequence[str]) -> None:
-        for name in names:
-            values, found = self.values[name], self.table.find(name)
-            if not len(values):
-                self.extremes[name] = 1, 1
-            elif values is self.table.columns[found]:
-                self.extremes[name] = self.table.extremes(found)
-            else:
-                self.extremes[name] = float(values.min()), float(values.max())
+    def find_extremes(self, name: str) -> None:
+        values, found = self.values[name], self.table.find(name)
+        if not len(values):
+            self.extremes[name] = 1, 1
+        elif values is self.table.columns[found]:
+            self.extremes[name] = self.table.extremes(found)
+        else:
+            self.extremes[name] = float(values.min()), float(values.max())
 
     def _check_words(self, name: str) -> None:
         if self.table.reading.columns[self.table.find(name)].has_words:
@@ -185,7 +183,7 @@ class Rows:
             self.frequencies = self.whole_numbers(tally.frequency)
             self.refuse(tally.frequency, "is zero", self.frequencies == 0)
         self.values[name] = values
-        self.find_extremes([name])
+        self.find_extremes(name)
 
     def whole_numbers(self, name: str) -> np.ndarray:
         values = self._numbers(name).astype(float, copy=False)
@@ -246,7 +244,7 @@ def gather(
     for name in transforms:
         (rows.add_category if name in categories else rows.add_measure)(name)
     measures = [name for name in transforms if name not in categories]
-    in_shares(rows.find_extremes, measures, worth_it=len(table) * len(measures) >= _CELLS_FOR_THREADS)
+    shared_out(rows.find_extremes, measures, worth_it=len(table) * len(measures) >= _CELLS_FOR_THREADS)
     for name, used in transforms.items():
         if name in categories:
             rows.check_category(name)

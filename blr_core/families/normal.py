@@ -48,7 +48,8 @@ class Normal(Family):
                 weights = np.maximum(shares[start:stop], 1e-150) * (1 if weights is None else weights)
             return [*design.columns(cases), design.response(cases)], weights
 
-        moments = moments_of(len(rows) if places is None else len(places), design.n_columns + 1, read)
+        is_stored = design.is_plain and rows.kept is None and places is None
+        moments = moments_of(len(rows) if places is None else len(places), design.n_columns + 1, read, is_stored)
         if (groupings := design.formula.groupings) and moments.count:
             codes = [rows.values[each.key][rows.at(slice(None) if places is None else places)] for each in groupings]
             sizes = [len(design.groups[each.name]) for each in groupings]

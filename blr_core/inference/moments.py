@@ -1,23 +1,19 @@
 """The one statistic that rows are reduced to, and how two of them merge."""
 
-import math
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from blr_core.inference.products import cross_products, empty_block, suits_threads
+from blr_core.inference.blocks import BlockReader, Blocks
+from blr_core.inference.products import cross_products, suits_threads
 from blr_core.notices import InputError
-from blr_core.threads import WORKERS, in_shares
+from blr_core.threads import shared_out
 
-# The columns of rows start to stop, and those rows' precisions (None for all 1).
-BlockReader = Callable[[int, int], tuple[Sequence[np.ndarray], np.ndarray | None]]
 EPSILON = float(np.finfo(float).eps)
 _LARGEST_LOSS = 1e-10
-_BLOCK_CELLS = 5 << 16
 
 
 class Follower(ABC):
@@ -134,75 +130,36 @@ def triangle(*stack: np.ndarray) -> np.ndarray:
     return factor * np.where(factor.diagonal() < 0, -1.0, 1.0)[:, None]
 
 
-def spans(rows: int, columns: int) -> Iterator[tuple[int, int]]:
-    """Even runs of rows that fit in the processor's cache, yet are long enough to keep BLAS busy."""
-    longest = max(_BLOCK_CELLS // columns, min(8 * _BLOCK_CELLS // columns, 8192), 2048)
-    runs = math.ceil(rows / longest)
-    if runs > WORKERS:
-        runs += -runs % WORKERS  # So that each thread gets as many.
-    step = math.ceil(rows / runs) if rows else 1
-    return ((start, min(start + step, rows)) for start in range(0, rows, step))
-
-
-def moments_of(rows: int, size: int, read: BlockReader) -> Moments:
+def moments_of(rows: int, size: int, read: BlockReader, is_stored: bool = False) -> Moments:
     """The moments of `size` columns: by cross-products where those lose under 1e-10, else by QR.
 
     Both factor `[1, X − c, y − c]` for a rough centre `c`. The first row of that factor gives the
-    means, and the rest is the centred factor.
+    means, and the rest is the centred factor. `is_stored` says that reading the columns copies nothing.
     """
     if not rows:
         return Moments.empty(size)
-    first, weights = read(0, min(rows, 512))
-    start = np.array(first, float)
-    centre = np.clip(np.average(start, axis=1, weights=weights), start.min(axis=1), start.max(axis=1))
-    turn = threading.Lock()
+    blocks = Blocks(rows, size, read, is_stored)
 
-    def sums(runs: Sequence[tuple[int, int]]) -> tuple[np.ndarray, float]:
-        gram, log_weights = np.zeros((size + 1, size + 1)), 0.0
+    def sums(span: tuple[int, int]) -> tuple[np.ndarray, float]:
         with np.errstate(over="ignore", invalid="ignore"):
-            for block, weights in _blocks(runs, centre, read, turn):
-                gram += cross_products(block)[: size + 1, : size + 1]
-                log_weights += 0 if weights is None else float(np.log(weights).sum())
-        return gram, log_weights
+            block, weights = blocks.filled(span)
+            return cross_products(block, size + 1), 0.0 if weights is None else float(np.log(weights).sum())
 
-    runs = list(spans(rows, size + 1))
-    shares = in_shares(sums, runs, worth_it=suits_threads(size, len(runs)))
+    gram, log_weights = np.zeros((size + 1, size + 1)), 0.0
+    is_shared = suits_threads(size, len(blocks.spans))
     with np.errstate(over="ignore", invalid="ignore"):
-        gram, log_weights = np.sum([share[0] for share in shares], axis=0), sum(share[1] for share in shares)
+        for products, logs in shared_out(sums, blocks.spans, True) if is_shared else map(sums, blocks.spans):
+            gram += products
+            log_weights += logs
     if not np.isfinite(gram).all():
         raise InputError("Products of the predictors are too large to compute. Use larger units for them.")
     factor = cholesky_or_none(gram)
     if factor is None:
         factor = np.zeros((0, size + 1))
-        for block, _ in _blocks(runs, centre, read, turn):
+        for block, _ in map(blocks.filled, blocks.spans):
             factor = triangle(factor, block[: size + 1].T)
-    return Moments(
-        float(rows), float(gram[0, 0]), log_weights, centre + gram[0, 1:] / gram[0, 0], factor[1:, 1:].copy()
-    )
-
-
-def _blocks(
-    runs: Sequence[tuple[int, int]], centre: np.ndarray, read: BlockReader, turn: threading.Lock
-) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-    """Weighted, shifted blocks with a row for each column, and then padding. The buffer is reused.
-
-    Threads fill their blocks in `turn`: two runs of short calls would only wait on each other for the interpreter.
-    """
-    used = len(centre) + 1
-    block = empty_block(used, runs[0][1] - runs[0][0])
-    block[0], targets = 1, list(block[1:used])
-    for start, stop in runs:
-        if stop - start < block.shape[1]:
-            block = block[:, : stop - start]
-            targets = list(block[1:used])
-        columns, weights = read(start, stop)
-        with turn:
-            for column, shift, target in zip(columns, centre, targets, strict=True):
-                np.subtract(column, shift, target)
-        if weights is not None:
-            block[0] = np.sqrt(weights)
-            block[1:used] *= block[0]
-        yield block, weights
+    means = blocks.centre + gram[0, 1:] / gram[0, 0]
+    return Moments(float(rows), float(gram[0, 0]), log_weights, means, factor[1:, 1:].copy())
 
 
 def cholesky_or_none(gram: np.ndarray) -> np.ndarray | None:

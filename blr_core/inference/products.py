@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 _NARROW = 64
-_LONE_PRODUCT = 250_000
-# With AVX-512, OpenBLAS has a general product for results this small that takes under half the time of its symmetric one.
-_SMALL = 35 if "X86_V4" in np.show_config("dicts")["SIMD Extensions"].get("found", ()) else 0
+_LONE_PRODUCT = 1 << 18
+STRIDE = 512
+# With AVX-512, OpenBLAS's general product for results this small takes under half the time of its symmetric one.
+_SMALL = 35 if "X86_V4" in np.show_config("dicts").get("SIMD Extensions", {}).get("found", ()) else 0
 _LINE = 8  # The numbers in one line of the processor's cache.
 
 
@@ -21,11 +22,12 @@ def suits_threads(size: int, blocks: int) -> bool:
 
 
 def empty_block(size: int, length: int) -> np.ndarray:
-    """Room for `size` rows, laid out as BLAS reads them fastest.
-
-    Each starts a cache line. Rows of zeros may follow, since a symmetric product takes four faster than two or three.
-    """
-    height = size if size <= _SMALL or size % 4 < 2 else size + -size % 4
+    """Room for `size` rows and then some of zeros, laid out as BLAS reads them fastest. Each starts a cache line."""
+    height = size
+    if size <= _SMALL:
+        height += 1  # NumPy chooses the symmetric product unless the two sides differ.
+    elif size % 4 >= 2:
+        height += -size % 4  # That one takes four rows faster than two or three.
     step = length + -length % _LINE
     room = np.empty(height * step + _LINE)
     start = -room.ctypes.data // room.itemsize % _LINE
@@ -35,9 +37,11 @@ def empty_block(size: int, length: int) -> np.ndarray:
 
 
 def _piece(block: np.ndarray, height: int) -> tuple[int, int]:
-    """The length of a piece, and that of the part of the block that is cut into them."""
+    """The length of a piece, which divides `STRIDE`, and that of the part of the block that is cut into them."""
     size, length = block.shape
-    piece = min(_LONE_PRODUCT // (size * height), 1024) // 8 * 8 if height and 0 < size <= _NARROW else 0
+    if not (height and 0 < size <= _NARROW):
+        return 0, 0
+    piece = min(1 << (_LONE_PRODUCT // (size * height)).bit_length() >> 1, STRIDE)
     return (piece, length - length % piece) if 0 < piece < length else (0, 0)
 
 
@@ -45,20 +49,17 @@ def _stacked(block: np.ndarray, piece: int) -> np.ndarray:
     return block.reshape(len(block), -1, piece).swapaxes(0, 1)
 
 
-def cross_products(block: np.ndarray) -> np.ndarray:
-    """`block·blockᵀ`."""
-    piece, cut = _piece(block, len(block))
-    result = block[:, cut:] @ block[:, cut:].T
+def cross_products(block: np.ndarray, size: int) -> np.ndarray:
+    """`rows·rowsᵀ`, for the block's first `size` rows."""
+    height = size if size <= _SMALL else len(block)
+    piece, cut = _piece(block, height)
     if not cut:
-        return result
-    stack = _stacked(block[:, :cut], piece)
-    if len(block) > _SMALL:
-        return result + (stack @ stack.swapaxes(1, 2)).sum(axis=0)
-    # Leaving a row out keeps NumPy from choosing the symmetric product.
-    result[1:] += (stack[:, 1:] @ stack.swapaxes(1, 2)).sum(axis=0)
-    result[0, 1:] = result[1:, 0]
-    result[0, 0] = dot(block[0], block[0])
-    return result
+        return (block @ block.T)[:size, :size]
+    stack, rest = _stacked(block[:, :cut], piece), block[:, cut:]
+    result = (stack[:, :height] @ stack.swapaxes(1, 2)).sum(axis=0)
+    if rest.size:
+        result += rest[:height] @ rest.T
+    return result[:size, :size]
 
 
 def product(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:

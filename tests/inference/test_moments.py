@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blr_core.inference.moments import moments_of, spans
+from blr_core.inference.blocks import spans
+from blr_core.inference.moments import moments_of
 
 
 def moments(data, weights=None):

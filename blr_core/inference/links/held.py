@@ -84,7 +84,7 @@ class Held:
             weights = None if precisions is None else precisions[start:stop]
             return [*self.columns[:, start:stop], response[start:stop]], weights
 
-        moments = moments_of(len(self), len(self.columns) + 1, read)
+        moments = moments_of(len(self), len(self.columns) + 1, read, is_stored=True)
         if not self.codes:
             return moments
         return replace(moments, detail=group_sums_of(read, moments.means, self.codes, self.sizes, self.slopes))

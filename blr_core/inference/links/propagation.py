@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from blr_core.inference.blocks import spans
 from blr_core.inference.links.gaussian import Frame, Gaussian, lone_node
 from blr_core.inference.links.held import Held, PseudoRows
 from blr_core.inference.links.likelihoods import Likelihood
 from blr_core.inference.links.tilting import Belief, Sites, cavity_of, expansion, matched
 from blr_core.inference.mixed.posterior import MixedPosterior
-from blr_core.inference.moments import spans
 from blr_core.inference.products import dot
 from blr_core.threads import in_runs
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from blr_core.inference.moments import BlockReader, Detail
+from blr_core.inference.blocks import BlockReader
+from blr_core.inference.moments import Detail
 
 
 @dataclass(frozen=True, eq=False)

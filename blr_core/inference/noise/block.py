@@ -48,7 +48,7 @@ class Block:
         """
         if self.shares is not None:
             white = white * np.sqrt(self.shares)
-        factor = cholesky_or_none(cross_products(white))
+        factor = cholesky_or_none(cross_products(white, len(white)))
         if factor is None:
             factor = triangle(white.T)
         detail = None

@@ -6,8 +6,8 @@ import numpy as np
 
 from blr_core.design.formula import Grouping
 from blr_core.families.penalised import PenalisedSolution
+from blr_core.inference.blocks import spans
 from blr_core.inference.distribution import Distribution, Estimate
-from blr_core.inference.moments import spans
 from blr_core.notices import unknown
 
 

@@ -1,6 +1,6 @@
 """Forecasts for cases and for the rows of a table, a block at a time, with extrapolation flagged."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,17 +16,17 @@ from blr_core.design.profile import Profile
 from blr_core.design.rows import Rows
 from blr_core.families import Family
 from blr_core.families.links import Link
+from blr_core.inference.blocks import spans
 from blr_core.inference.conjugate import ConjugatePosterior
 from blr_core.inference.distribution import Distribution, check_level
 from blr_core.inference.links.posterior import LinkPosterior
-from blr_core.inference.moments import spans
 from blr_core.inference.posterior import DesignRows, Forecast, Posterior
 from blr_core.inference.products import suits_threads
 from blr_core.model.answering.totals import Total, total_of
 from blr_core.model.column_summary import ColumnSummary
 from blr_core.notices import InputError, Notice, quote
 from blr_core.priors.prior import positive
-from blr_core.threads import in_shares
+from blr_core.threads import shared_out
 
 COLUMNS = ("estimate", "mean_lower", "mean_upper", "lower", "upper")
 
@@ -167,21 +167,20 @@ class Predictor:
         result = np.full((len(COLUMNS), len(table)), np.nan) if rows.problems else np.empty((len(COLUMNS), len(table)))
         extrapolated = np.zeros(len(table), bool)
 
-        def fill(runs: Sequence[tuple[int, int]]) -> None:
-            for start, stop in runs:
-                block, at = run(slice(start, stop)), rows.at(slice(start, stop))
-                with np.errstate(over="ignore", invalid="ignore"):
-                    found = self.posterior.forecast(block)
-                    means = map(self.link.inverse, (found.mean.median, *found.mean.interval(level)))
-                    ends = map(self.link.of_rows.inverse, found.new.interval(level))
-                    for target, values in zip(result, (*means, *ends), strict=True):
-                        target[at] = values
-                    extrapolated[at] = self._is_unusual(block, found)
-                    if averages is not None:
-                        averages[at] = self.link.mean_of(found.new)
+        def fill(span: tuple[int, int]) -> None:
+            block, at = run(slice(*span)), rows.at(slice(*span))
+            with np.errstate(over="ignore", invalid="ignore"):
+                found = self.posterior.forecast(block)
+                means = map(self.link.inverse, (found.mean.median, *found.mean.interval(level)))
+                ends = map(self.link.of_rows.inverse, found.new.interval(level))
+                for target, values in zip(result, (*means, *ends), strict=True):
+                    target[at] = values
+                extrapolated[at] = self._is_unusual(block, found)
+                if averages is not None:
+                    averages[at] = self.link.mean_of(found.new)
 
         runs = self._runs(rows)
-        in_shares(fill, runs, worth_it=suits_threads(self.design.n_columns + 2, len(runs)))
+        shared_out(fill, runs, worth_it=suits_threads(self.design.n_columns + 2, len(runs)))
         for name, (low, high) in rows.extremes.items():
             known = self.profile.ranges[name]
             if name in self.design.formula.predictors and not known.low <= low <= high <= known.high:

@@ -19,8 +19,10 @@ from blr_core.families import Family
 from blr_core.inference.moments import Moments
 from blr_core.model.learning.ledger import Hashes, Ledger
 from blr_core.notices import InputError, Notice
+from blr_core.threads import at_once
 
 SAMPLE_ROWS = 5_000
+_ROWS_FOR_THREADS = 50_000
 
 
 class Plan(ABC):
@@ -67,7 +69,7 @@ class _Tally:
 
     @staticmethod
     def of(rows: Rows, ledger: Ledger) -> _Tally:
-        return _Tally(profile_of(rows), rows.table.row_notes + rows.unusable(), _sample(rows), ledger.hashes(rows))
+        return _Tally(profile_of(rows), _row_notes(rows), _sample(rows), ledger.hashes(rows))
 
     def merged(self, other: _Tally, family: Family) -> _Tally:
         return _Tally(
@@ -103,12 +105,16 @@ def held_whole(source: Source) -> Table:
 
 def _whole(table: Table, plan: Plan) -> Absorbed:
     rows = plan.rows(table)
-    total = _Tally.of(rows, plan.ledger.keyed(rows))
-    design = _design(table, plan, rows, total)
+    profile, row_notes = profile_of(rows), _row_notes(rows)
+    design = _design(table, plan, rows, profile, row_notes)
     own = coded(design, rows)
     family = plan.family.settled(design, own)
-    moments = plan.reduce(family, design, own)
-    total = replace(total, profile=with_means(total.profile, rows, design.plain_means(moments.means)))
+    moments, (sample, hashes) = at_once(
+        lambda: plan.reduce(family, design, own),
+        lambda: (_sample(rows), plan.ledger.keyed(rows).hashes(rows)),
+        worth_it=len(rows) >= _ROWS_FOR_THREADS,
+    )
+    total = _Tally(with_means(profile, rows, design.plain_means(moments.means)), row_notes, sample, hashes)
     return replace(_absorbed(table, design, family, total, moments), rows=rows)
 
 
@@ -121,7 +127,7 @@ def _in_chunks(source: Source, plan: Plan) -> Absorbed:
     with suppress(InputError):
         head = plan.rows(source.head())
         ledger = ledger.keyed(head)
-        guess = _design(source, plan, head, _Tally.of(head, ledger))
+        guess = _design(source, plan, head, profile_of(head), _row_notes(head))
 
     def under_guess(table: Table) -> _Tally:
         rows = plan.rows(table)
@@ -133,7 +139,7 @@ def _in_chunks(source: Source, plan: Plan) -> Absorbed:
 
     family = plan.family
     total = source.fold(under_guess, partial(_Tally.merged, family=family))
-    design = _design(source, plan, plan.rows(total.sample), total)
+    design = _design(source, plan, plan.rows(total.sample), total.profile, total.row_notes)
 
     def read[T](work: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
         return source.fold(lambda table: work(coded(design, plan.rows(table))), merge)
@@ -143,12 +149,16 @@ def _in_chunks(source: Source, plan: Plan) -> Absorbed:
     return _absorbed(source, design, family, total, family.completed(design, moments, read))
 
 
-def _design(source: Source, plan: Plan, rows: Rows, total: _Tally) -> Design:
+def _row_notes(rows: Rows) -> RowNotes:
+    return rows.table.row_notes + rows.unusable()
+
+
+def _design(source: Source, plan: Plan, rows: Rows, profile: Profile, row_notes: RowNotes) -> Design:
     origin = source.reading.origin
-    if not total.profile.rows:
-        reasons = " ".join(notice.text for notice in total.row_notes.notices(origin.unit) if notice.topic == "rows")
+    if not profile.rows:
+        reasons = " ".join(notice.text for notice in row_notes.notices(origin.unit) if notice.topic == "rows")
         raise InputError(f"No row can be used. {reasons} Correct the data, or leave that column or filter out.")
-    return plan.design(rows, total.profile).within(origin.most_weights)
+    return plan.design(rows, profile).within(origin.most_weights)
 
 
 def _absorbed(source: Source, design: Design, family: Family, total: _Tally, moments: Moments) -> Absorbed:
