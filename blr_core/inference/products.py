@@ -28,7 +28,7 @@ def empty_block(size: int, length: int) -> np.ndarray:
         height += 1  # NumPy chooses the symmetric product unless the two sides differ.
     elif size % 4 >= 2:
         height += -size % 4  # That one takes four rows faster than two or three.
-    step = length + -length % _LINE
+    step = (-(-length // _LINE) | 1) * _LINE  # An odd number of lines keeps the rows from vying for one place there.
     room = np.empty(height * step + _LINE)
     start = -room.ctypes.data // room.itemsize % _LINE
     block = room[start : start + height * step].reshape(height, step)[:, :length]
