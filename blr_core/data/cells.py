@@ -102,6 +102,11 @@ def join(parts: Sequence[Values]) -> Values:
     return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.concat_arrays(parts)
 
 
+def picked(values: Values, rows: np.ndarray) -> Values:
+    """NumPy's `take` is slower than an index, and would first copy a column that is not contiguous."""
+    return values[rows] if isinstance(values, np.ndarray) else values.take(rows)
+
+
 def flags(mask: pa.Array) -> np.ndarray:
     """An Arrow boolean array as NumPy, with null as False."""
     return (mask.fill_null(False) if mask.null_count else mask).to_numpy(zero_copy_only=False)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from blr_core.data.cells import Values, flags, join, match_name
+from blr_core.data.cells import Values, flags, join, match_name, picked
 from blr_core.data.columns.codes import extremes_of
 from blr_core.data.columns.dates import date_text, stamps_of
 from blr_core.data.columns.labels import identities, number_label
@@ -125,8 +125,8 @@ class Table:
         return codes, labels
 
     def take(self, rows: np.ndarray) -> Table:
-        columns = {name: values.take(rows) for name, values in self.columns.items()}
-        written = {name: values.take(rows) for name, values in self.written.items()}
+        columns = {name: picked(values, rows) for name, values in self.columns.items()}
+        written = {name: picked(values, rows) for name, values in self.written.items()}
         return replace(self, columns=columns, lines=self.lines[rows], written=written, known_extremes={})
 
     def copy(self) -> Table:

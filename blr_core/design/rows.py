@@ -244,7 +244,8 @@ def gather(
     for name in transforms:
         (rows.add_category if name in categories else rows.add_measure)(name)
     measures = [name for name in transforms if name not in categories]
-    shared_out(rows.find_extremes, measures, worth_it=len(table) * len(measures) >= _CELLS_FOR_THREADS)
+    unknown = sum(name not in table.known_extremes for name in measures)
+    shared_out(rows.find_extremes, measures, worth_it=len(table) * unknown >= _CELLS_FOR_THREADS)
     for name, used in transforms.items():
         if name in categories:
             rows.check_category(name)

@@ -23,7 +23,7 @@ def evident(source: Source, formula: Formula, taken: Collection[str]) -> tuple[F
     if formula.response.transform:
         return None
     head, name = columns.first_rows(source, formula.response.column)
-    if head.kind(name) == "date":
+    if head.kind(name) == "date" or columns.starts_as_an_amount(head, name):
         return None
     values = columns.values_of(source, name)
     is_yes_or_no = columns.are_yes_and_no(values)

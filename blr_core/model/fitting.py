@@ -114,7 +114,7 @@ def _fit(opened: Source, specification: Specification) -> tuple[Model, Table]:
         absorbed.profile,
         replace(habits.only(used), labelled=design.labelled),
         filters,
-        Ledger().with_batch(absorbed.hashes),
+        absorbed.ledger,
         absorbed.notices + plan.meaning(opened.reading)[2],
     )
     return model, absorbed.sample

@@ -64,6 +64,12 @@ def first_rows(source: Source, response: str) -> tuple[Table, str]:
     return head, head.find(response)
 
 
+def starts_as_an_amount(table: Table, name: str) -> bool:
+    """Three different fractions among the first rows rule out yes or no, and counts."""
+    first = table.columns[name][:8].tolist() if table.kind(name) == "number" else []
+    return len({value for value in first if value % 1 > 0}) > 2
+
+
 def whole_numbers(table: Table, name: str) -> np.ndarray | None:
     """The column, if all that it holds are whole numbers from 0 up."""
     if table.kind(name) != "number":

@@ -45,7 +45,10 @@ class Plan(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Absorbed:
-    """`sample` holds a bounded number of the rows, for checks. `rows` is None unless they are all in memory."""
+    """`sample` holds a bounded number of the rows, for checks. `rows` is None unless they are all in memory.
+
+    `ledger` is the plan's, with these rows entered in it.
+    """
 
     design: Design
     family: Family
@@ -54,6 +57,7 @@ class Absorbed:
     notices: tuple[Notice, ...]
     sample: Table
     hashes: Hashes
+    ledger: Ledger
     rows: Rows | None = None
 
 
@@ -109,13 +113,15 @@ def _whole(table: Table, plan: Plan) -> Absorbed:
     design = _design(table, plan, rows, profile, row_notes)
     own = coded(design, rows)
     family = plan.family.settled(design, own)
-    moments, (sample, hashes) = at_once(
-        lambda: plan.reduce(family, design, own),
-        lambda: (_sample(rows), plan.ledger.keyed(rows).hashes(rows)),
-        worth_it=len(rows) >= _ROWS_FOR_THREADS,
-    )
+
+    def records() -> tuple[Table, Hashes, Ledger]:
+        hashes = plan.ledger.keyed(rows).hashes(rows)
+        return _sample(rows), hashes, plan.ledger.with_batch(hashes)
+
+    reduced = partial(plan.reduce, family, design, own)
+    moments, (sample, hashes, ledger) = at_once(reduced, records, worth_it=len(rows) >= _ROWS_FOR_THREADS)
     total = _Tally(with_means(profile, rows, design.plain_means(moments.means)), row_notes, sample, hashes)
-    return replace(_absorbed(table, design, family, total, moments), rows=rows)
+    return replace(_absorbed(table, design, family, total, moments, ledger), rows=rows)
 
 
 def _in_chunks(source: Source, plan: Plan) -> Absorbed:
@@ -146,7 +152,8 @@ def _in_chunks(source: Source, plan: Plan) -> Absorbed:
 
     moments = total.moments if design == guess else None
     moments = moments or read(partial(plan.reduce, family, design), family.merged_chunks)
-    return _absorbed(source, design, family, total, family.completed(design, moments, read))
+    moments = family.completed(design, moments, read)
+    return _absorbed(source, design, family, total, moments, plan.ledger.with_batch(total.hashes))
 
 
 def _row_notes(rows: Rows) -> RowNotes:
@@ -161,11 +168,12 @@ def _design(source: Source, plan: Plan, rows: Rows, profile: Profile, row_notes:
     return plan.design(rows, profile).within(origin.most_weights)
 
 
-def _absorbed(source: Source, design: Design, family: Family, total: _Tally, moments: Moments) -> Absorbed:
+def _absorbed(
+    source: Source, design: Design, family: Family, total: _Tally, moments: Moments, ledger: Ledger
+) -> Absorbed:
     notices = remarks_on(source.reading, total.row_notes, [*design.variables, *family.columns])
-    return Absorbed(
-        design, family, moments, replace(total.profile, distinct={}, groups={}), notices, total.sample, total.hashes
-    )
+    profile = replace(total.profile, distinct={}, groups={})
+    return Absorbed(design, family, moments, profile, notices, total.sample, total.hashes, ledger)
 
 
 def _sample(rows: Rows) -> Table:

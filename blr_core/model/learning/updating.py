@@ -166,7 +166,7 @@ def with_addition[S: State](state: S, addition: Addition, forget: float, finding
         prior=prior,
         profile=state.profile + _respelt(design, batch.profile),
         habits=state.habits.after(reading.habits),
-        ledger=state.ledger.with_batch(batch.hashes),
+        ledger=batch.ledger,
         remarks=checks[:_CHECKS_KEPT] + remarks[-_REMARKS_KEPT:],
     )
 
