@@ -158,7 +158,7 @@ def moments_of(rows: int, size: int, read: BlockReader, is_stored: bool = False)
         factor = np.zeros((0, size + 1))
         for block, _ in map(blocks.filled, blocks.spans):
             factor = triangle(factor, block[: size + 1].T)
-    means = blocks.centre + gram[0, 1:] / gram[0, 0]
+    means = blocks.centre + gram[1:, 0] / gram[0, 0]
     return Moments(float(rows), float(gram[0, 0]), log_weights, means, factor[1:, 1:].copy())
 
 

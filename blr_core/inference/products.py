@@ -11,8 +11,9 @@ import numpy as np
 _NARROW = 64
 _LONE_PRODUCT = 1 << 18
 STRIDE = 512
-# With AVX-512, OpenBLAS's general product for results this small takes under half the time of its symmetric one.
-_SMALL = 35 if "X86_V4" in np.show_config("dicts").get("SIMD Extensions", {}).get("found", ()) else 0
+# With AVX-512, OpenBLAS has a general product for small results that is far quicker than its symmetric one.
+_HAS_SMALL_PRODUCTS = "X86_V4" in np.show_config("dicts").get("SIMD Extensions", {}).get("found", ())
+_STRIP = 12
 _LINE = 8  # The numbers in one line of the processor's cache.
 
 
@@ -21,10 +22,14 @@ def suits_threads(size: int, blocks: int) -> bool:
     return size < _NARROW and blocks > 4
 
 
+def _in_strips(size: int) -> bool:
+    return _HAS_SMALL_PRODUCTS and size < _NARROW
+
+
 def empty_block(size: int, length: int) -> np.ndarray:
     """Room for `size` rows and then some of zeros, laid out as BLAS reads them fastest. Each starts a cache line."""
     height = size
-    if size <= _SMALL:
+    if _in_strips(size):
         height += 1  # NumPy chooses the symmetric product unless the two sides differ.
     elif size % 4 >= 2:
         height += -size % 4  # That one takes four rows faster than two or three.
@@ -50,15 +55,19 @@ def _stacked(block: np.ndarray, piece: int) -> np.ndarray:
 
 
 def cross_products(block: np.ndarray, size: int) -> np.ndarray:
-    """`rows·rowsᵀ`, for the block's first `size` rows."""
-    height = size if size <= _SMALL else len(block)
+    """`rows·rowsᵀ`, for the block's first `size` rows. Only its lower triangle is sure to be filled in."""
+    height = _STRIP if _in_strips(size) else len(block)
     piece, cut = _piece(block, height)
     if not cut:
         return (block @ block.T)[:size, :size]
     stack, rest = _stacked(block[:, :cut], piece), block[:, cut:]
-    result = (stack[:, :height] @ stack.swapaxes(1, 2)).sum(axis=0)
+    pieces = np.zeros((len(stack), len(block), len(block)))
+    for start in range(0, size, height):
+        strip = slice(start, min(start + height, size) if height == _STRIP else None)
+        np.matmul(stack[:, strip], stack[:, start:].swapaxes(1, 2), out=pieces[:, strip, start:])
+    result = pieces.sum(axis=0).T
     if rest.size:
-        result += rest[:height] @ rest.T
+        result += rest @ rest.T
     return result[:size, :size]
 
 
