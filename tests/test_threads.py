@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from blr_core.threads import in_runs, shared_out
+from blr_core.threads import at_once, in_runs, shared_out
 
 
 @pytest.fixture(autouse=True)
@@ -41,3 +41,24 @@ def test_a_forked_process_gets_threads_of_its_own():
 def test_runs_cover_every_row_once_and_in_order(rows, cells_a_row):
     runs = in_runs(lambda run: range(run.start, run.stop), rows, cells_a_row)
     assert runs and [row for run in runs for row in run] == list(range(rows))
+
+
+def test_a_failure_on_another_thread_reaches_the_caller():
+    both = threading.Barrier(2, timeout=20)
+
+    def fail():
+        both.wait()
+        raise KeyError("far")
+
+    with pytest.raises(KeyError, match="far"):
+        at_once(both.wait, fail)
+
+
+def test_a_job_on_another_thread_can_share_out_work_of_its_own():
+    both = threading.Barrier(2, timeout=20)
+
+    def nested():
+        both.wait()
+        return shared_out(abs, [-1, -2, -3], worth_it=True)
+
+    assert at_once(both.wait, nested)[1] == [1, 2, 3]

@@ -163,7 +163,7 @@ def moments_of(rows: int, size: int, read: BlockReader, is_stored: bool = False)
 
 
 def cholesky_or_none(gram: np.ndarray) -> np.ndarray | None:
-    """The upper factor, or None if the loss `κ²·ε` is too large. Constant columns stay exactly zero."""
+    """The upper factor, from the lower triangle; None if the loss `κ²·ε` is too large. Constant columns stay zero."""
     varying = np.flatnonzero(gram.diagonal())
     block, scale = np.ix_(varying, varying), np.sqrt(gram.diagonal()[varying])
     scaled = gram[block] / scale / scale[:, None]

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 _NARROW = 64
-_LONE_PRODUCT = 1 << 18
+# The most multiplications that OpenBLAS leaves to one thread, in a general product and in a symmetric one.
+_LONE_PRODUCT, _LONE_SQUARE = 260_000, 430_000
+# A block whose length is a multiple of this is cut into pieces with nothing left over.
 STRIDE = 512
 # With AVX-512, OpenBLAS has a general product for small results that is far quicker than its symmetric one.
 _HAS_SMALL_PRODUCTS = "X86_V4" in np.show_config("dicts").get("SIMD Extensions", {}).get("found", ())
@@ -22,14 +24,14 @@ def suits_threads(size: int, blocks: int) -> bool:
     return size < _NARROW and blocks > 4
 
 
-def _in_strips(size: int) -> bool:
+def _suits_strips(size: int) -> bool:
     return _HAS_SMALL_PRODUCTS and size < _NARROW
 
 
 def empty_block(size: int, length: int) -> np.ndarray:
     """Room for `size` rows and then some of zeros, laid out as BLAS reads them fastest. Each starts a cache line."""
     height = size
-    if _in_strips(size):
+    if _suits_strips(size):
         height += 1  # NumPy chooses the symmetric product unless the two sides differ.
     elif size % 4 >= 2:
         height += -size % 4  # That one takes four rows faster than two or three.
@@ -41,12 +43,12 @@ def empty_block(size: int, length: int) -> np.ndarray:
     return block
 
 
-def _piece(block: np.ndarray, height: int) -> tuple[int, int]:
-    """The length of a piece, which divides `STRIDE`, and that of the part of the block that is cut into them."""
+def _piece(block: np.ndarray, height: int, most: int = _LONE_PRODUCT) -> tuple[int, int]:
+    """The length of a piece, and that of the part of the block that is cut into them."""
     size, length = block.shape
-    if not (height and 0 < size <= _NARROW):
-        return 0, 0
-    piece = min(1 << (_LONE_PRODUCT // (size * height)).bit_length() >> 1, STRIDE)
+    piece = STRIDE if height and 0 < size <= _NARROW else 0
+    while piece * size * height > most:
+        piece //= 2
     return (piece, length - length % piece) if 0 < piece < length else (0, 0)
 
 
@@ -56,19 +58,24 @@ def _stacked(block: np.ndarray, piece: int) -> np.ndarray:
 
 def cross_products(block: np.ndarray, size: int) -> np.ndarray:
     """`rows·rowsᵀ`, for the block's first `size` rows. Only its lower triangle is sure to be filled in."""
-    height = _STRIP if _in_strips(size) else len(block)
-    piece, cut = _piece(block, height)
+    in_strips = _suits_strips(size)
+    piece, cut = _piece(block, _STRIP) if in_strips else _piece(block, len(block), _LONE_SQUARE)
     if not cut:
         return (block @ block.T)[:size, :size]
     stack, rest = _stacked(block[:, :cut], piece), block[:, cut:]
-    pieces = np.zeros((len(stack), len(block), len(block)))
-    for start in range(0, size, height):
-        strip = slice(start, min(start + height, size) if height == _STRIP else None)
-        np.matmul(stack[:, strip], stack[:, start:].swapaxes(1, 2), out=pieces[:, strip, start:])
-    result = pieces.sum(axis=0).T
+    result = (_by_strips(stack, size) if in_strips else stack @ stack.swapaxes(1, 2)).sum(axis=0).T
     if rest.size:
         result += rest @ rest.T
     return result[:size, :size]
+
+
+def _by_strips(stack: np.ndarray, size: int) -> np.ndarray:
+    """Each piece's cross-products, from the diagonal rightward."""
+    pieces = np.zeros((len(stack), stack.shape[1], stack.shape[1]))
+    for start in range(0, size, _STRIP):
+        strip = slice(start, min(start + _STRIP, size))
+        np.matmul(stack[:, strip], stack[:, start:].swapaxes(1, 2), out=pieces[:, strip, start:])
+    return pieces
 
 
 def product(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
