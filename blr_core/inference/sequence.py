@@ -58,10 +58,11 @@ def run_steps(
         squares[first : last + 1] = lower[-1, -1] ** 2
         maps = np.zeros((len(bounds), size, size))
         maps[:, :-1, :-1], maps[:, :-1, -1], maps[:, -1, -1] = inverse.T, -means.T, 1
-        for batches, places in _by_size(bounds):
-            mapped = rows[places] @ maps[batches]
-            errors[edges[first] + places] = mapped[..., -1]
-            leverages[edges[first] + places] = np.einsum("kij,kij->ki", mapped[..., :-1], mapped[..., :-1])
+        run = slice(edges[first], edges[last])
+        for batches, places, stack in _by_size(rows, bounds):
+            mapped = (stack @ maps[batches]).reshape(-1, size)
+            errors[run][places] = mapped[:, -1]
+            leverages[run][places] = np.einsum("ij,ij->i", mapped[:, :-1], mapped[:, :-1])
         if last < total - 1:
             carried = _carried_on(carried, rows, bounds, keep)
     return Steps(shifts, lengths, squares, errors, leverages)
@@ -90,21 +91,23 @@ def _runs(edges: np.ndarray, size: int) -> Iterator[tuple[int, int]]:
         first = last
 
 
-def _by_size(bounds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The batches of each size, and their rows as a rectangle."""
+def _by_size(rows: np.ndarray, bounds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray | slice, np.ndarray]]:
+    """The batches of each size, their rows' places, and those rows as a stack. Neighbours need no copy."""
     sizes = np.diff(bounds)
     for size in np.unique(sizes):
         batches = np.flatnonzero(sizes == size)
-        yield batches, bounds[batches, None] + np.arange(size)
+        places: np.ndarray | slice = slice(bounds[batches[0]], bounds[batches[-1] + 1])
+        if batches[-1] - batches[0] >= len(batches):
+            places = (bounds[batches, None] + np.arange(size)).ravel()
+        yield batches, places, rows[places].reshape(len(batches), size, rows.shape[1])
 
 
 def _factors(prior: np.ndarray, carried: np.ndarray, rows: np.ndarray, bounds: np.ndarray, keep: float) -> np.ndarray:
     """Lower factors of the steps at `bounds`, with the steps along the last axis."""
     grams = np.empty((len(bounds), *carried.shape))
     grams[0] = carried.T @ carried
-    for batches, places in _by_size(bounds):
-        batch = rows[places]
-        grams[batches + 1] = np.ascontiguousarray(batch.transpose(0, 2, 1)) @ batch
+    for batches, _, stack in _by_size(rows, bounds):
+        grams[batches + 1] = np.ascontiguousarray(stack.transpose(0, 2, 1)) @ stack
     if keep == 1:
         np.cumsum(grams, axis=0, out=grams)
     else:
