@@ -139,3 +139,25 @@ def test_a_frame_that_is_one_array_fits_as_its_separate_columns_do(order):
 def test_the_dot_needs_no_intercept_beside_it(formula, response):
     frame = rows()[["x", "z"]].assign(y=response)
     assert_same_fit(blr.fit(frame, formula), blr.fit(frame, formula.replace(".", "(x + z)")))
+
+
+@pytest.mark.parametrize("layout", ["one array", "row by row", "apart", "single precision", "whole numbers"])
+def test_a_long_frame_gives_least_squares_however_it_lies_in_memory(layout):
+    random = np.random.default_rng(0)
+    data = random.integers(-500, 500, (10, 160_001)) + np.arange(10)[:, None] * 10_000
+    data[0] = random.integers(1, 9, data.shape[1])
+    data[4] += data[1] - 2 * data[7]
+    names = ["w", *"abcydefgh"]
+    frame = {
+        "one array": pd.DataFrame(data.T.astype(float), columns=names),
+        "row by row": pd.DataFrame(data.T.astype(float, order="C"), columns=names, copy=False),
+        "apart": pd.DataFrame({name: each.astype(float) for name, each in zip(names, data, strict=True)}, copy=False),
+        "single precision": pd.DataFrame(data.T.astype(np.float32), columns=names),
+        "whole numbers": pd.DataFrame(data.T, columns=names),
+    }[layout]
+    x = np.vstack([np.ones(data.shape[1]), np.delete(data, [0, 4], axis=0)])
+    expected = np.linalg.lstsq((x * np.sqrt(data[0])).T, data[4] * np.sqrt(data[0]))[0]
+    model = blr.fit(frame, "y ~ .", Flat(), row_weights="w")
+    np.testing.assert_allclose(model.weights.mean, expected, rtol=1e-6, atol=1e-9)
+    with pytest.raises(blr.InputError, match="already"):
+        model.update(frame)
