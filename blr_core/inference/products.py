@@ -21,7 +21,7 @@ _LINE = 8  # The numbers in one line of the processor's cache.
 
 def suits_threads(size: int, blocks: int) -> bool:
     """Whether the blocks are narrow enough, and many enough, to repay handing some to other threads."""
-    return size < _NARROW and blocks > 4
+    return size < _NARROW and blocks >= 4
 
 
 def _suits_strips(size: int) -> bool:

@@ -247,3 +247,16 @@ def test_bayes_factors_are_against_the_intercept_alone_with_the_same_noise(case)
     assert blr.compare(frame, ["y ~ x"], family=family).log_bayes_factor["y ~ x"] == pytest.approx(listed["y ~ x"])
     found = blr.search(frame, "y ~ x", family=family).models.log_bayes_factor
     np.testing.assert_allclose(found[listed.index], listed, atol=1e-6)
+
+
+@pytest.mark.parametrize("family", ["robust", "uneven"])
+@pytest.mark.parametrize("formula", ["y ~ x + arm", "y ~ x - 1"])
+def test_rows_weighted_a_block_at_a_time_give_the_same_fit(family, formula, monkeypatch):
+    def answers():
+        table = fan()
+        faded = blr.replay(table, formula, len(table) // 3, family=family, half_life=2)[2]
+        return pd.concat([blr.fit(table, formula, family=family).summary(), faded.summary()])[["mean", "sd"]]
+
+    expected = answers()
+    monkeypatch.setattr("blr_core.inference.noise.block._LONG", 0)
+    np.testing.assert_allclose(answers(), expected, rtol=1e-6)

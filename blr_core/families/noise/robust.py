@@ -15,6 +15,7 @@ from blr_core.inference.noise.ensemble import Ensemble
 from blr_core.inference.noise.posterior import NoisePosterior
 from blr_core.inference.noise.tails import Fit, Tails, robust_ensemble, trimmed_weights
 from blr_core.inference.posterior import DesignRows
+from blr_core.inference.products import product
 
 _MOST_TRIMMED = 40
 
@@ -77,7 +78,7 @@ def _least_squares(plain: NoiseSolution, member: Moments, block: Block) -> tuple
     noise = np.linalg.norm(rows @ misfit) / np.sqrt(max(member.count - rank, 1))
     if not coordinates.intercept:
         misfit = np.append(block.centre @ misfit, misfit)
-    return misfit @ block.columns, max(float(noise), 1e-150)
+    return product(misfit[None], block.columns)[0], max(float(noise), 1e-150)
 
 
 def _penalised_fit(plain: NoiseSolution, member: Moments, block: Block) -> tuple[np.ndarray, float]:

@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from blr_core.inference.mixed.group_sums import group_sums_of
-from blr_core.inference.moments import Moments, cholesky_or_none, triangle
+from blr_core.inference.moments import Moments, cholesky_or_none, moments_of, triangle
 from blr_core.inference.products import cross_products
+
+# From this many rows, a weighted copy of them all no longer fits in the processor's cache.
+_LONG = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,27 @@ class Block:
         return float(len(self) if self.shares is None else self.shares.sum())
 
     def weighted(self, log_precisions: np.ndarray) -> Moments:
-        return self.moments(self.columns * np.exp(log_precisions / 2), self.total(log_precisions))
+        return replace(
+            self.with_response(self.columns[-1], np.exp(log_precisions)), log_weights=self.total(log_precisions)
+        )
+
+    def with_response(self, response: np.ndarray, precisions: np.ndarray) -> Moments:
+        """Of rows with these precisions, and with this in place of their last column. `log_weights` is left at 0."""
+        if self.codes or len(self) < _LONG:
+            return self.moments(self.whitened(response, precisions), 0.0)
+        weights = np.maximum(precisions if self.shares is None else precisions * self.shares, 1e-300)
+
+        def read(start: int, stop: int) -> tuple[list[np.ndarray], np.ndarray]:
+            return [*self.columns[1:-1, start:stop], response[start:stop]], weights[start:stop]
+
+        found = moments_of(len(self), len(self.centre), read, is_stored=True)
+        return replace(found, count=self.count, log_weights=0.0, means=self.centre + found.means)
+
+    def whitened(self, response: np.ndarray, precisions: np.ndarray) -> np.ndarray:
+        roots = np.sqrt(precisions)
+        white = self.columns * roots
+        white[-1] = response * roots
+        return white
 
     def moments(self, white: np.ndarray, log_weights: float) -> Moments:
         """Of the columns times `L⁻¹`, where `LLᵀ = Σ` is the noise's covariance. `log_weights` is `−log|Σ|`.

@@ -19,6 +19,7 @@ from blr_core.inference.noise.block import Block
 from blr_core.inference.noise.ensemble import Ensemble
 from blr_core.inference.noise.noise import Noise, Outlook
 from blr_core.inference.posterior import DesignRows
+from blr_core.inference.products import dot
 from blr_core.inference.student import StudentT
 from blr_core.notices import InputError
 
@@ -127,12 +128,15 @@ def _climbed(block: Block, fit: Fit, freedom: float, mode: _Mode, earlier: Momen
             curvature = max(bends, 0.3 * (freedom + 1) / (freedom + 3))
             # What they sum to at the mode. Imposing it makes the scale settle in a few rounds.
             weights *= (block.count + width / freedom) / block.total(weights)
-        roots = np.sqrt(weights)
-        white = block.columns * roots
-        white[-1] += (1 / np.sqrt(curvature) - 1) * residuals * roots
-        member = _joined(earlier, block, white, residuals * roots, curvature) if earlier else block.moments(white, 0.0)
+        stretched = block.columns[-1] + (1 / np.sqrt(curvature) - 1) * residuals
+        if earlier:
+            member = _joined(
+                earlier, block, block.whitened(stretched, weights), residuals * np.sqrt(weights), curvature
+            )
+        else:
+            member = block.with_response(stretched, weights)
         moved, noise = fit(member, block)
-        shift = weights @ (moved - residuals) ** 2 / noise**2
+        shift = dot(weights, (moved - residuals) ** 2) / noise**2
         growth = np.log(noise * np.sqrt(curvature) / scale)
         if shift < width * _TOLERANCE**2 and growth**2 * block.count < _TOLERANCE:
             break
