@@ -60,7 +60,7 @@ class Cells:
         return len(self.lines)
 
     def take(self, rows: np.ndarray) -> Cells:
-        columns = {name: values.take(rows) for name, values in self.columns.items()}
+        columns = {name: picked(values, rows) for name, values in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
 
     def without(self, rows: np.ndarray, reason: Notice) -> Cells:

@@ -1,7 +1,7 @@
 """The one statistic that rows are reduced to, and how two of them merge."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -146,9 +146,11 @@ def moments_of(rows: int, size: int, read: BlockReader, is_stored: bool = False)
             return cross_products(block, size + 1), 0.0 if weights is None else float(np.log(weights).sum())
 
     gram, log_weights = np.zeros((size + 1, size + 1)), 0.0
-    is_shared = suits_threads(size, len(blocks.spans))
+    parts: Iterable[tuple[np.ndarray, float]] = map(sums, blocks.spans)  # Wide ones are too large to hold all at once.
+    if suits_threads(size, len(blocks.spans)):
+        parts = shared_out(sums, blocks.spans, worth_it=True)
     with np.errstate(over="ignore", invalid="ignore"):
-        for products, logs in shared_out(sums, blocks.spans, True) if is_shared else map(sums, blocks.spans):
+        for products, logs in parts:
             gram += products
             log_weights += logs
     if not np.isfinite(gram).all():

@@ -4,6 +4,7 @@ OpenBLAS gives a large product to several threads, which for a narrow block is s
 narrow block goes to it as a stack of short pieces, and callers may run several blocks on threads of their own.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,10 @@ def empty_block(size: int, length: int) -> np.ndarray:
         height += 1  # NumPy chooses the symmetric product unless the two sides differ.
     elif size % 4 >= 2:
         height += -size % 4  # That one takes four rows faster than two or three.
-    step = (-(-length // _LINE) | 1) * _LINE  # An odd number of lines keeps the rows from vying for one place there.
+    lines = math.ceil(length / _LINE)
+    if lines % 2 == 0:
+        lines += 1  # An odd number keeps the rows from vying for one place in the cache.
+    step = lines * _LINE
     room = np.empty(height * step + _LINE)
     start = -room.ctypes.data // room.itemsize % _LINE
     block = room[start : start + height * step].reshape(height, step)[:, :length]

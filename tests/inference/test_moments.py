@@ -48,7 +48,7 @@ def test_many_blocks_of_sorted_rows_give_the_same_as_one_pass(offset):
 @pytest.mark.parametrize("in_strips", [False, True])
 @pytest.mark.parametrize("is_stored", [False, True])
 @pytest.mark.parametrize(
-    ("rows", "size"), [(300_001, 11), (70_001, 22), (30_720, 23), (9_000, 62), (9_000, 63), (20_003, 70)]
+    ("rows", "size"), [(300_001, 11), (300_001, 21), (70_001, 22), (30_720, 23), (9_000, 62), (9_000, 63), (20_003, 70)]
 )
 def test_threads_and_stacked_pieces_miss_no_row(rows, size, is_stored, in_strips, monkeypatch):
     monkeypatch.setattr("blr_core.threads.WORKERS", 3)
